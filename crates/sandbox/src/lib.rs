@@ -1,0 +1,1 @@
+//! An in-memory Band platform, for trying and testing Band clients offline

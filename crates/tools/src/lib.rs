@@ -1,0 +1,1 @@
+//! Band's tools for the band-mcp engine

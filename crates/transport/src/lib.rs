@@ -1,0 +1,1 @@
+//! MCP transports for the band-mcp engine: stdio, streamable HTTP and legacy SSE

@@ -1,0 +1,1 @@
+//! What the scenarios that cross crates share.
