@@ -1,0 +1,209 @@
+//! The record of every call, as it happens.
+//!
+//! Each call gives one [`Block::Use`] before it runs and exactly one [`Block::Result`] after, also when
+//! it is refused, cancelled or out of time. Secrets are redacted, and long text is cut.
+//!
+//! ```
+//! use band_mcp_engine::{Call, Engine, activity::Block};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let engine = Engine::builder("band", ()).build()?;
+//! let mut activity = engine.activity();
+//!
+//! engine.call(Call::new("no_such_tool", ())).await;
+//!
+//! let (used, ended) = (activity.next().await.unwrap(), activity.next().await.unwrap());
+//! assert!(matches!(&used.block, Block::Use { name, .. } if name == "no_such_tool"));
+//! assert!(matches!(ended.block, Block::Result { is_error: true, .. }));
+//! # Ok(())
+//! # }
+//! ```
+
+mod redact;
+mod strip;
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::SystemTime,
+};
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use tokio::sync::broadcast::{
+    self,
+    error::{RecvError, TryRecvError},
+};
+
+use self::redact::Redactor;
+pub use self::strip::strip;
+use crate::{Content, JsonObject, Reply, RoomId, text::clip};
+
+/// What the id of each of our blocks starts with, and no provider's does.
+pub const ID_PREFIX: &str = "bandmcp_";
+
+/// How many events a listener may fall behind.
+const BACKLOG: usize = 4096;
+const MAX_RESULT_BLOCKS: usize = 8;
+
+/// One moment of one call.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Event {
+    /// When it happened.
+    pub at: SystemTime,
+    /// The call's room, or else the pinned one.
+    pub room: Option<RoomId>,
+    /// Whether the tool [posts](crate::Tool::posts) to that room itself.
+    pub posts: bool,
+    /// What happened.
+    pub block: Block,
+}
+
+/// The start or the end of a call. It serializes as the content block that model providers use.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type")]
+#[non_exhaustive]
+pub enum Block {
+    /// A tool is about to run.
+    #[serde(rename = "mcp_tool_use")]
+    #[non_exhaustive]
+    Use {
+        /// Starts with [`ID_PREFIX`].
+        id: String,
+        /// The tool, as its own server names it.
+        name: String,
+        /// The engine's name, or that of the mounted server.
+        server_name: String,
+        /// The arguments as they were sent, less the room.
+        input: Value,
+    },
+    /// The call has been answered.
+    #[serde(rename = "mcp_tool_result")]
+    #[non_exhaustive]
+    Result {
+        /// The `id` of its [`Block::Use`].
+        tool_use_id: String,
+        /// Whether the call failed.
+        is_error: bool,
+        /// The text of each block of the reply; one that is not text is only named.
+        #[serde(serialize_with = "text_blocks")]
+        content: Vec<String>,
+    },
+}
+
+fn text_blocks<S: Serializer>(texts: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(texts.iter().map(|text| json!({"type": "text", "text": text})))
+}
+
+/// One listener's stream of events. It never delays a call: once it is 4,096 events behind, it
+/// misses the oldest.
+#[derive(Debug)]
+pub struct Subscription {
+    events: broadcast::Receiver<Arc<Event>>,
+    missed: u64,
+}
+
+impl Subscription {
+    /// The next event; `None` once the engine is gone and every event has been read.
+    pub async fn next(&mut self) -> Option<Arc<Event>> {
+        loop {
+            match self.events.recv().await {
+                Ok(event) => return Some(event),
+                Err(RecvError::Lagged(missed)) => self.miss(missed),
+                Err(RecvError::Closed) => return None,
+            }
+        }
+    }
+
+    /// The next event, if one is there already.
+    pub fn try_next(&mut self) -> Option<Arc<Event>> {
+        loop {
+            match self.events.try_recv() {
+                Ok(event) => return Some(event),
+                Err(TryRecvError::Lagged(missed)) => self.miss(missed),
+                Err(TryRecvError::Empty | TryRecvError::Closed) => return None,
+            }
+        }
+    }
+
+    /// How many events this listener has missed so far.
+    pub fn missed(&self) -> u64 {
+        self.missed
+    }
+
+    fn miss(&mut self, events: u64) {
+        self.missed += events;
+        metrics::counter!("band_mcp_activity_missed_total").increment(events);
+    }
+}
+
+/// What the two events of a call have in common.
+pub(crate) struct Use {
+    pub(crate) id: String,
+    pub(crate) room: Option<RoomId>,
+    pub(crate) posts: bool,
+}
+
+pub(crate) struct Hub {
+    /// Made for the first listener, since it allocates its whole backlog.
+    events: OnceLock<broadcast::Sender<Arc<Event>>>,
+    redactor: Redactor,
+}
+
+impl Hub {
+    pub(crate) fn new(secrets: Vec<String>) -> Self {
+        Self { events: OnceLock::new(), redactor: Redactor::new(secrets) }
+    }
+
+    pub(crate) fn subscribe(&self) -> Subscription {
+        let events = self.events.get_or_init(|| broadcast::Sender::new(BACKLOG)).subscribe();
+        Subscription { events, missed: 0 }
+    }
+
+    pub(crate) fn has_listeners(&self) -> bool {
+        self.events.get().is_some_and(|events| events.receiver_count() > 0)
+    }
+
+    pub(crate) fn publish_use(&self, call: &Use, server: &str, tool: &str, input: &JsonObject) {
+        let block = Block::Use {
+            id: call.id.clone(),
+            name: clip(&self.redactor.text(tool), 128).into_owned(),
+            server_name: server.into(),
+            input: self.redactor.input(input),
+        };
+        self.publish(call, block);
+    }
+
+    pub(crate) fn publish_result(&self, call: &Use, reply: &Reply) {
+        let describe = |block: &Content| match block {
+            Content::Text(text) => self.redactor.text(text),
+            Content::Image { mime_type, .. } => format!("[image, {}]", clip(mime_type, 64)),
+            Content::Other(block) => match block["text"].as_str() {
+                Some(text) => self.redactor.text(text),
+                None => format!("[{}]", clip(block["type"].as_str().unwrap_or("block"), 64)),
+            },
+        };
+        let mut content: Vec<_> =
+            reply.content.iter().take(MAX_RESULT_BLOCKS).map(describe).collect();
+        if reply.content.len() > MAX_RESULT_BLOCKS {
+            content.push(format!("[{} more blocks]", reply.content.len() - MAX_RESULT_BLOCKS));
+        }
+        let tool_use_id = call.id.clone();
+        self.publish(call, Block::Result { tool_use_id, is_error: reply.is_error, content });
+    }
+
+    fn publish(&self, call: &Use, block: Block) {
+        let room =
+            call.room.as_ref().and_then(|room| self.redactor.text(room.as_str()).parse().ok());
+        if let Some(events) = self.events.get() {
+            // The last listener may have left since the call began.
+            let _ = events.send(Arc::new(Event {
+                at: SystemTime::now(),
+                room,
+                posts: call.posts,
+                block,
+            }));
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Putting an engine together.
+
+use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
+
+use futures::{FutureExt, future::BoxFuture};
+use tokio::sync::{Semaphore, watch};
+
+use crate::{
+    Effect, Engine, Resolver, RoomId, Tool, ToolError,
+    activity::Hub,
+    engine::{Filter, Instructions, Shared},
+    mount::Catalog,
+    order::Lines,
+    registry::{MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Registration, is_name_character},
+    room::{CHAT_ID, RoomPolicy},
+    text::clip,
+    tool::{Run, Spec},
+};
+
+/// Longer than any call, and short enough that adding it to the clock cannot overflow.
+const MAX_TIMEOUT: Duration = Duration::from_hours(24 * 365);
+
+/// Collects the tools and settings of an [`Engine`] whose resolver supplies `S`.
+#[must_use]
+pub struct Builder<S> {
+    name: String,
+    version: String,
+    resolve: Resolve<S>,
+    tools: Vec<Tool>,
+    filter: Filter,
+    instructions: Option<Instructions>,
+    secrets: Vec<String>,
+    timeout: Duration,
+    max_calls: usize,
+}
+
+type Resolve<S> =
+    Arc<dyn Fn(Option<RoomId>) -> BoxFuture<'static, Result<S, ToolError>> + Send + Sync>;
+
+impl<S: Send + Sync + 'static> Builder<S> {
+    pub(crate) fn new(name: &str, resolver: impl Resolver<State = S>) -> Self {
+        let resolver = Arc::new(resolver);
+        Self {
+            name: name.into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            resolve: Arc::new(move |room| {
+                let resolver = Arc::clone(&resolver);
+                async move { resolver.resolve(room.as_ref()).await }.boxed()
+            }),
+            tools: Vec::new(),
+            filter: Box::new(|_, _| true),
+            instructions: None,
+            secrets: Vec::new(),
+            timeout: Duration::from_secs(50),
+            max_calls: 256,
+        }
+    }
+
+    /// Adds a tool.
+    pub fn tool(self, tool: Tool<S>) -> Self {
+        self.tools([tool])
+    }
+
+    /// Adds tools, which are listed in this order.
+    pub fn tools(self, tools: impl IntoIterator<Item = Tool<S>>) -> Self {
+        self.tools_with(tools, |state| state)
+    }
+
+    /// Adds tools that were written against another state, which `part` takes out of the resolver's.
+    ///
+    /// ```
+    /// # use band_mcp_engine::{EmbeddedResolver, Engine, Tool};
+    /// struct MyRoom {
+    ///     topic: String,
+    /// }
+    ///
+    /// # let tools_about_a_topic: Vec<Tool<String>> = Vec::new();
+    /// let rooms = EmbeddedResolver::new(|_| Some(MyRoom { topic: "tides".into() }));
+    /// let engine = Engine::builder("band", rooms)
+    ///     .tools_with(tools_about_a_topic, |room| room.topic)
+    ///     .build()?;
+    /// # Ok::<(), band_mcp_engine::BuildError>(())
+    /// ```
+    pub fn tools_with<T: Send + 'static>(
+        mut self,
+        tools: impl IntoIterator<Item = Tool<T>>,
+        part: fn(S) -> T,
+    ) -> Self {
+        for Tool { spec, prepare } in tools {
+            let resolve = Arc::clone(&self.resolve);
+            let resolving = move |arguments| -> Result<Run<()>, ToolError> {
+                let (run, resolve) = (prepare(arguments)?, Arc::clone(&resolve));
+                Ok(Box::new(move |(), running| {
+                    Box::pin(async move {
+                        let state = resolve(running.room.clone()).await?;
+                        run(part(state), running).await
+                    })
+                }))
+            };
+            self.tools.push(Tool { spec, prepare: Arc::new(resolving) });
+        }
+        self
+    }
+
+    /// Keeps only the tools, mounted ones too, for whose listed name and effect `keep` holds.
+    /// A hidden tool cannot be called.
+    pub fn filter(mut self, keep: impl Fn(&str, Effect) -> bool + Send + Sync + 'static) -> Self {
+        self.filter = Box::new(keep);
+        self
+    }
+
+    /// Tells the model how the tools work together. `write` may fit the text to the engine's listing.
+    pub fn instructions(
+        mut self,
+        write: impl Fn(&Engine) -> String + Send + Sync + 'static,
+    ) -> Self {
+        self.instructions = Some(Box::new(write));
+        self
+    }
+
+    /// The version that clients are told. By default, this crate's.
+    pub fn version(mut self, version: &str) -> Self {
+        version.clone_into(&mut self.version);
+        self
+    }
+
+    /// Keeps `secret` out of the [activity](crate::activity), beside what looks like a key anyway.
+    /// Under 8 characters it is ignored, since it could not be told from ordinary words.
+    pub fn redact(mut self, secret: &str) -> Self {
+        self.secrets.push(secret.into());
+        self
+    }
+
+    /// How long a call may take from its arrival: 50 seconds by default, under the minute that most
+    /// clients wait.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.min(MAX_TIMEOUT);
+        self
+    }
+
+    /// How many calls may run at once: 256 by default, and at least one. Further calls queue.
+    pub fn max_calls(mut self, calls: usize) -> Self {
+        self.max_calls = calls.clamp(1, Semaphore::MAX_PERMITS);
+        self
+    }
+
+    /// The engine.
+    ///
+    /// # Errors
+    /// If two tools share a name, or one could not be offered to every client.
+    pub fn build(self) -> Result<Engine, BuildError> {
+        let mut names = HashSet::new();
+        for Tool { spec, .. } in &self.tools {
+            check(spec)?;
+            if !names.insert(&spec.name) {
+                return Err(BuildError::DuplicateTool(spec.name.to_string()));
+            }
+        }
+        let kept =
+            self.tools.into_iter().filter(|tool| (self.filter)(tool.name(), tool.spec.effect));
+        let own =
+            kept.map(|tool| Registration::new(Arc::clone(&tool.spec.name), None, tool.into()));
+        let shared = Shared {
+            catalog: watch::Sender::new(Catalog::new(own.collect())),
+            name: self.name,
+            version: self.version,
+            filter: self.filter,
+            instructions: self.instructions,
+            timeout: self.timeout,
+            slots: Arc::new(Semaphore::new(self.max_calls)),
+            unanswered: 0.into(),
+            lines: Lines::default(),
+            activity: Hub::new(self.secrets),
+        };
+        Ok(Engine { shared: Arc::new(shared), policy: RoomPolicy::WhereNeeded })
+    }
+}
+
+fn check(spec: &Spec) -> Result<(), BuildError> {
+    let name = || clip(&spec.name, 100).into_owned();
+    if !(1..=MAX_NAME_LENGTH).contains(&spec.name.len())
+        || !spec.name.chars().all(is_name_character)
+    {
+        return Err(BuildError::InvalidName(name()));
+    }
+    if spec.description.chars().count() > MAX_DESCRIPTION_LENGTH {
+        return Err(BuildError::LongDescription(name()));
+    }
+    if spec.schema.has_property(CHAT_ID) {
+        return Err(BuildError::ReservedArgument(name()));
+    }
+    Ok(())
+}
+
+impl<S> fmt::Debug for Builder<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut builder = f.debug_struct("Builder");
+        builder.field("name", &self.name).field("tools", &self.tools).finish_non_exhaustive()
+    }
+}
+
+/// Why tools cannot be served as they were declared. Each variant holds the name at fault.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// Two tools share a name.
+    #[error("two tools are named {0:?}")]
+    DuplicateTool(String),
+    /// Two mounted servers share a name.
+    #[error("two servers are named {0:?}")]
+    DuplicateServer(String),
+    /// Some clients would refuse the name.
+    #[error("{0:?} cannot name a tool: use 1 to 52 ASCII letters, digits, `_` and `-`")]
+    InvalidName(String),
+    /// Some clients would refuse the description.
+    #[error("the description of {0:?} is longer than 1,024 characters")]
+    LongDescription(String),
+    /// The tool declares the argument that the engine adds.
+    #[error("{0:?} declares `chat_id`, which the engine adds: take a `Context<_, InRoom>` instead")]
+    ReservedArgument(String),
+}

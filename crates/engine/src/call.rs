@@ -1,0 +1,84 @@
+//! A request to run a tool.
+
+use std::{fmt, time::Duration};
+
+use futures::{FutureExt, future::BoxFuture};
+use serde_json::Value;
+
+/// A request to run one tool, for [`Engine::call`](crate::Engine::call).
+pub struct Call {
+    pub(crate) name: String,
+    pub(crate) arguments: Value,
+    pub(crate) signals: Signals,
+    pub(crate) progress: Option<ProgressSink>,
+}
+
+pub(crate) type ProgressSink = Box<dyn Fn(Progress) -> BoxFuture<'static, ()> + Send + Sync>;
+
+/// What the caller may tell a call while it runs.
+#[derive(Default)]
+pub(crate) struct Signals {
+    pub(crate) cancel: Option<BoxFuture<'static, ()>>,
+    pub(crate) closing: Option<(BoxFuture<'static, ()>, Duration)>,
+}
+
+impl Call {
+    /// A call of the tool `name`. `arguments` is an object, or null for none.
+    pub fn new(name: impl Into<String>, arguments: impl Into<Value>) -> Self {
+        let (name, arguments) = (name.into(), arguments.into());
+        Self { name, arguments, signals: Signals::default(), progress: None }
+    }
+
+    /// Cancels the call when `signal` completes. A write that is already on its way still finishes.
+    #[must_use]
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.signals.cancel = Some(signal.boxed());
+        self
+    }
+
+    /// Tells the tool that the server is closing when `signal` completes, and cuts it off `grace` later.
+    #[must_use]
+    pub fn close_on(
+        mut self,
+        signal: impl Future<Output = ()> + Send + 'static,
+        grace: Duration,
+    ) -> Self {
+        self.signals.closing = Some((signal.boxed(), grace));
+        self
+    }
+
+    /// Hands `sink` the progress that the tool reports.
+    #[must_use]
+    pub fn on_progress<F>(mut self, sink: impl Fn(Progress) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        self.progress = Some(Box::new(move |progress| sink(progress).boxed()));
+        self
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// How far a running tool has come.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The work done so far. It must grow with every report.
+    pub done: f64,
+    /// All the work, if that is known.
+    pub total: Option<f64>,
+    /// What is going on, for a person.
+    pub message: Option<String>,
+}
+
+impl Progress {
+    /// `done` out of `total`, without a message.
+    pub fn new(done: f64, total: Option<f64>) -> Self {
+        Self { done, total, message: None }
+    }
+}

@@ -1,0 +1,175 @@
+//! What a running tool can learn about its call, and ask of the engine.
+
+use std::{
+    fmt,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::Instant,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    AnyRoom, InRoom, Progress, RoomId, Turn,
+    call::ProgressSink,
+    order::{Lines, Place},
+    text::clip,
+};
+
+/// A tool's view of its call: the resolver's state `S`, and the room as the [binding](crate::Binding)
+/// `B` promises it.
+pub struct Context<S = (), B = AnyRoom> {
+    pub(crate) state: S,
+    pub(crate) binding: B,
+    pub(crate) running: Arc<Running>,
+}
+
+impl<S> Context<S, InRoom> {
+    /// The room of this call.
+    pub fn room(&self) -> &RoomId {
+        &self.binding.0
+    }
+}
+
+impl<S> Context<S, AnyRoom> {
+    /// The room of this call, if it has one.
+    pub fn room(&self) -> Option<&RoomId> {
+        self.binding.0.as_ref()
+    }
+}
+
+impl<S, B> Context<S, B> {
+    /// What the resolver supplied for this call.
+    pub fn state(&self) -> &S {
+        &self.state
+    }
+
+    /// How long the tool may still take. It runs out a moment before the engine cuts the tool off,
+    /// so that the tool can give an answer of its own.
+    pub fn time_left(&self) -> Duration {
+        self.running.answer_by.saturating_duration_since(Instant::now())
+    }
+
+    /// Adds a note for the model after the result, whether the call succeeds or fails.
+    pub fn note(&self, note: impl Into<String>) {
+        self.running.notes.lock().push(note.into());
+    }
+
+    /// Names the request that this call made to another service, for the call's log line.
+    pub fn record_request_id(&self, id: &str) {
+        *self.running.request_id.lock() = Some(clip(id, 128).into_owned());
+    }
+
+    /// Reports progress, if the client asked for it.
+    pub async fn progress(&self, progress: Progress) {
+        if let Some(sink) = &self.running.progress {
+            sink(progress).await;
+        }
+    }
+
+    /// Completes when the client cancels. Outside [`uninterrupted`](Self::uninterrupted), the engine
+    /// then drops the tool's future.
+    pub async fn cancelled(&self) {
+        self.running.cancel.cancelled().await;
+    }
+
+    /// Completes when the server starts to close: a tool that only waits should answer now.
+    pub async fn closing(&self) {
+        self.running.closing.cancelled().await;
+    }
+
+    /// Runs `work` to its end even if the client cancels, as a write that is on its way must be.
+    /// The deadline still holds.
+    pub async fn uninterrupted<T>(&self, work: impl Future<Output = T>) -> T {
+        let _shield = Shield::raise(&self.running.shields);
+        work.await
+    }
+
+    /// Awaits `wait` without counting towards the cap on calls.
+    pub async fn waiting<T>(&self, wait: impl Future<Output = T>) -> T {
+        let mut wait = pin!(wait);
+        if let std::task::Poll::Ready(outcome) = futures::poll!(&mut wait) {
+            return outcome;
+        }
+        let held_a_slot = self.running.slot.lock().take().is_some();
+        let outcome = wait.await;
+        if held_a_slot {
+            self.running.take_slot().await;
+        }
+        outcome
+    }
+
+    /// Waits until the calls ahead of this one in its room have had their turn.
+    ///
+    /// An [`ordered`](crate::Tool::ordered) tool has stood in line since its call arrived; any other
+    /// joins the line now. A call without a room does not wait.
+    pub async fn turn(&self) -> Turn {
+        let running = &self.running;
+        let reserved = running.place.lock().take();
+        let place = reserved.or_else(|| Some(running.lines.join(running.room.as_ref()?)));
+        let Some(place) = place else { return Turn { _place: None } };
+        Turn { _place: Some(self.waiting(place.reach_front()).await) }
+    }
+}
+
+impl<S, B> fmt::Debug for Context<S, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("room", &self.running.room).finish_non_exhaustive()
+    }
+}
+
+/// The part of a call that the engine and the tool share.
+pub(crate) struct Running {
+    pub(crate) room: Option<RoomId>,
+    pub(crate) answer_by: Instant,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) closing: CancellationToken,
+    pub(crate) shields: AtomicUsize,
+    pub(crate) slots: Arc<Semaphore>,
+    pub(crate) slot: Mutex<Option<OwnedSemaphorePermit>>,
+    pub(crate) lines: Lines,
+    pub(crate) place: Mutex<Option<Place>>,
+    pub(crate) notes: Mutex<Vec<String>>,
+    pub(crate) request_id: Mutex<Option<String>>,
+    pub(crate) progress: Option<ProgressSink>,
+}
+
+impl Running {
+    pub(crate) async fn take_slot(&self) {
+        let slot = Arc::clone(&self.slots).acquire_owned().await.ok();
+        *self.slot.lock() = slot;
+    }
+
+    pub(crate) fn should_stop(&self) -> bool {
+        self.cancel.is_cancelled() && self.shields.load(Ordering::Acquire) == 0
+    }
+
+    /// Frees what the call holds, even if the tool passed its context on to a task that lives longer.
+    pub(crate) fn release(&self) {
+        self.slot.lock().take();
+        self.place.lock().take();
+    }
+}
+
+struct Shield<'a>(&'a AtomicUsize);
+
+impl<'a> Shield<'a> {
+    fn raise(shields: &'a AtomicUsize) -> Self {
+        shields.fetch_add(1, Ordering::AcqRel);
+        Self(shields)
+    }
+}
+
+impl Drop for Shield<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::AcqRel);
+    }
+}

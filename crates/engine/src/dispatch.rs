@@ -1,0 +1,220 @@
+//! The path of a call, from its arrival to its one answer.
+
+use std::{
+    future::{pending, poll_fn},
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
+    sync::Arc,
+    task::Poll,
+    time::Duration,
+};
+
+use futures::FutureExt;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Call, Content, Effect, Engine, JsonObject, Reply, RoomId, ToolError,
+    call::Signals,
+    context::Running,
+    record::{Outcome, Record},
+    registry::Registration,
+    text::clip,
+    tool::{Conduct, Run},
+};
+
+/// Calls that have arrived and have no answer yet, whether they run, queue or wait.
+const MAX_UNANSWERED: usize = 10_000;
+/// How long before the deadline a tool's own time runs out, at most.
+const ANSWER_MARGIN: Duration = Duration::from_millis(250);
+
+pub(crate) fn arrive(engine: &Engine, call: Call) -> impl Future<Output = Reply> + Send + use<> {
+    let arrived = Instant::now();
+    let catalog = engine.shared.catalog.borrow();
+    let tool = catalog.registry.find(&call.name);
+    let may_yet_be_mounted = tool.is_none() && catalog.unsettled_until().is_some();
+    drop(catalog);
+    if !may_yet_be_mounted {
+        return admit(engine, tool.as_ref(), call, arrived).answer().boxed();
+    }
+    let engine = engine.clone();
+    Box::pin(async move {
+        let _ = timeout_at(arrived + engine.shared.timeout, engine.settled()).await;
+        let tool = engine.shared.catalog.borrow().registry.find(&call.name);
+        admit(&engine, tool.as_ref(), call, arrived).answer().await
+    })
+}
+
+/// Everything that happens before the first await, so that calls keep their order of arrival.
+fn admit(
+    engine: &Engine,
+    tool: Option<&Arc<Registration>>,
+    call: Call,
+    arrived: Instant,
+) -> Admitted {
+    let Call { name, arguments, signals, progress } = call;
+    let shared = &engine.shared;
+    let mut record = Record::open(shared, tool.cloned(), arrived);
+    let mut notes = Vec::new();
+
+    let (mut arguments, readable) = match read_arguments(arguments) {
+        Ok(arguments) => (arguments, Ok(())),
+        Err(error) => (JsonObject::new(), Err(error)),
+    };
+    let bound = match tool.map(Arc::as_ref) {
+        Some(Registration { server: None, tool, .. }) => {
+            engine.policy.bind(tool.spec.needs_room, &tool.spec.schema, &mut arguments, &mut notes)
+        }
+        _ => Ok(None),
+    };
+    let room: Option<RoomId> = bound.clone().ok().flatten();
+    record.announce(&name, room.as_ref().or(engine.pin()), &arguments);
+
+    let prepare = || {
+        let tool = &tool.ok_or_else(|| unknown_tool(engine, &name))?.tool;
+        if record.unanswered_before >= MAX_UNANSWERED {
+            return Err(ToolError::new(format!(
+                "The server already holds {MAX_UNANSWERED} unanswered calls. Nothing was done; try again shortly."
+            )));
+        }
+        readable.and(bound)?;
+        (tool.prepare)(tool.spec.schema.coerce(arguments, tool.spec.origin, &mut notes)?)
+    };
+    // A custom `Deserialize` or `Validate` is a tool's code too.
+    let run = match catch_unwind(AssertUnwindSafe(prepare)) {
+        Ok(run) => run.map_err(|error| (Outcome::Refused, error)),
+        Err(_) => Err((Outcome::Panicked, interrupted(Outcome::Panicked, false, shared.timeout))),
+    };
+
+    let spec = tool.map(|tool| &tool.tool.spec);
+    let ordered = run.is_ok() && spec.is_some_and(|spec| spec.conduct >= Conduct::Ordered);
+    let deadline = arrived + shared.timeout;
+    let running = Running {
+        place: room.as_ref().filter(|_| ordered).map(|room| shared.lines.join(room)).into(),
+        room,
+        answer_by: deadline - ANSWER_MARGIN.min(shared.timeout / 10),
+        cancel: CancellationToken::new(),
+        closing: CancellationToken::new(),
+        shields: 0.into(),
+        slots: Arc::clone(&shared.slots),
+        slot: None.into(),
+        lines: shared.lines.clone(),
+        notes: notes.into(),
+        request_id: None.into(),
+        progress,
+    };
+    let writes = spec.is_some_and(|spec| spec.effect != Effect::Reads);
+    Admitted { record, running: Arc::new(running), run, signals, arrived, deadline, writes }
+}
+
+fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
+    let arguments = match arguments {
+        Value::Object(arguments) => Some(arguments),
+        Value::Null => Some(JsonObject::new()),
+        Value::String(text) => serde_json::from_str(&text).ok(),
+        _ => None,
+    };
+    arguments.ok_or_else(|| ToolError::new("The arguments must be a JSON object."))
+}
+
+fn unknown_tool(engine: &Engine, name: &str) -> ToolError {
+    let catalog = engine.shared.catalog.borrow();
+    let advice = match (catalog.absent_server_of(name), catalog.registry.closest(name)) {
+        (Some(server), _) => format!("The server `{server}` is not connected; try again later."),
+        (None, Some(closest)) => format!("Did you mean `{closest}`?"),
+        (None, None) => "List the tools to see what this server offers.".into(),
+    };
+    ToolError::new(format!("Unknown tool {:?}. {advice}", clip(name, 100)))
+}
+
+struct Admitted {
+    record: Record,
+    running: Arc<Running>,
+    run: Result<Run<()>, (Outcome, ToolError)>,
+    signals: Signals,
+    arrived: Instant,
+    deadline: Instant,
+    writes: bool,
+}
+
+impl Admitted {
+    async fn answer(self) -> Reply {
+        let Self { record, running, run, signals, arrived, deadline, writes } = self;
+        let (outcome, mut reply) = match run {
+            Err((outcome, error)) => (outcome, error.into()),
+            Ok(run) => {
+                let mut started = false;
+                let work = async {
+                    running.take_slot().await;
+                    started = true;
+                    run((), Arc::clone(&running)).await.unwrap_or_else(Reply::from)
+                };
+                match supervise(work, &running, signals, deadline).await {
+                    Ok(reply) if reply.is_error => (Outcome::Failed, reply),
+                    Ok(reply) => (Outcome::Ok, reply),
+                    Err(outcome) => (
+                        outcome,
+                        interrupted(outcome, writes && started, deadline - arrived).into(),
+                    ),
+                }
+            }
+        };
+        running.release();
+        reply.content.extend(running.notes.lock().drain(..).map(Content::Text));
+        record.close(outcome, &reply, running.request_id.lock().as_deref());
+        reply
+    }
+}
+
+/// Runs `work` until it ends, or until something ends it.
+async fn supervise(
+    work: impl Future<Output = Reply>,
+    running: &Running,
+    signals: Signals,
+    deadline: Instant,
+) -> Result<Reply, Outcome> {
+    let mut work = pin!(AssertUnwindSafe(work).catch_unwind());
+    let mut cancel = signals.cancel.map(FutureExt::fuse);
+    let mut cut_off = pin!(async {
+        let Some((closing, grace)) = signals.closing else { return pending().await };
+        closing.await;
+        running.closing.cancel();
+        sleep(grace).await;
+    });
+    let mut out_of_time = pin!(sleep_until(deadline));
+    poll_fn(|cx| {
+        if cancel.as_mut().is_some_and(|cancel| cancel.poll_unpin(cx).is_ready()) {
+            running.cancel.cancel();
+        }
+        if running.should_stop() {
+            return Poll::Ready(Err(Outcome::Cancelled));
+        }
+        if let Poll::Ready(finished) = work.poll_unpin(cx) {
+            return Poll::Ready(finished.map_err(|_| Outcome::Panicked));
+        }
+        if running.should_stop() {
+            Poll::Ready(Err(Outcome::Cancelled))
+        } else if cut_off.poll_unpin(cx).is_ready() {
+            Poll::Ready(Err(Outcome::CutOff))
+        } else {
+            out_of_time.poll_unpin(cx).map(|()| Err(Outcome::TimedOut))
+        }
+    })
+    .await
+}
+
+fn interrupted(outcome: Outcome, may_have_written: bool, timeout: Duration) -> ToolError {
+    let cause = match outcome {
+        Outcome::TimedOut => format!("The call did not finish within {} s.", timeout.as_secs_f32()),
+        Outcome::CutOff => "The server shut down before the call finished.".into(),
+        Outcome::Panicked => "The tool crashed, which is a bug in the server.".into(),
+        _ => "The call was cancelled.".into(),
+    };
+    let advice = if may_have_written {
+        "It may have taken effect: check before you repeat it."
+    } else {
+        "It changed nothing, so it is safe to try again."
+    };
+    ToolError::new(format!("{cause} {advice}"))
+}

@@ -1,0 +1,89 @@
+//! From a Rust type to a schema, and from arguments back to that type.
+
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+use validator::{ValidationError, ValidationErrors, ValidationErrorsKind};
+
+use crate::{Input, JsonObject, ToolError, text::clip};
+
+pub(crate) fn schema<I: Input>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.meta_schema = None);
+    settings.into_generator().into_root_schema_for::<I>().to_value()
+}
+
+pub(crate) fn parse<I: Input>(arguments: JsonObject) -> Result<I, ToolError> {
+    let input: I = serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| unreadable(&error))?;
+    input.validate().map_err(|errors| invalid(&errors))?;
+    Ok(input)
+}
+
+fn unreadable(error: &serde_path_to_error::Error<serde_json::Error>) -> ToolError {
+    let cause = error.inner().to_string();
+    let cause = clip(&cause, 300);
+    if error.path().iter().next().is_none() {
+        return ToolError::new(format!("The arguments are not valid: {cause}."));
+    }
+    ToolError::new(format!("`{}` is not valid: {cause}.", clip(&error.path().to_string(), 100)))
+}
+
+/// validator's own text repeats the rejected value, in no fixed order.
+fn invalid(errors: &ValidationErrors) -> ToolError {
+    let mut sentences = Vec::new();
+    collect("", errors, &mut sentences);
+    sentences.sort();
+    ToolError::new(sentences.join(" "))
+}
+
+fn collect(prefix: &str, errors: &ValidationErrors, sentences: &mut Vec<String>) {
+    for (field, kind) in errors.errors() {
+        match kind {
+            ValidationErrorsKind::Field(errors) => {
+                sentences.extend(errors.iter().map(|error| match field.as_ref() {
+                    "__all__" => format!("{}.", error.message.as_ref().unwrap_or(&error.code)),
+                    field => format!("`{prefix}{field}` {}.", requirement(error)),
+                }));
+            }
+            ValidationErrorsKind::Struct(inner) => {
+                collect(&format!("{prefix}{field}."), inner, sentences);
+            }
+            ValidationErrorsKind::List(items) => {
+                for (index, inner) in items {
+                    collect(&format!("{prefix}{field}[{index}]."), inner, sentences);
+                }
+            }
+        }
+    }
+}
+
+fn requirement(error: &ValidationError) -> String {
+    if let Some(message) = &error.message {
+        return message.to_string();
+    }
+    let param = |name| error.params.get(name);
+    let bounds = || {
+        if let (Some(min), Some(max)) = (param("min"), param("max")) {
+            return format!("from {min} to {max}");
+        }
+        let sides = [
+            ("equal", "exactly"),
+            ("min", "at least"),
+            ("exclusive_min", "above"),
+            ("max", "at most"),
+            ("exclusive_max", "below"),
+        ];
+        let given =
+            sides.iter().filter_map(|(key, words)| Some(format!("{words} {}", param(key)?)));
+        given.collect::<Vec<_>>().join(" and ")
+    };
+    match error.code.as_ref() {
+        "range" => format!("must be {}", bounds()),
+        "length" if param("value").is_some_and(Value::is_string) => {
+            format!("must have {} characters", bounds())
+        }
+        "length" => format!("must have {} items", bounds()),
+        "email" => "must be an email address".into(),
+        "url" => "must be a URL".into(),
+        rule => format!("breaks the rule `{rule}`"),
+    }
+}

@@ -1,0 +1,135 @@
+//! The trace that every call leaves: its activity, its metrics and its log line.
+
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering},
+};
+
+use tokio::time::Instant;
+
+use crate::{
+    JsonObject, Reply, RoomId, ToolError,
+    activity::{ID_PREFIX, Use},
+    engine::Shared,
+    registry::Registration,
+    tool::Conduct,
+};
+
+/// How a call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Ok,
+    /// The tool ran and reported a failure.
+    Failed,
+    /// The tool never ran.
+    Refused,
+    Panicked,
+    TimedOut,
+    Cancelled,
+    CutOff,
+}
+
+impl Outcome {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "error",
+            Self::Refused => "refused",
+            Self::Panicked => "panic",
+            Self::TimedOut => "timeout",
+            Self::Cancelled => "cancelled",
+            Self::CutOff => "shutdown",
+        }
+    }
+}
+
+/// One call, from its arrival. Dropped without [`close`](Self::close), it counts as cancelled, so a
+/// use always gets its result.
+pub(crate) struct Record {
+    shared: Arc<Shared>,
+    tool: Option<Arc<Registration>>,
+    id: CallId,
+    arrived: Instant,
+    announced: Option<Use>,
+    closed: bool,
+    pub(crate) unanswered_before: usize,
+}
+
+impl Record {
+    pub(crate) fn open(
+        shared: &Arc<Shared>,
+        tool: Option<Arc<Registration>>,
+        arrived: Instant,
+    ) -> Self {
+        metrics::gauge!("band_mcp_calls_in_flight").increment(1);
+        Self {
+            shared: Arc::clone(shared),
+            tool,
+            id: CallId(fastrand::u64(..), fastrand::u32(..)),
+            arrived,
+            announced: None,
+            closed: false,
+            unanswered_before: shared.unanswered.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
+    /// Tells listeners of the call, before it runs.
+    pub(crate) fn announce(&mut self, called: &str, room: Option<&RoomId>, input: &JsonObject) {
+        let hub = &self.shared.activity;
+        if !hub.has_listeners() {
+            return;
+        }
+        let tool = self.tool.as_deref();
+        let posts = tool.is_some_and(|tool| tool.tool.spec.conduct == Conduct::Posts);
+        let call = Use { id: self.id.to_string(), room: room.cloned(), posts };
+        let server = tool.and_then(|tool| tool.server.as_deref()).unwrap_or(&self.shared.name);
+        hub.publish_use(&call, server, tool.map_or(called, |tool| tool.tool.name()), input);
+        self.announced = Some(call);
+    }
+
+    pub(crate) fn close(mut self, outcome: Outcome, reply: &Reply, request_id: Option<&str>) {
+        self.finish(outcome, reply, request_id);
+    }
+
+    fn finish(&mut self, outcome: Outcome, reply: &Reply, request_id: Option<&str>) {
+        self.closed = true;
+        self.shared.unanswered.fetch_sub(1, Ordering::Relaxed);
+        if let Some(call) = &self.announced {
+            self.shared.activity.publish_result(call, reply);
+        }
+        // A name that a client made up would make the set of labels endless.
+        let tool =
+            self.tool.as_ref().map_or_else(|| "(unknown)".into(), |tool| Arc::clone(&tool.name));
+        let (outcome, seconds) = (outcome.label(), self.arrived.elapsed().as_secs_f64());
+        tracing::info!(
+            target: "band_mcp::call",
+            activity_id = %self.id,
+            tool = &*tool,
+            outcome,
+            duration_ms = (seconds * 1e6).round() / 1e3,
+            request_id,
+            "call"
+        );
+        let labels = [metrics::Label::new("tool", tool), metrics::Label::new("outcome", outcome)];
+        metrics::gauge!("band_mcp_calls_in_flight").decrement(1);
+        metrics::counter!("band_mcp_calls_total", labels.iter()).increment(1);
+        metrics::histogram!("band_mcp_call_duration_seconds", labels.iter()).record(seconds);
+    }
+}
+
+impl Drop for Record {
+    fn drop(&mut self) {
+        if !self.closed {
+            let reply = ToolError::new("The call was abandoned before it finished.").into();
+            self.finish(Outcome::Cancelled, &reply, None);
+        }
+    }
+}
+
+struct CallId(u64, u32);
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{ID_PREFIX}{:016x}{:08x}", self.0, self.1)
+    }
+}

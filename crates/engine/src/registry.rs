@@ -1,0 +1,98 @@
+//! The tools of an engine at one moment, with their types erased.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
+
+use crate::{
+    Effect, JsonObject, Tool,
+    room::{self, RoomPolicy},
+    text::clip,
+};
+
+/// Clients put a prefix of their own before a name, and allow 60 characters in all.
+pub(crate) const MAX_NAME_LENGTH: usize = 52;
+pub(crate) const MAX_DESCRIPTION_LENGTH: usize = 1024;
+
+/// A tool as a client sees it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// The name to call it by.
+    pub name: Arc<str>,
+    /// When to use it, and what comes back.
+    pub description: String,
+    /// What running it does.
+    pub effect: Effect,
+    /// Whether a second call with the same arguments changes nothing more.
+    pub idempotent: bool,
+    /// Its arguments, as a flat JSON Schema.
+    pub input_schema: Arc<JsonObject>,
+}
+
+/// A tool under its listed name. Built-in, custom and mounted tools differ only in `server`.
+#[derive(Debug)]
+pub(crate) struct Registration {
+    pub(crate) name: Arc<str>,
+    /// The mounted server that it comes from. Such a tool is never bound to a room.
+    pub(crate) server: Option<Arc<str>>,
+    pub(crate) tool: Arc<Tool>,
+    /// Without and with `chat_id`; made when first listed, so that starting costs less.
+    infos: [OnceLock<Arc<ToolInfo>>; 2],
+}
+
+impl Registration {
+    pub(crate) fn new(name: Arc<str>, server: Option<Arc<str>>, tool: Arc<Tool>) -> Arc<Self> {
+        Arc::new(Self { name, server, tool, infos: Default::default() })
+    }
+
+    pub(crate) fn info(&self, policy: &RoomPolicy) -> Arc<ToolInfo> {
+        let spec = &self.tool.spec;
+        let asks_for_room = self.server.is_none() && policy.asks(spec.needs_room);
+        Arc::clone(self.infos[usize::from(asks_for_room)].get_or_init(|| {
+            let mut schema = spec.schema.advertised();
+            if asks_for_room {
+                room::advertise(&mut schema);
+            }
+            Arc::new(ToolInfo {
+                name: Arc::clone(&self.name),
+                description: clip(&spec.description, MAX_DESCRIPTION_LENGTH).into_owned(),
+                effect: spec.effect,
+                idempotent: spec.idempotent,
+                input_schema: Arc::new(schema),
+            })
+        }))
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Registry {
+    pub(crate) listed: Vec<Arc<Registration>>,
+    by_name: HashMap<Arc<str>, Arc<Registration>>,
+}
+
+impl Registry {
+    pub(crate) fn new(listed: Vec<Arc<Registration>>) -> Self {
+        let by_name =
+            listed.iter().map(|tool| (Arc::clone(&tool.name), Arc::clone(tool))).collect();
+        Self { listed, by_name }
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<Arc<Registration>> {
+        self.by_name.get(name).cloned()
+    }
+
+    /// The listed name that `name` may be a slip for.
+    pub(crate) fn closest(&self, name: &str) -> Option<&str> {
+        let name = clip(name, 2 * MAX_NAME_LENGTH);
+        let distances =
+            self.listed.iter().map(|tool| (strsim::levenshtein(&name, &tool.name), tool));
+        let (distance, tool) = distances.min_by_key(|(distance, _)| *distance)?;
+        (distance <= 2).then_some(&*tool.name)
+    }
+}
+
+pub(crate) fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
+}

@@ -1,0 +1,101 @@
+//! What a call comes back with.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::text::clip;
+
+/// The answer to a call. Its first block is the result; later ones are notes for the model.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The result, then any notes.
+    pub content: Vec<Content>,
+    /// The result once more, for programs.
+    pub structured: Option<Value>,
+    /// Whether the call failed.
+    pub is_error: bool,
+}
+
+impl Reply {
+    /// A result in plain text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::default().with(Content::Text(text.into()))
+    }
+
+    /// A result in compact JSON.
+    ///
+    /// # Errors
+    /// If `value` has no JSON form, such as a map whose keys are not text.
+    pub fn json(value: &impl Serialize) -> Result<Self, ToolError> {
+        serde_json::to_string(value)
+            .map(Self::text)
+            .map_err(|error| ToolError::new(format!("The result is not valid JSON: {error}")))
+    }
+
+    /// Adds a block at the end.
+    #[must_use]
+    pub fn with(mut self, block: Content) -> Self {
+        self.content.push(block);
+        self
+    }
+
+    /// The text of the first block; empty if that is not text.
+    pub fn result(&self) -> &str {
+        match self.content.first() {
+            Some(Content::Text(text)) => text,
+            _ => "",
+        }
+    }
+}
+
+impl From<ToolError> for Reply {
+    fn from(error: ToolError) -> Self {
+        Self { is_error: true, ..Self::text(error.0) }
+    }
+}
+
+/// One block of a [`Reply`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Content {
+    /// Text.
+    Text(String),
+    /// A picture.
+    Image {
+        /// Its bytes, in base64.
+        data: String,
+        /// Its media type, such as `image/png`.
+        mime_type: String,
+    },
+    /// Any other block, such as audio or a resource, in the JSON form that MCP gives it.
+    Other(Value),
+}
+
+/// A failure that a model can act on: what went wrong and what to do next.
+///
+/// Any [`std::error::Error`] converts into it, so `?` works in a tool. The model reads that error's
+/// text: map one that could hold a secret yourself.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolError(String);
+
+impl ToolError {
+    /// A failure with this message, cut to stay under 1,000 characters.
+    pub fn new(message: impl AsRef<str>) -> Self {
+        Self(clip(message.as_ref(), 999).into_owned())
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl<E: std::error::Error> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self::new(error.to_string())
+    }
+}

@@ -1,0 +1,163 @@
+//! Rooms, and how a call comes to be bound to one.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{JsonObject, ToolError, schema::Node};
+
+/// The argument that names a call's room.
+pub(crate) const CHAT_ID: &str = "chat_id";
+/// Taken in place of [`CHAT_ID`], and never advertised.
+const ALIAS: &str = "room_id";
+const MAX_LENGTH: usize = 255;
+
+/// The id of a room: 1 to 255 characters, without the spaces around them. Cheap to clone.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct RoomId(Arc<str>);
+
+impl RoomId {
+    /// The id as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for RoomId {
+    type Err = InvalidRoomId;
+
+    fn from_str(id: &str) -> Result<Self, InvalidRoomId> {
+        let id = id.trim();
+        if id.is_empty() || id.chars().nth(MAX_LENGTH).is_some() {
+            return Err(InvalidRoomId);
+        }
+        Ok(Self(id.into()))
+    }
+}
+
+impl fmt::Display for RoomId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The text was empty, or too long for a [`RoomId`].
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("a room's id has 1 to 255 characters")]
+#[non_exhaustive]
+pub struct InvalidRoomId;
+
+/// Whether a tool needs a room: [`InRoom`] or [`AnyRoom`], named in its [`Context`](crate::Context).
+pub trait Binding: sealed::Bind + Send + Sync + 'static {}
+
+/// The tool needs a room. The engine adds `chat_id` to its schema, unless a pin supplies it.
+#[derive(Debug)]
+pub struct InRoom(pub(crate) RoomId);
+
+/// The tool works without a room. It still learns of one that a pin or the embedded server supplies.
+#[derive(Debug)]
+pub struct AnyRoom(pub(crate) Option<RoomId>);
+
+impl Binding for InRoom {}
+impl Binding for AnyRoom {}
+
+pub(crate) mod sealed {
+    use super::{AnyRoom, InRoom, RoomId};
+
+    pub trait Bind: Sized {
+        const NEEDS_ROOM: bool;
+        fn bind(room: Option<RoomId>) -> Option<Self>;
+    }
+
+    impl Bind for InRoom {
+        const NEEDS_ROOM: bool = true;
+        fn bind(room: Option<RoomId>) -> Option<Self> {
+            room.map(Self)
+        }
+    }
+
+    impl Bind for AnyRoom {
+        const NEEDS_ROOM: bool = false;
+        fn bind(room: Option<RoomId>) -> Option<Self> {
+            Some(Self(room))
+        }
+    }
+}
+
+/// Where the calls of one [`Engine`](crate::Engine) handle get their room.
+#[derive(Debug, Clone)]
+pub(crate) enum RoomPolicy {
+    WhereNeeded,
+    EveryTool,
+    Pinned(RoomId),
+}
+
+impl RoomPolicy {
+    /// Whether the client has to name the room for a tool that does, or does not, need one.
+    pub(crate) fn asks(&self, needs_room: bool) -> bool {
+        match self {
+            Self::WhereNeeded => needs_room,
+            Self::EveryTool => true,
+            Self::Pinned(_) => false,
+        }
+    }
+
+    /// Takes the room out of `arguments`, leaving what belongs to `schema`.
+    pub(crate) fn bind(
+        &self,
+        needs_room: bool,
+        schema: &Node,
+        arguments: &mut JsonObject,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<RoomId>, ToolError> {
+        if let Self::Pinned(pin) = self {
+            if take_named(schema, arguments).is_some_and(|id| parse(&id).as_ref() != Ok(pin)) {
+                notes.push(format!("Ignored `chat_id`: this server is pinned to the room {pin}."));
+            }
+            return Ok(Some(pin.clone()));
+        }
+        if !self.asks(needs_room) {
+            return Ok(None);
+        }
+        parse(&take_named(schema, arguments).ok_or_else(missing)?).map(Some)
+    }
+}
+
+fn take_named(schema: &Node, arguments: &mut JsonObject) -> Option<Value> {
+    let mut take = |name| arguments.remove(name).filter(|id| !id.is_null() && id != "");
+    let named = take(CHAT_ID);
+    // Beside a `chat_id` that it contradicts, the alias stays, to be noted as an unknown argument.
+    let alias_stays = schema.has_property(ALIAS)
+        || named.as_ref().is_some_and(|id| arguments.get(ALIAS) != Some(id));
+    if alias_stays {
+        return named;
+    }
+    arguments.remove(ALIAS).filter(|id| !id.is_null() && id != "")
+}
+
+fn parse(id: &Value) -> Result<RoomId, ToolError> {
+    let room = match id {
+        Value::String(id) => id.parse().ok(),
+        Value::Number(id) if !id.is_f64() => id.to_string().parse().ok(),
+        _ => None,
+    };
+    room.ok_or_else(|| {
+        ToolError::new("`chat_id` must be a room's id: 1 to 255 characters of text.")
+    })
+}
+
+pub(crate) fn missing() -> ToolError {
+    ToolError::new("`chat_id` is required: give the id of the room to act in.")
+}
+
+/// Adds `chat_id` to an advertised schema, as its first required argument.
+pub(crate) fn advertise(schema: &mut JsonObject) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        let property = json!({"type": "string", "description": "Room id", "maxLength": MAX_LENGTH});
+        properties.insert(CHAT_ID.into(), property);
+    }
+    if let Value::Array(required) = schema.entry("required").or_insert_with(|| json!([])) {
+        required.insert(0, CHAT_ID.into());
+    }
+}

@@ -1,0 +1,227 @@
+//! Arguments as models send them: take what has one meaning, refuse the rest by name.
+
+use std::fmt;
+
+use serde_json::{Number, Value};
+
+use super::{Node, Origin, Type};
+use crate::{
+    JsonObject, ToolError,
+    text::{clip, name_list},
+};
+
+/// Beyond this, a float no longer tells one whole number from the next.
+const MAX_EXACT_INTEGER: f64 = 9_007_199_254_740_991.0;
+
+impl Node {
+    /// `arguments` in the types that this schema asks for. What was dropped is named in `notes`.
+    pub(crate) fn coerce(
+        &self,
+        arguments: JsonObject,
+        origin: Origin,
+        notes: &mut Vec<String>,
+    ) -> Result<JsonObject, ToolError> {
+        let mut coercion = Coercion { origin, unknown: Vec::new() };
+        let coerced = coercion.object(self, arguments, &Path::Root);
+        if !coercion.unknown.is_empty() {
+            let known: Vec<_> = self.properties.keys().collect();
+            let offer = if known.is_empty() { "no others".into() } else { name_list(&known) };
+            let unknown = name_list(&coercion.unknown);
+            notes.push(format!("Ignored unknown arguments: {unknown}. This tool takes {offer}."));
+        }
+        coerced
+    }
+
+    fn is_free_text(&self) -> bool {
+        self.choices.is_none() && (self.types.is_empty() || self.types.contains(&Type::String))
+    }
+}
+
+struct Coercion {
+    origin: Origin,
+    unknown: Vec<String>,
+}
+
+impl Coercion {
+    fn object(
+        &mut self,
+        node: &Node,
+        given: JsonObject,
+        at: &Path,
+    ) -> Result<JsonObject, ToolError> {
+        let open =
+            node.open.unwrap_or(self.origin == Origin::Foreign || node.properties.is_empty());
+        let mut taken = JsonObject::new();
+        let mut refusal = None;
+        for (name, value) in given {
+            let path = Path::Property(at, &name);
+            let value = match node.properties.get(&name) {
+                None if open => value,
+                None => {
+                    self.unknown.push(path.to_string());
+                    continue;
+                }
+                Some(property)
+                    if self.is_unset(property, &value, node.required.contains(&name)) =>
+                {
+                    continue;
+                }
+                // Reading on after a refusal finds the unknown arguments, which often explain it.
+                Some(property) => self.value(property, value, &path).unwrap_or_else(|error| {
+                    refusal.get_or_insert(error);
+                    Value::Null
+                }),
+            };
+            taken.insert(name, value);
+        }
+        let mut missing = Vec::new();
+        for name in &node.required {
+            if node.takes_null_for(name) {
+                taken.entry(name).or_insert(Value::Null);
+            } else if !taken.contains_key(name) {
+                missing.push(Path::Property(at, name).to_string());
+            }
+        }
+        match (refusal, missing.len()) {
+            (Some(refusal), _) => Err(refusal),
+            (None, 0) => Ok(taken),
+            (None, 1) => Err(ToolError::new(format!("{} is required.", name_list(&missing)))),
+            (None, _) => Err(ToolError::new(format!("{} are required.", name_list(&missing)))),
+        }
+    }
+
+    fn is_unset(&self, node: &Node, value: &Value, required: bool) -> bool {
+        let foreign = self.origin == Origin::Foreign;
+        match value {
+            Value::Null if node.types.is_empty() => !(foreign || required),
+            Value::Null => !(foreign && node.types.contains(&Type::Null)),
+            Value::String(_) if node.choices.as_ref().is_some_and(|all| all.contains(value)) => {
+                false
+            }
+            Value::String(text) if node.is_free_text() => {
+                let may_be_empty = node.keywords.get("minLength").is_some_and(|min| min == 0);
+                text.is_empty() && !(foreign || required || may_be_empty)
+            }
+            Value::String(text) => text.trim().is_empty(),
+            _ => false,
+        }
+    }
+
+    fn value(&mut self, node: &Node, value: Value, at: &Path) -> Result<Value, ToolError> {
+        let given = Type::of(&value);
+        let value = if node.types.is_empty() || node.types.iter().any(|kind| kind.includes(given)) {
+            value
+        } else {
+            let converted = node.types.iter().find_map(|&kind| convert(&value, kind));
+            converted.ok_or_else(|| refuse(node, &value, at))?
+        };
+        let value = match value {
+            Value::Null => return Ok(value),
+            Value::Object(given) => self.object(node, given, at)?.into(),
+            Value::Array(given) => match &node.items {
+                None => given.into(),
+                Some(items) => (given.into_iter().enumerate())
+                    .map(|(index, item)| self.value(items, item, &Path::Item(at, index)))
+                    .collect::<Result<_, _>>()?,
+            },
+            scalar => scalar,
+        };
+        match &node.choices {
+            Some(choices) => {
+                choose(choices, &value).cloned().ok_or_else(|| refuse(node, &value, at))
+            }
+            None => Ok(value),
+        }
+    }
+}
+
+fn convert(value: &Value, into: Type) -> Option<Value> {
+    let parsed = || value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    match (into, value) {
+        (_, Value::Null) => None,
+        (Type::Boolean, Value::String(text)) => {
+            text.trim().to_ascii_lowercase().parse().ok().map(Value::Bool)
+        }
+        (Type::Integer, Value::Number(number)) => whole(number).map(Value::Number),
+        (Type::Integer, Value::String(text)) => whole(&number(text)?).map(Value::Number),
+        (Type::Number, Value::String(text)) => number(text).map(Value::Number),
+        // Only a whole number has one spelling: 1.10 has lost its zero by now.
+        (Type::String, Value::Number(number)) => Some(whole(number)?.to_string().into()),
+        (Type::Object, Value::String(_)) => parsed().filter(Value::is_object),
+        (Type::Array, _) => {
+            Some(parsed().filter(Value::is_array).unwrap_or_else(|| vec![value.clone()].into()))
+        }
+        _ => None,
+    }
+}
+
+fn number(text: &str) -> Option<Number> {
+    let text = text.trim();
+    let integer = text.parse::<i128>().ok().and_then(Number::from_i128);
+    integer.or_else(|| Number::from_f64(text.parse().ok()?))
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "the float is whole and within range")]
+fn whole(number: &Number) -> Option<Number> {
+    if !number.is_f64() {
+        return Some(number.clone());
+    }
+    let float = number.as_f64()?;
+    (float.fract() == 0.0 && float.abs() <= MAX_EXACT_INTEGER).then(|| (float as i64).into())
+}
+
+/// The choice that `value` is or, failing that, the only one that it spells differently.
+fn choose<'a>(choices: &'a [Value], value: &Value) -> Option<&'a Value> {
+    let same_number =
+        |choice: &Value| (choice.is_f64() || value.is_f64()) && choice.as_f64() == value.as_f64();
+    if let Some(exact) = choices.iter().find(|&choice| choice == value || same_number(choice)) {
+        return Some(exact);
+    }
+    let fold = |text: &str| text.trim().to_lowercase().replace([' ', '-'], "_");
+    let wanted = fold(value.as_str()?);
+    let mut alike =
+        choices.iter().filter(|choice| choice.as_str().is_some_and(|c| fold(c) == wanted));
+    let first = alike.next()?;
+    alike.all(|other| other == first).then_some(first)
+}
+
+fn refuse(node: &Node, value: &Value, at: &Path) -> ToolError {
+    let plain = |choice: &Value| choice.as_str().map_or_else(|| choice.to_string(), str::to_owned);
+    let wanted = match (&node.choices, node.shown_type()) {
+        (Some(choices), _) => {
+            let choices: Vec<_> = choices.iter().filter(|c| !c.is_null()).map(plain).collect();
+            format!("one of {}", name_list(&choices))
+        }
+        (None, Type::Boolean) => "true or false".into(),
+        (None, Type::Integer) => "a whole number".into(),
+        (None, Type::Number) => "a number".into(),
+        (None, Type::Array) => "a list".into(),
+        (None, Type::Object) => "an object".into(),
+        (None, Type::String | Type::Null) => "text".into(),
+    };
+    let given = match value {
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "an object".into(),
+        Value::String(text) => format!("{:?}", clip(text, 40)),
+        scalar => scalar.to_string(),
+    };
+    ToolError::new(format!("`{}` must be {wanted}, not {given}.", clip(&at.to_string(), 100)))
+}
+
+/// Where a value sits in the arguments; spelled out only when something goes wrong.
+enum Path<'a> {
+    Root,
+    Property(&'a Path<'a>, &'a str),
+    Item(&'a Path<'a>, usize),
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Root => Ok(()),
+            Self::Property(Self::Root, name) => f.write_str(name),
+            Self::Property(parent, name) => write!(f, "{parent}.{name}"),
+            Self::Item(parent, index) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}

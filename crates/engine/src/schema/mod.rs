@@ -1,0 +1,145 @@
+//! Tool schemas: flat enough for every model provider, yet remembering what the original allowed.
+
+mod coerce;
+mod flatten;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::JsonObject;
+
+/// One value of a schema, with references followed and alternatives merged.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Node {
+    /// Every type that is taken, the advertised one first. Empty for any value.
+    types: Vec<Type>,
+    choices: Option<Vec<Value>>,
+    /// Advertised as they are: the description, the default, the bounds.
+    keywords: JsonObject,
+    items: Option<Box<Node>>,
+    properties: BTreeMap<String, Node>,
+    required: BTreeSet<String>,
+    /// Whether properties beyond the listed ones are taken, where the schema says so.
+    open: Option<bool>,
+}
+
+/// Where a schema comes from, which decides how much of a caller's spelling survives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Derived from a Rust type: a null and an empty text mean "left out".
+    Typed,
+    /// Written by someone else, for whom a null or an empty text may mean something.
+    Foreign,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Type {
+    Null,
+    Boolean,
+    Integer,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl Type {
+    const ALL: [Self; 7] = [
+        Self::Null,
+        Self::Boolean,
+        Self::Integer,
+        Self::Number,
+        Self::String,
+        Self::Array,
+        Self::Object,
+    ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Boolean => "boolean",
+            Self::Integer => "integer",
+            Self::Number => "number",
+            Self::String => "string",
+            Self::Array => "array",
+            Self::Object => "object",
+        }
+    }
+
+    fn of(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(_) => Self::Boolean,
+            Value::Number(number) if number.is_f64() => Self::Number,
+            Value::Number(_) => Self::Integer,
+            Value::String(_) => Self::String,
+            Value::Array(_) => Self::Array,
+            Value::Object(_) => Self::Object,
+        }
+    }
+
+    fn includes(self, other: Self) -> bool {
+        self == other || (self, other) == (Self::Number, Self::Integer)
+    }
+}
+
+impl Node {
+    pub(crate) fn has_property(&self, name: &str) -> bool {
+        self.properties.contains_key(name)
+    }
+
+    pub(crate) fn take_description(&mut self) -> String {
+        match self.keywords.remove("description") {
+            Some(Value::String(description)) => description,
+            _ => String::new(),
+        }
+    }
+
+    /// The schema that clients see: one `type` a node, and no references, unions or nulls.
+    pub(crate) fn advertised(&self) -> JsonObject {
+        let mut schema = self.render();
+        schema.entry("properties").or_insert_with(|| JsonObject::new().into());
+        schema
+    }
+
+    fn render(&self) -> JsonObject {
+        let shown = self.shown_type();
+        let mut schema = self.keywords.clone();
+        schema.retain(|keyword, value| keyword != "default" || shown.includes(Type::of(value)));
+        schema.insert("type".into(), shown.name().into());
+        let choices =
+            self.choices.iter().flatten().filter(|choice| shown.includes(Type::of(choice)));
+        let choices: Vec<_> = choices.cloned().collect();
+        if !choices.is_empty() {
+            schema.insert("enum".into(), choices.into());
+        }
+        if shown == Type::Array {
+            let items =
+                self.items.as_deref().map_or_else(|| Self::default().render(), Self::render);
+            schema.insert("items".into(), items.into());
+        }
+        if shown == Type::Object && !self.properties.is_empty() {
+            let properties =
+                self.properties.iter().map(|(name, node)| (name.clone(), node.render()));
+            schema.insert("properties".into(), properties.collect());
+            let required: Vec<_> =
+                self.required.iter().filter(|name| !self.takes_null_for(name)).cloned().collect();
+            if !required.is_empty() {
+                schema.insert("required".into(), required.into());
+            }
+        }
+        schema
+    }
+
+    /// Text stands in for "any value", since every provider takes it.
+    fn shown_type(&self) -> Type {
+        self.types.iter().copied().find(|&kind| kind != Type::Null).unwrap_or(Type::String)
+    }
+
+    /// A flat schema cannot offer null, so a required argument that takes it is shown as optional,
+    /// and is null when left out.
+    fn takes_null_for(&self, name: &str) -> bool {
+        self.properties.get(name).is_some_and(|node| node.types.contains(&Type::Null))
+    }
+}

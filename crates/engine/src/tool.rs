@@ -1,0 +1,191 @@
+//! Declaring a tool.
+
+use std::{fmt, sync::Arc};
+
+use futures::{FutureExt, future::BoxFuture};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use validator::Validate;
+
+use crate::{
+    Binding, Context, JsonObject, Reply, ToolError,
+    context::Running,
+    input, room,
+    schema::{Node, Origin},
+};
+
+/// A tool that runs against the state `S`. See the [crate's example](crate).
+///
+/// The input's doc comments are the descriptions that the model reads, and its `#[validate]` rules
+/// feed both the schema and the check. An optional argument that arrives as `""` counts as left out,
+/// unless its schema says `minLength: 0` (`#[schemars(length(min = 0))]`).
+pub struct Tool<S = ()> {
+    pub(crate) spec: Spec,
+    pub(crate) prepare: Prepare<S>,
+}
+
+/// Checks the arguments, and returns the run that they ask for.
+pub(crate) type Prepare<S> = Arc<dyn Fn(JsonObject) -> Result<Run<S>, ToolError> + Send + Sync>;
+pub(crate) type Run<S> =
+    Box<dyn FnOnce(S, Arc<Running>) -> BoxFuture<'static, Result<Reply, ToolError>> + Send>;
+
+/// Everything about a tool but its code.
+#[derive(Debug)]
+pub(crate) struct Spec {
+    pub(crate) name: Arc<str>,
+    pub(crate) description: String,
+    pub(crate) effect: Effect,
+    pub(crate) schema: Node,
+    pub(crate) origin: Origin,
+    pub(crate) needs_room: bool,
+    pub(crate) idempotent: bool,
+    pub(crate) conduct: Conduct,
+}
+
+/// How a tool behaves in its room.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Conduct {
+    Unordered,
+    Ordered,
+    Posts,
+}
+
+/// What running a tool does to the world. Clients decide by it when to ask their user.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It changes nothing.
+    Reads,
+    /// It adds or changes something.
+    Writes,
+    /// It removes or overwrites something.
+    Destroys,
+}
+
+/// The arguments of a tool: any type that derives `Deserialize`, `JsonSchema` and `Validate`.
+pub trait Input: DeserializeOwned + JsonSchema + Validate + Send + 'static {}
+
+impl<T: DeserializeOwned + JsonSchema + Validate + Send + 'static> Input for T {}
+
+/// The code of a tool: any `async fn(I, Context<S, B>) -> Result<Reply, ToolError>`.
+#[diagnostic::on_unimplemented(
+    note = "a tool is an `async fn(Input, Context<State, Binding>) -> Result<Reply, ToolError>` whose future is `Send`"
+)]
+pub trait Handler<I, S, B>: Fn(I, Context<S, B>) -> Self::Future + Send + Sync + 'static {
+    /// The future of one run.
+    type Future: Future<Output = Result<Reply, ToolError>> + Send + 'static;
+}
+
+impl<I, S, B, F, Fut> Handler<I, S, B> for F
+where
+    F: Fn(I, Context<S, B>) -> Fut + Send + Sync + 'static,
+    Fut: Future<Output = Result<Reply, ToolError>> + Send + 'static,
+{
+    type Future = Fut;
+}
+
+impl<S: Send + Sync + 'static> Tool<S> {
+    /// A tool that changes nothing.
+    pub fn reads<I: Input, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
+        Self::typed(name, Effect::Reads, handler)
+    }
+
+    /// A tool that adds or changes something.
+    pub fn writes<I: Input, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
+        Self::typed(name, Effect::Writes, handler)
+    }
+
+    /// A tool that removes or overwrites something.
+    pub fn destroys<I: Input, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
+        Self::typed(name, Effect::Destroys, handler)
+    }
+
+    /// A tool whose JSON Schema is known only at run time, such as another server's.
+    ///
+    /// The schema is flattened for the listing. Types, enums and required arguments are checked, and
+    /// the handler gets whatever else the schema allows untouched: nulls, empty text, every side of a union.
+    pub fn from_schema<B: Binding>(
+        name: &str,
+        description: &str,
+        effect: Effect,
+        schema: &Value,
+        handler: impl Handler<JsonObject, S, B>,
+    ) -> Self {
+        let mut spec = Spec::new(name, effect, schema, Origin::Foreign, B::NEEDS_ROOM);
+        description.clone_into(&mut spec.description);
+        Self::new(spec, Ok, handler)
+    }
+
+    /// Says that a second call with the same arguments changes nothing more.
+    #[must_use]
+    pub fn idempotent(mut self) -> Self {
+        self.spec.idempotent = true;
+        self
+    }
+
+    /// Reserves each call's [turn](Context::turn) in its room the moment it arrives.
+    #[must_use]
+    pub fn ordered(mut self) -> Self {
+        self.spec.conduct = self.spec.conduct.max(Conduct::Ordered);
+        self
+    }
+
+    /// Says that the tool posts to its room, so its [activity](crate::activity) needs no narrating
+    /// there. Such a tool is also [`ordered`](Self::ordered).
+    #[must_use]
+    pub fn posts(mut self) -> Self {
+        self.spec.conduct = Conduct::Posts;
+        self
+    }
+
+    fn typed<I: Input, B: Binding>(name: &str, effect: Effect, run: impl Handler<I, S, B>) -> Self {
+        let spec = Spec::new(name, effect, &input::schema::<I>(), Origin::Typed, B::NEEDS_ROOM);
+        Self::new(spec, input::parse::<I>, run)
+    }
+
+    fn new<I: Send + 'static, B: Binding>(
+        spec: Spec,
+        parse: fn(JsonObject) -> Result<I, ToolError>,
+        handler: impl Handler<I, S, B>,
+    ) -> Self {
+        let handler = Arc::new(handler);
+        let prepare = move |arguments| -> Result<Run<S>, ToolError> {
+            let (input, handler) = (parse(arguments)?, Arc::clone(&handler));
+            Ok(Box::new(move |state, running| match B::bind(running.room.clone()) {
+                Some(binding) => handler(input, Context { state, binding, running }).boxed(),
+                None => std::future::ready(Err(room::missing())).boxed(),
+            }))
+        };
+        Self { spec, prepare: Arc::new(prepare) }
+    }
+}
+
+impl<S> Tool<S> {
+    /// The name that the tool was declared with.
+    pub fn name(&self) -> &str {
+        &self.spec.name
+    }
+}
+
+impl Spec {
+    fn new(name: &str, effect: Effect, schema: &Value, origin: Origin, needs_room: bool) -> Self {
+        let mut schema = Node::flatten(schema, origin);
+        Self {
+            name: name.into(),
+            description: schema.take_description(),
+            effect,
+            schema,
+            origin,
+            needs_room,
+            idempotent: false,
+            conduct: Conduct::Unordered,
+        }
+    }
+}
+
+impl<S> fmt::Debug for Tool<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool").field("name", &self.spec.name).finish_non_exhaustive()
+    }
+}
