@@ -1,0 +1,199 @@
+use std::{sync::Arc, time::Duration};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use super::{File, People, PersonId, RoomId, Stamp, World, markers};
+
+/// An untitled room takes at most this much of its first message as a title.
+const AUTOMATIC_TITLE_CHARACTERS: usize = 50;
+
+/// A text or an event.
+pub(crate) struct Message {
+    pub id: Uuid,
+    pub sender: PersonId,
+    pub kind: MessageType,
+    pub content: String,
+    pub inserted_at: Stamp,
+    pub updated_at: Stamp,
+    pub mentions: Vec<Mention>,
+    pub attachments: Vec<Arc<File>>,
+    /// An event's metadata, which is the sender's to shape.
+    pub metadata: Map<String, Value>,
+    /// Given by an answering agent, and so not to be answered.
+    pub is_automatic: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum MessageType {
+    Text,
+    ToolCall,
+    ToolResult,
+    Thought,
+    Error,
+    Task,
+    Attention,
+    System,
+    Participant,
+}
+
+pub(crate) struct Mention {
+    pub person: PersonId,
+    /// A reference names someone without delivering to them.
+    pub is_reference: bool,
+    pub attempts: Vec<Attempt>,
+}
+
+/// One try of a recipient at processing a message.
+pub(crate) struct Attempt {
+    pub state: DeliveryState,
+    pub started_at: Stamp,
+    pub ended_at: Option<Stamp>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum DeliveryState {
+    Untouched,
+    Processing,
+    Processed,
+    Failed,
+}
+
+/// A text message on its way in.
+pub(crate) struct Draft {
+    pub sender: PersonId,
+    pub text: String,
+    pub mentions: Vec<Mention>,
+    pub attachments: Vec<Arc<File>>,
+    pub behind: Duration,
+    pub is_automatic: bool,
+}
+
+impl Message {
+    fn new(sender: PersonId, kind: MessageType, content: String, at: Stamp) -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            sender,
+            kind,
+            content,
+            inserted_at: at,
+            updated_at: at,
+            mentions: Vec::new(),
+            attachments: Vec::new(),
+            metadata: Map::new(),
+            is_automatic: false,
+        }
+    }
+
+    pub(crate) fn recipients(&self) -> impl Iterator<Item = PersonId> {
+        let delivered = self.mentions.iter().filter(|mention| !mention.is_reference);
+        delivered.map(|mention| mention.person).filter(|person| *person != self.sender)
+    }
+
+    /// The content with `@handle` for each marker.
+    pub(crate) fn readable(&self, people: &People) -> String {
+        markers::to_handles(&self.content, &self.mentions, people)
+    }
+
+    pub(crate) fn without_markers(&self, people: &People) -> String {
+        markers::remove(&self.content, &self.mentions, people)
+    }
+}
+
+impl MessageType {
+    pub(crate) const ALL: [Self; 9] = [
+        Self::Text,
+        Self::ToolCall,
+        Self::ToolResult,
+        Self::Thought,
+        Self::Error,
+        Self::Task,
+        Self::Attention,
+        Self::System,
+        Self::Participant,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::ToolCall => "tool_call",
+            Self::ToolResult => "tool_result",
+            Self::Thought => "thought",
+            Self::Error => "error",
+            Self::Task => "task",
+            Self::Attention => "attention",
+            Self::System => "system",
+            Self::Participant => "participant",
+        }
+    }
+}
+
+impl Mention {
+    pub(crate) fn of(person: PersonId) -> Self {
+        Self { person, is_reference: false, attempts: Vec::new() }
+    }
+
+    pub(crate) fn state(&self) -> DeliveryState {
+        self.attempts.last().map_or(DeliveryState::Untouched, |attempt| attempt.state)
+    }
+}
+
+impl DeliveryState {
+    pub(crate) const ALL: &[Self] =
+        &[Self::Untouched, Self::Processing, Self::Failed, Self::Processed];
+    pub(crate) const UNPROCESSED: &[Self] = &[Self::Untouched, Self::Processing, Self::Failed];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Untouched => "delivered",
+            Self::Processing => "processing",
+            Self::Processed => "processed",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl Draft {
+    pub(crate) fn new(sender: PersonId, text: String, mentions: Vec<Mention>) -> Self {
+        let (attachments, behind) = (Vec::new(), Duration::ZERO);
+        Self { sender, text, mentions, attachments, behind, is_automatic: false }
+    }
+}
+
+impl World {
+    pub(crate) fn post(&mut self, id: RoomId, draft: Draft) -> Uuid {
+        let Draft { sender, text, mentions, attachments, behind, is_automatic } = draft;
+        let (room, now) = (&mut self.rooms[id], self.clock.tick());
+        let content = markers::insert(&text, &mentions, &self.people);
+        if room.title.is_none() {
+            let said = markers::remove(&content, &mentions, &self.people);
+            let first_line = said.chars().take_while(|letter| !letter.is_control());
+            room.title = Some(first_line.take(AUTOMATIC_TITLE_CHARACTERS).collect());
+            room.updated_at = now;
+        }
+        let at = room.timeline.free_stamp(now.earlier_by(behind));
+        let plain = Message::new(sender, MessageType::Text, content, at);
+        self.store(id, Message { mentions, attachments, is_automatic, ..plain })
+    }
+
+    pub(crate) fn record_event(
+        &mut self,
+        room: RoomId,
+        sender: PersonId,
+        kind: MessageType,
+        content: String,
+        metadata: Map<String, Value>,
+    ) -> Uuid {
+        let plain = Message::new(sender, kind, content, self.clock.tick());
+        self.store(room, Message { metadata, ..plain })
+    }
+
+    fn store(&mut self, room: RoomId, message: Message) -> Uuid {
+        let id = message.id;
+        self.unannounced.push((room, self.rooms[room].timeline.add(message)));
+        id
+    }
+}

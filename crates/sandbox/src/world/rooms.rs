@@ -1,0 +1,110 @@
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    People, PersonId, Sorted, Stamp, World,
+    files::Files,
+    indexed,
+    tasks::{Board, Tasks},
+    timeline::Timeline,
+};
+
+#[derive(Default)]
+pub(crate) struct Rooms {
+    all: Vec<Room>,
+    by_id: HashMap<String, RoomId>,
+}
+
+indexed!(Rooms.all[RoomId] -> Room);
+
+#[derive(Default)]
+pub(crate) struct Room {
+    pub id: String,
+    pub title: Option<String>,
+    pub task_id: Option<Uuid>,
+    pub inserted_at: Stamp,
+    pub updated_at: Stamp,
+    pub members: Sorted<Member>,
+    pub timeline: Timeline,
+    pub files: Files,
+    pub tasks: Tasks,
+    pub board: Board,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    pub person: PersonId,
+    pub role: Role,
+    pub stopped: bool,
+}
+
+/// From least to most powerful.
+#[derive(Clone, Copy, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    Member,
+    Admin,
+    Owner,
+}
+
+impl Rooms {
+    pub(crate) fn find(&self, id: &str) -> Option<RoomId> {
+        self.by_id.get(id).copied()
+    }
+}
+
+impl Room {
+    pub(crate) fn member(&self, person: PersonId) -> Option<Member> {
+        self.members.values().find(|member| member.person == person).copied()
+    }
+
+    /// Whether this user, or one of their agents, is in the room.
+    pub(crate) fn is_overseen_by(&self, user: PersonId, people: &People) -> bool {
+        self.members.values().any(|member| people.user_behind(member.person) == user)
+    }
+
+    pub(crate) fn set_stopped(&mut self, agent: PersonId, stopped: bool) {
+        if let Some(member) = self.members.values_mut().find(|member| member.person == agent) {
+            member.stopped = stopped;
+        }
+    }
+}
+
+impl World {
+    pub(crate) fn open_room(&mut self, id: String, title: Option<String>) -> RoomId {
+        let (room, now) = (RoomId(self.rooms.all.len()), self.clock.tick());
+        self.rooms.by_id.insert(id.clone(), room);
+        self.rooms.all.push(Room {
+            id,
+            title,
+            inserted_at: now,
+            updated_at: now,
+            ..Room::default()
+        });
+        room
+    }
+
+    pub(crate) fn join(&mut self, id: RoomId, person: PersonId, role: Role) -> Member {
+        let room = &mut self.rooms[id];
+        room.member(person).unwrap_or_else(|| {
+            let member = Member { person, role, stopped: false };
+            room.members.insert(self.clock.tick(), member);
+            let user = self.people.user_behind(person);
+            self.people[person].rooms.insert(room.inserted_at, id);
+            self.people[user].overseen_rooms.insert(room.inserted_at, id);
+            member
+        })
+    }
+
+    pub(crate) fn leave(&mut self, id: RoomId, person: PersonId) {
+        let room = &mut self.rooms[id];
+        room.members.retain(|member| member.person != person);
+        self.people[person].rooms.remove(room.inserted_at);
+        let user = self.people.user_behind(person);
+        if !room.is_overseen_by(user, &self.people) {
+            self.people[user].overseen_rooms.remove(room.inserted_at);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+use std::collections::HashMap;
+
+use uuid::Uuid;
+
+use super::{Attempt, DeliveryState, Message, MessageType, PersonId, Sorted, Stamp, indexed};
+
+/// One room's messages, with an index for each way of reading them, so that none needs a scan.
+#[derive(Default)]
+pub(crate) struct Timeline {
+    stored: Vec<Message>,
+    by_id: HashMap<Uuid, MessageId>,
+    by_time: Sorted<MessageId>,
+    by_type: HashMap<MessageType, Sorted<MessageId>>,
+    by_sender: HashMap<PersonId, Sorted<MessageId>>,
+    /// For each recipient, a queue for each `DeliveryState`.
+    by_recipient: HashMap<PersonId, [Sorted<MessageId>; 4]>,
+}
+
+indexed!(Timeline.stored[MessageId] -> Message);
+
+impl Timeline {
+    pub(crate) fn find(&self, id: &str) -> Option<MessageId> {
+        self.by_id.get(&id.parse().ok()?).copied()
+    }
+
+    pub(crate) fn messages(&self) -> impl DoubleEndedIterator<Item = &Message> {
+        self.by_time.values().map(|message| &self[*message])
+    }
+
+    pub(crate) fn everything(&self) -> &Sorted<MessageId> {
+        &self.by_time
+    }
+
+    pub(crate) fn of_type(&self, kind: MessageType) -> Option<&Sorted<MessageId>> {
+        self.by_type.get(&kind)
+    }
+
+    pub(crate) fn sent_by(&self, sender: PersonId) -> Option<&Sorted<MessageId>> {
+        self.by_sender.get(&sender)
+    }
+
+    pub(crate) fn queues(
+        &self,
+        recipient: PersonId,
+        states: &'static [DeliveryState],
+    ) -> impl Iterator<Item = &Sorted<MessageId>> {
+        let queues = self.by_recipient.get(&recipient);
+        states.iter().filter_map(move |state| Some(&queues?[*state as usize]))
+    }
+
+    /// Opens an attempt (`Processing`) or ends the open one. Returns the attempt's number,
+    /// or none if there was no attempt to end.
+    pub(crate) fn mark(
+        &mut self,
+        id: MessageId,
+        recipient: PersonId,
+        state: DeliveryState,
+        error: Option<String>,
+        now: Stamp,
+    ) -> Option<usize> {
+        let message = &mut self.stored[id.0];
+        let mention = message.mentions.iter_mut().find(|mention| mention.person == recipient)?;
+        let before = mention.state();
+        match (before, state) {
+            (DeliveryState::Processing, DeliveryState::Processing) => {
+                return Some(mention.attempts.len());
+            }
+            (_, DeliveryState::Processing) => {
+                mention.attempts.push(Attempt { state, started_at: now, ended_at: None, error });
+            }
+            (DeliveryState::Processing, _) => {
+                let open = mention.attempts.last_mut()?;
+                *open = Attempt { state, started_at: open.started_at, ended_at: Some(now), error };
+            }
+            _ => return None,
+        }
+        message.updated_at = now;
+        let queues = self.by_recipient.entry(recipient).or_default();
+        queues[before as usize].remove(message.inserted_at);
+        queues[state as usize].insert(message.inserted_at, id);
+        Some(mention.attempts.len())
+    }
+
+    /// `wanted`, or the nearest earlier microsecond that no message has.
+    pub(super) fn free_stamp(&self, mut wanted: Stamp) -> Stamp {
+        while self.by_time.get(wanted).is_some() {
+            wanted.0 -= 1;
+        }
+        wanted
+    }
+
+    pub(super) fn add(&mut self, message: Message) -> MessageId {
+        let (id, at) = (MessageId(self.stored.len()), message.inserted_at);
+        self.by_id.insert(message.id, id);
+        self.by_time.insert(at, id);
+        self.by_type.entry(message.kind).or_default().insert(at, id);
+        self.by_sender.entry(message.sender).or_default().insert(at, id);
+        for recipient in message.recipients() {
+            let queues = self.by_recipient.entry(recipient).or_default();
+            queues[DeliveryState::Untouched as usize].insert(at, id);
+        }
+        self.stored.push(message);
+        id
+    }
+}
