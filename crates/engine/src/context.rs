@@ -52,6 +52,11 @@ impl<S, B> Context<S, B> {
         &self.state
     }
 
+    /// When the call reached the engine, which is before any queue that it stood in.
+    pub fn arrived(&self) -> std::time::Instant {
+        self.running.arrived.into_std()
+    }
+
     /// How long the tool may still take. It runs out a moment before the engine cuts the tool off,
     /// so that the tool can give an answer of its own.
     pub fn time_left(&self) -> Duration {
@@ -129,6 +134,7 @@ impl<S, B> fmt::Debug for Context<S, B> {
 /// The part of a call that the engine and the tool share.
 pub(crate) struct Running {
     pub(crate) room: Option<RoomId>,
+    pub(crate) arrived: Instant,
     pub(crate) answer_by: Instant,
     pub(crate) cancel: CancellationToken,
     pub(crate) closing: CancellationToken,

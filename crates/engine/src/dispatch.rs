@@ -93,6 +93,7 @@ fn admit(
     let running = Running {
         place: room.as_ref().filter(|_| ordered).map(|room| shared.lines.join(room)).into(),
         room,
+        arrived,
         answer_by: deadline - ANSWER_MARGIN.min(shared.timeout / 10),
         cancel: CancellationToken::new(),
         closing: CancellationToken::new(),
@@ -105,7 +106,7 @@ fn admit(
         progress,
     };
     let writes = spec.is_some_and(|spec| spec.effect != Effect::Reads);
-    Admitted { record, running: Arc::new(running), run, signals, arrived, deadline, writes }
+    Admitted { record, running: Arc::new(running), run, signals, deadline, writes }
 }
 
 fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
@@ -133,14 +134,13 @@ struct Admitted {
     running: Arc<Running>,
     run: Result<Run<()>, (Outcome, ToolError)>,
     signals: Signals,
-    arrived: Instant,
     deadline: Instant,
     writes: bool,
 }
 
 impl Admitted {
     async fn answer(self) -> Reply {
-        let Self { record, running, run, signals, arrived, deadline, writes } = self;
+        let Self { record, running, run, signals, deadline, writes } = self;
         let (outcome, mut reply) = match run {
             Err((outcome, error)) => (outcome, error.into()),
             Ok(run) => {
@@ -155,7 +155,7 @@ impl Admitted {
                     Ok(reply) => (Outcome::Ok, reply),
                     Err(outcome) => (
                         outcome,
-                        interrupted(outcome, writes && started, deadline - arrived).into(),
+                        interrupted(outcome, writes && started, deadline - running.arrived).into(),
                     ),
                 }
             }

@@ -80,6 +80,11 @@ impl Engine {
         &self.shared.version
     }
 
+    /// How long a call may take.
+    pub fn timeout(&self) -> Duration {
+        self.shared.timeout
+    }
+
     /// What the model is told about the tools as a whole.
     pub fn instructions(&self) -> Option<String> {
         self.shared.instructions.as_ref().map(|write| write(self)).filter(|text| !text.is_empty())

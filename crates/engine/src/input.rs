@@ -14,7 +14,7 @@ pub(crate) fn schema<I: Input>() -> Value {
 pub(crate) fn parse<I: Input>(arguments: JsonObject) -> Result<I, ToolError> {
     let input: I = serde_path_to_error::deserialize(Value::Object(arguments))
         .map_err(|error| unreadable(&error))?;
-    input.validate().map_err(|errors| invalid(&errors))?;
+    input.validate().map_err(|errors| invalid(&errors, &schema::<I>()))?;
     Ok(input)
 }
 
@@ -28,14 +28,14 @@ fn unreadable(error: &serde_path_to_error::Error<serde_json::Error>) -> ToolErro
 }
 
 /// validator's own text repeats the rejected value, in no fixed order.
-fn invalid(errors: &ValidationErrors) -> ToolError {
+fn invalid(errors: &ValidationErrors, schema: &Value) -> ToolError {
     let mut sentences = Vec::new();
-    collect("", errors, &mut sentences);
+    collect("", errors, schema, &mut sentences);
     sentences.sort();
     ToolError::new(sentences.join(" "))
 }
 
-fn collect(prefix: &str, errors: &ValidationErrors, sentences: &mut Vec<String>) {
+fn collect(prefix: &str, errors: &ValidationErrors, schema: &Value, sentences: &mut Vec<String>) {
     for (field, kind) in errors.errors() {
         match kind {
             ValidationErrorsKind::Field(errors) => {
@@ -44,12 +44,18 @@ fn collect(prefix: &str, errors: &ValidationErrors, sentences: &mut Vec<String>)
                     field => format!("`{prefix}{field}` {}.", requirement(error)),
                 }));
             }
+            // A field that the schema lacks is flattened: its own fields stand in its place.
+            ValidationErrorsKind::Struct(inner)
+                if prefix.is_empty() && schema["properties"].get(field.as_ref()).is_none() =>
+            {
+                collect(prefix, inner, schema, sentences);
+            }
             ValidationErrorsKind::Struct(inner) => {
-                collect(&format!("{prefix}{field}."), inner, sentences);
+                collect(&format!("{prefix}{field}."), inner, schema, sentences);
             }
             ValidationErrorsKind::List(items) => {
                 for (index, inner) in items {
-                    collect(&format!("{prefix}{field}[{index}]."), inner, sentences);
+                    collect(&format!("{prefix}{field}[{index}]."), inner, schema, sentences);
                 }
             }
         }
