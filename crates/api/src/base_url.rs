@@ -1,0 +1,64 @@
+//! Where the platform is.
+
+use std::{fmt, str::FromStr};
+
+use url::{Host, Url};
+
+pub(crate) const API_PREFIX: &str = "/api/v1";
+
+/// The address of a Band platform: `https://app.band.ai` by default.
+///
+/// It may have a path prefix. A trailing `/` or `/api/v1` is dropped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BaseUrl {
+    text: String,
+    pub(crate) is_loopback: bool,
+}
+
+impl BaseUrl {
+    pub(crate) fn uses_tls(&self) -> bool {
+        self.text.starts_with("https:")
+    }
+}
+
+impl Default for BaseUrl {
+    fn default() -> Self {
+        Self { text: "https://app.band.ai".into(), is_loopback: false }
+    }
+}
+
+impl FromStr for BaseUrl {
+    type Err = InvalidBaseUrl;
+
+    fn from_str(text: &str) -> Result<Self, InvalidBaseUrl> {
+        let url =
+            Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or(InvalidBaseUrl("it must be a URL that starts with https:// or http://"))?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(InvalidBaseUrl("it must not hold a user name or password"));
+        }
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err(InvalidBaseUrl("it must not hold a `?` or a `#`"));
+        }
+        let is_loopback = match url.host() {
+            Some(Host::Ipv4(ip)) => ip.is_loopback(),
+            Some(Host::Ipv6(ip)) => ip.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        let path = url.path().trim_end_matches('/');
+        let path = path.strip_suffix(API_PREFIX).unwrap_or(path).trim_end_matches('/');
+        Ok(Self { text: url.origin().ascii_serialization() + path, is_loopback })
+    }
+}
+
+impl fmt::Display for BaseUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Why a text is no [`BaseUrl`]. It never repeats the text, which may hold a password.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidBaseUrl(&'static str);

@@ -1,0 +1,155 @@
+//! Describing a request, and making one attempt at it.
+
+use std::{fmt::Display, time::Duration};
+
+use bytes::Bytes;
+use reqwest::{
+    Method,
+    header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
+};
+use secrecy::ExposeSecret;
+use serde::Serialize;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    Client, Error, Pages, Path, Response, base_url::API_PREFIX, error::root_cause, response, retry,
+};
+
+/// A request that has not been sent yet.
+#[derive(Debug, Clone)]
+#[must_use = "a request does nothing until it is sent"]
+pub struct Request {
+    client: Client,
+    method: Method,
+    path: Path,
+    query: String,
+    headers: HeaderMap,
+    body: Option<Bytes>,
+    pub(crate) repeatable: bool,
+    pub(crate) retries: bool,
+    /// The first part that could not be encoded; reported on sending, so that calls can be chained.
+    fault: Option<String>,
+}
+
+impl Request {
+    pub(crate) fn new(client: &Client, method: Method, path: Path) -> Self {
+        Self {
+            client: client.clone(),
+            method,
+            path,
+            query: String::new(),
+            headers: HeaderMap::new(),
+            body: None,
+            repeatable: false,
+            retries: true,
+            fault: None,
+        }
+    }
+
+    /// Adds the fields of a struct, or a list of pairs, to the query. A `None` is left out.
+    pub fn query(mut self, parameters: &impl Serialize) -> Self {
+        match serde_urlencoded::to_string(parameters) {
+            Ok(more) if more.is_empty() => {}
+            Ok(more) => self.query.extend([if self.query.is_empty() { "?" } else { "&" }, &more]),
+            Err(error) => return self.faulty("the query", error),
+        }
+        self
+    }
+
+    /// Sends `body` as JSON.
+    pub fn json(self, body: &impl Serialize) -> Self {
+        match serde_json::to_vec(body) {
+            Ok(json) => self.bytes(json, "application/json"),
+            Err(error) => self.faulty("the body", error),
+        }
+    }
+
+    /// Sends `body` as it is.
+    pub fn bytes(mut self, body: Vec<u8>, content_type: &str) -> Self {
+        self.body = Some(body.into());
+        self.header(CONTENT_TYPE.as_str(), content_type)
+    }
+
+    /// Sets a header.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        match (name.parse::<reqwest::header::HeaderName>(), value.parse::<HeaderValue>()) {
+            (Ok(name), Ok(value)) => drop(self.headers.insert(name, value)),
+            _ => return self.faulty(name, "it is not valid in a header"),
+        }
+        self
+    }
+
+    /// Says that sending this twice does no harm, so it is retried like a read.
+    pub fn repeatable(mut self) -> Self {
+        self.repeatable = true;
+        self
+    }
+
+    /// Makes one attempt only, for a caller that paces itself.
+    pub fn once(mut self) -> Self {
+        self.retries = false;
+        self
+    }
+
+    /// Reads a list to its end, in either of Band's paging styles.
+    pub fn pages(self) -> Pages {
+        Pages::new(self)
+    }
+
+    /// Sends the request, taking at most `budget` over all attempts.
+    ///
+    /// # Errors
+    /// Unless Band answers with a success.
+    pub async fn send(&self, budget: Duration) -> Result<Response, Error> {
+        self.send_unless(budget, std::future::pending()).await
+    }
+
+    /// Like [`send`](Self::send), but starts no attempt once `abandoned` has completed. An attempt that
+    /// is on its way runs to its end.
+    ///
+    /// # Errors
+    /// Unless Band answers with a success.
+    pub async fn send_unless(
+        &self,
+        budget: Duration,
+        abandoned: impl Future<Output = ()> + Send,
+    ) -> Result<Response, Error> {
+        retry::send(self, budget, std::pin::pin!(abandoned)).await
+    }
+
+    pub(crate) async fn attempt(&self, deadline: Instant) -> Result<Response, Error> {
+        if let Some(fault) = &self.fault {
+            return Err(Error::Unprepared(fault.clone()));
+        }
+        let key = self.client.key().current().map_err(Error::Unprepared)?;
+        let mut credential = HeaderValue::from_str(key.expose_secret())
+            .map_err(|_| Error::Unprepared("the key is not valid in a header".into()))?;
+        credential.set_sensitive(true);
+
+        let url = format!("{}{API_PREFIX}/{}{}", self.client.base_url(), self.path, self.query);
+        let mut request = self.client.http()?.request(self.method.clone(), url);
+        request = request.headers(self.headers.clone()).header("x-api-key", credential);
+        if self.method != Method::GET {
+            // Some proxies refuse a write without a length, also when it has no body.
+            let body = self.body.clone().unwrap_or_default();
+            request = request.header(CONTENT_LENGTH, body.len()).body(body);
+        }
+
+        let head = match timeout_at(deadline, request.send()).await {
+            Ok(Ok(head)) => Ok(head),
+            Ok(Err(error)) if error.is_connect() => Err(Error::Unreachable(root_cause(&error))),
+            Ok(Err(error)) => Err(Error::Interrupted(root_cause(&error))),
+            Err(_) => Err(Error::TimedOut),
+        };
+        let status = head.as_ref().ok().map(|head| head.status().as_u16());
+        tracing::debug!(method = %self.method, path = %self.path, status, "request to Band");
+        let label = status.map_or_else(|| "none".into(), |status| status.to_string());
+        metrics::counter!("band_mcp_band_requests_total", "status" => label).increment(1);
+        response::read(head?, deadline, key, !self.repeatable).await
+    }
+
+    fn faulty(mut self, part: &str, cause: impl Display) -> Self {
+        self.fault.get_or_insert_with(|| format!("{part} could not be encoded: {cause}"));
+        self
+    }
+}

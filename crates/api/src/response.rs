@@ -1,0 +1,123 @@
+//! Reading what Band answers.
+
+use std::{
+    borrow::Cow,
+    time::{Duration, SystemTime},
+};
+
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{Error, Refusal, error::root_cause};
+
+const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
+/// A shorter key could not be told from ordinary words.
+const MIN_HIDDEN_KEY_LENGTH: usize = 8;
+
+/// A successful answer.
+pub struct Response {
+    status: u16,
+    headers: HeaderMap,
+    body: Vec<u8>,
+    key: SecretString,
+}
+
+impl Response {
+    /// The HTTP status, from 200 to 299.
+    pub fn status(&self) -> u16 {
+        self.status
+    }
+
+    /// A header's value, if it is there and is text.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The id that Band gave this request.
+    pub fn request_id(&self) -> Option<&str> {
+        self.header("x-request-id")
+    }
+
+    /// The body as it came. After a write it is empty if it broke off, since the status says enough.
+    pub fn bytes(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// The body as JSON, with the client's own key hidden wherever Band repeats it.
+    ///
+    /// # Errors
+    /// If the body is empty or not JSON.
+    pub fn json(&self) -> Result<Value, Error> {
+        let json = serde_json::from_str(self.text().trim_start_matches('\u{feff}'));
+        json.map_err(|_| Error::NotJson(self.status))
+    }
+
+    fn text(&self) -> Cow<'_, str> {
+        let text = str::from_utf8(&self.body)
+            .map_or_else(|_| String::from_utf8_lossy(&self.body), Cow::from);
+        let key = self.key.expose_secret();
+        if key.len() >= MIN_HIDDEN_KEY_LENGTH && text.contains(key) {
+            return text.replace(key, "[redacted]").into();
+        }
+        text
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        let value = self.header(RETRY_AFTER.as_str())?.trim();
+        if let Ok(seconds) = value.parse() {
+            return Duration::try_from_secs_f64(seconds).ok();
+        }
+        // Band's own date, where it gives one, keeps our clock out of it.
+        let now = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
+        let at = httpdate::parse_http_date(value).ok()?;
+        Some(at.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default())
+    }
+}
+
+impl std::fmt::Debug for Response {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Response").field("status", &self.status).finish_non_exhaustive()
+    }
+}
+
+pub(crate) async fn read(
+    mut head: reqwest::Response,
+    deadline: Instant,
+    key: SecretString,
+    is_write: bool,
+) -> Result<Response, Error> {
+    let status = head.status();
+    let body = timeout_at(deadline, read_body(&mut head)).await.unwrap_or(Err(Error::TimedOut));
+    let body = if status.is_success() && !is_write { body? } else { body.unwrap_or_default() };
+    let response = Response {
+        status: status.as_u16(),
+        headers: std::mem::take(head.headers_mut()),
+        body,
+        key,
+    };
+    if status.is_success() {
+        return Ok(response);
+    }
+    let body = response.json().unwrap_or_default();
+    let refusal =
+        Refusal::new(response.status, &body, response.request_id(), response.retry_after());
+    Err(Error::Refused(Box::new(refusal)))
+}
+
+async fn read_body(head: &mut reqwest::Response) -> Result<Vec<u8>, Error> {
+    if head.content_length().is_some_and(|length| length > MAX_REPLY_BYTES as u64) {
+        return Err(Error::TooLarge);
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) =
+        head.chunk().await.map_err(|error| Error::Interrupted(root_cause(&error)))?
+    {
+        if body.len() + chunk.len() > MAX_REPLY_BYTES {
+            return Err(Error::TooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
