@@ -1,1 +1,24 @@
-//! MCP transports for the band-mcp engine: stdio, streamable HTTP and legacy SSE
+//! MCP transports for the band-mcp engine, for every protocol version from 2024-11-05 to 2026-07-28.
+//!
+//! [`serve_stdio`] serves one client on the standard streams. [`HttpServer`] serves stateless
+//! streamable HTTP and legacy SSE behind one guard. With the `client` feature, the `client` module
+//! mounts other MCP servers into an engine.
+//!
+//! An adapter will usually want `band-mcp-local-server`, which wraps this crate.
+
+#[cfg(feature = "client")]
+pub mod client;
+mod framing;
+mod handler;
+mod http;
+mod session;
+mod stdio;
+mod wire;
+
+pub use self::{
+    http::{Access, HttpConfig, HttpServer, InvalidPattern},
+    stdio::{serve_stdio, serve_streams},
+};
+
+/// How long calls in flight get to finish once a server closes, unless it is told otherwise.
+const GRACE: std::time::Duration = std::time::Duration::from_secs(5);

@@ -1,0 +1,176 @@
+//! Which `Host` and `Origin` a request may carry: the defence against DNS rebinding.
+
+use std::{net::IpAddr, str::FromStr};
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Allowed {
+    pub(super) hosts: Vec<Pattern>,
+    pub(super) origins: Vec<Pattern>,
+    pub(super) unchecked: bool,
+    reach: Reach,
+}
+
+/// The hosts that need no listing.
+#[derive(Debug, Clone, Copy, Default)]
+enum Reach {
+    #[default]
+    Loopback,
+    /// An address cannot be rebound, so any is safe.
+    Addresses,
+    /// A page that rebinds a name still lacks the token.
+    Anything,
+}
+
+impl Allowed {
+    pub(super) fn bound_to(mut self, address: IpAddr, has_token: bool) -> Self {
+        self.reach =
+            match (address.to_canonical().is_loopback(), has_token && self.hosts.is_empty()) {
+                (true, _) => Reach::Loopback,
+                (false, false) => Reach::Addresses,
+                (false, true) => Reach::Anything,
+            };
+        self
+    }
+
+    pub(super) fn host(&self, host: &str) -> bool {
+        self.unchecked
+            || Pattern::exact(host).is_some_and(|host| {
+                let unlisted = match self.reach {
+                    Reach::Loopback => host.is_loopback(),
+                    Reach::Addresses => host.is_loopback() || host.address().is_some(),
+                    Reach::Anything => true,
+                };
+                unlisted || self.hosts.iter().any(|pattern| pattern.covers(&host))
+            })
+    }
+
+    pub(super) fn origin(&self, origin: &str) -> bool {
+        self.unchecked
+            || self.lists_origin(origin)
+            || Pattern::exact(origin).is_some_and(|origin| origin.is_loopback())
+    }
+
+    pub(super) fn lists_origin(&self, origin: &str) -> bool {
+        Pattern::exact(origin)
+            .is_some_and(|origin| self.origins.iter().any(|own| own.covers(&origin)))
+    }
+}
+
+/// The text is no host or origin pattern.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0:?} is not of the form `name`, `name:port` or `name:*`, with an optional scheme")]
+pub struct InvalidPattern(String);
+
+#[derive(Debug, Clone)]
+pub(super) struct Pattern {
+    scheme: Option<String>,
+    /// In lower case, without the brackets of an IPv6 address. `*` for any.
+    name: String,
+    port: Port,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Port {
+    /// None given, or one that browsers leave out.
+    Usual,
+    Number(u16),
+    Any,
+}
+
+impl Pattern {
+    /// A header's value, which holds no wildcard.
+    fn exact(text: &str) -> Option<Self> {
+        text.parse().ok().filter(|_| !text.contains('*'))
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let schemes = self.scheme.as_ref().zip(other.scheme.as_ref());
+        schemes.is_none_or(|(ours, theirs)| ours == theirs)
+            && (self.name == "*" || self.name == other.name)
+            && (self.port == Port::Any || self.port == other.port)
+    }
+
+    fn address(&self) -> Option<IpAddr> {
+        self.name.parse().ok()
+    }
+
+    fn is_loopback(&self) -> bool {
+        self.name == "localhost" || self.address().is_some_and(|ip| ip.to_canonical().is_loopback())
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = InvalidPattern;
+
+    fn from_str(given: &str) -> Result<Self, InvalidPattern> {
+        let invalid = || InvalidPattern(given.chars().take(100).collect());
+        let text = given.trim().trim_end_matches('/').to_ascii_lowercase();
+        let (scheme, rest) = match text.split_once("://") {
+            Some((scheme, rest)) => (Some(scheme.to_owned()), rest),
+            None => (None, text.as_str()),
+        };
+        let (name, port) = match rest.strip_prefix('[') {
+            Some(rest) => rest.split_once(']').ok_or_else(invalid)?,
+            None if rest.parse::<IpAddr>().is_ok() => (rest, ""),
+            None => rest.split_at(rest.find(':').unwrap_or(rest.len())),
+        };
+        let port = match port {
+            "" if name == "*" => Port::Any,
+            "" | ":" | ":80" | ":443" => Port::Usual,
+            ":*" => Port::Any,
+            port => Port::Number(
+                port.strip_prefix(':').and_then(|n| n.parse().ok()).ok_or_else(invalid)?,
+            ),
+        };
+        let name = name.trim_end_matches('.');
+        let spelled_well = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c));
+        if name != "*" && (name.is_empty() || !spelled_well) {
+            return Err(invalid());
+        }
+        Ok(Self { scheme, name: name.to_owned(), port })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Allowed, Pattern};
+
+    fn allowed(bind: &str, has_token: bool, hosts: &[&str]) -> Allowed {
+        let hosts = hosts.iter().map(|host| host.parse().unwrap()).collect();
+        Allowed { hosts, ..Allowed::default() }.bound_to(bind.parse().unwrap(), has_token)
+    }
+
+    #[test]
+    fn loopback_names_pass_in_every_spelling_and_their_look_alikes_do_not() {
+        let allowed = allowed("127.0.0.1", true, &[]);
+        for host in ["localhost", "LOCALHOST.:80", "127.0.0.2:9", "[::1]:8000", "[::1]"] {
+            assert!(allowed.host(host), "{host}");
+        }
+        for host in
+            ["localhost.other.test", "localhost@other.test", "192.0.2.1", "*", "", "localhost:x"]
+        {
+            assert!(!allowed.host(host), "{host}");
+        }
+        assert!(allowed.origin("http://localhost:5173") && !allowed.origin("null"));
+    }
+
+    #[test]
+    fn the_rule_follows_the_bind_address_and_the_token() {
+        assert!(allowed("0.0.0.0", true, &[]).host("host.docker.internal:4000"));
+        assert!(!allowed("0.0.0.0", true, &["band"]).host("other.test"));
+        assert!(!allowed("0.0.0.0", false, &[]).host("other.test"));
+        assert!(allowed("0.0.0.0", false, &[]).host("192.0.2.1:8000"));
+    }
+
+    #[test]
+    fn a_star_stands_for_any_port_or_none() {
+        let allowed = allowed("::1", false, &["band:*", "Fixed:9000", "bare"]);
+        for host in ["band", "band:1", "fixed:9000", "bare", "bare:443"] {
+            assert!(allowed.host(host), "{host}");
+        }
+        for host in ["fixed", "fixed:9001", "bare:8000"] {
+            assert!(!allowed.host(host), "{host}");
+        }
+        assert!("band/mcp".parse::<Pattern>().is_err());
+    }
+}

@@ -1,0 +1,84 @@
+//! The settings of an HTTP server.
+
+use std::{fmt, time::Duration};
+
+use secrecy::SecretString;
+
+use super::{InvalidPattern, allow::Allowed, door::random_token};
+
+pub(super) type Metrics = Box<dyn Fn() -> String + Send + Sync>;
+
+/// The settings of an [`HttpServer`](super::HttpServer). By default it asks for a new, random token.
+///
+/// Loopback names are always allowed as `Host` and `Origin`. A server bound beyond loopback also takes
+/// any IP address as `Host` and, if it has a token and no [hosts](Self::allow_host) are listed, any name.
+#[must_use]
+pub struct HttpConfig {
+    pub(super) token: Option<SecretString>,
+    pub(super) allowed: Allowed,
+    pub(super) metrics: Option<Metrics>,
+    pub(super) grace: Duration,
+}
+
+impl Default for HttpConfig {
+    fn default() -> Self {
+        Self {
+            token: Some(random_token()),
+            allowed: Allowed::default(),
+            metrics: None,
+            grace: crate::GRACE,
+        }
+    }
+}
+
+impl HttpConfig {
+    /// Asks clients for this bearer token, or for none.
+    pub fn token(mut self, token: Option<&str>) -> Self {
+        self.token = token.map(Into::into);
+        self
+    }
+
+    /// Allows a `Host`: `name`, `name:port`, `name:*` for any port or none, or `*`.
+    ///
+    /// # Errors
+    /// If `pattern` is none of these.
+    pub fn allow_host(mut self, pattern: &str) -> Result<Self, InvalidPattern> {
+        self.allowed.hosts.push(pattern.parse()?);
+        Ok(self)
+    }
+
+    /// Allows an `Origin`, such as `https://app.example` or `http://devbox:*`, and answers its browser's
+    /// CORS requests.
+    ///
+    /// # Errors
+    /// If `pattern` is not a host pattern with an optional scheme.
+    pub fn allow_origin(mut self, pattern: &str) -> Result<Self, InvalidPattern> {
+        self.allowed.origins.push(pattern.parse()?);
+        Ok(self)
+    }
+
+    /// Whether to check `Host` and `Origin` at all. They are what stops a web page from reaching a
+    /// server that has no token.
+    pub fn dns_rebinding_protection(mut self, enabled: bool) -> Self {
+        self.allowed.unchecked = !enabled;
+        self
+    }
+
+    /// Serves what `render` returns at `/metrics`, in Prometheus' text format.
+    pub fn metrics(mut self, render: impl Fn() -> String + Send + Sync + 'static) -> Self {
+        self.metrics = Some(Box::new(render));
+        self
+    }
+
+    /// How long calls in flight get to finish at a shutdown: five seconds by default.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.grace = grace;
+        self
+    }
+}
+
+impl fmt::Debug for HttpConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpConfig").field("allowed", &self.allowed).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,127 @@
+//! The one layer before every route but the probes: Host, Origin, token, body size.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    body::{Body, HttpBody},
+    extract::{Request, State},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use bytes::{Bytes, BytesMut};
+use http::{StatusCode, header, request::Parts};
+use http_body_util::BodyExt;
+use percent_encoding::percent_decode_str;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::{Site, door::Door, refusal::Refusal};
+use crate::wire::{MAX_REQUEST_BYTES, TOO_LARGE};
+
+const MAX_PAUSE: Duration = Duration::from_secs(5);
+const MAX_UPLOAD_TIME: Duration = Duration::from_mins(1);
+
+const BAD_HOST: Refusal = Refusal(
+    StatusCode::FORBIDDEN,
+    "This Host is not allowed. Add it to the server's allowed hosts (ALLOWED_HOSTS), such as `name:*`.",
+);
+const BAD_ORIGIN: Refusal = Refusal(
+    StatusCode::FORBIDDEN,
+    "This Origin is not allowed. Add it to the server's allowed origins (ALLOWED_ORIGINS).",
+);
+/// A room that is not open gets the same answer, so that nobody can probe for rooms.
+const BAD_TOKEN: Refusal = Refusal(
+    StatusCode::UNAUTHORIZED,
+    "Send this endpoint's token as `Authorization: Bearer <token>`. A room's token ends when the room is closed.",
+);
+const STALLED: Refusal = Refusal(
+    StatusCode::REQUEST_TIMEOUT,
+    "The request's body paused for 5 seconds, or took over a minute in all.",
+);
+const OVERSIZED: Refusal = Refusal(StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE);
+
+/// What a route gets from the guard, in place of a body that it could read without bounds.
+#[derive(Clone)]
+pub(super) struct Admitted {
+    pub(super) door: Arc<Door>,
+    pub(super) body: Bytes,
+}
+
+pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+    let (mut parts, mut body) = request.into_parts();
+    let admitted = match check(&site, &parts) {
+        Ok(door) => read(&mut body).await.map(|body| Admitted { door, body }),
+        Err(refusal) => Err(refusal),
+    };
+    match admitted {
+        Ok(admitted) => {
+            parts.extensions.insert(admitted);
+            next.run(Request::from_parts(parts, Body::empty())).await
+        }
+        Err(refusal) => {
+            if refusal.0 != STALLED.0 && !parts.headers.contains_key(header::EXPECT) {
+                discard(&site, body);
+            }
+            refusal.into_response()
+        }
+    }
+}
+
+fn check(site: &Site, request: &Parts) -> Result<Arc<Door>, Refusal> {
+    let values = |name| request.headers.get_all(name).into_iter().map(|v| v.to_str().unwrap_or(""));
+    let in_target = request.uri.authority().map(http::uri::Authority::as_str);
+    let mut hosts = values(header::HOST).chain(in_target).peekable();
+    if hosts.peek().is_none() && !site.allowed.unchecked
+        || !hosts.all(|host| site.allowed.host(host))
+    {
+        return Err(BAD_HOST);
+    }
+    if !values(header::ORIGIN).all(|origin| site.allowed.origin(origin)) {
+        return Err(BAD_ORIGIN);
+    }
+    let door = door_at(site, request.uri.path());
+    door.filter(|door| door.access.admits(bearer(request))).ok_or(BAD_TOKEN)
+}
+
+fn door_at(site: &Site, path: &str) -> Option<Arc<Door>> {
+    let Some(rest) = path.strip_prefix("/rooms/") else { return Some(Arc::clone(&site.front)) };
+    let room = percent_decode_str(rest.split('/').next()?).decode_utf8().ok()?.parse().ok()?;
+    site.rooms.get::<band_mcp_engine::RoomId>(&room).map(|door| Arc::clone(&door))
+}
+
+fn bearer(request: &Parts) -> Option<&[u8]> {
+    let value = request.headers.get(header::AUTHORIZATION)?.as_bytes();
+    let (scheme, token) = value.split_at(value.iter().position(u8::is_ascii_whitespace)?);
+    scheme.eq_ignore_ascii_case(b"bearer").then(|| token.trim_ascii())
+}
+
+async fn read(body: &mut Body) -> Result<Bytes, Refusal> {
+    if body.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
+        return Err(OVERSIZED);
+    }
+    let give_up = Instant::now() + MAX_UPLOAD_TIME;
+    let mut bytes = BytesMut::new();
+    while !body.is_end_stream() {
+        let next = timeout_at(give_up.min(Instant::now() + MAX_PAUSE), body.frame());
+        let Some(frame) = next.await.map_err(|_| STALLED)? else { break };
+        let frame =
+            frame.map_err(|_| Refusal(StatusCode::BAD_REQUEST, "The request's body broke off."))?;
+        let chunk = frame.into_data().unwrap_or_default();
+        if bytes.len() + chunk.len() > MAX_REQUEST_BYTES {
+            return Err(OVERSIZED);
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes.freeze())
+}
+
+/// Most clients read no answer until they have sent everything; cut off, they would only see a reset.
+fn discard(site: &Site, mut body: Body) {
+    if body.is_end_stream() {
+        return;
+    }
+    let lifetime = site.lifetime();
+    let drain = timeout(MAX_UPLOAD_TIME, async move {
+        while let Ok(Some(Ok(_))) = timeout(MAX_PAUSE, body.frame()).await {}
+    });
+    lifetime.tasks.spawn(lifetime.closing.clone().run_until_cancelled_owned(drain));
+}

@@ -1,0 +1,138 @@
+//! The HTTP server that both front doors share.
+
+mod accept;
+mod allow;
+mod config;
+mod door;
+mod guard;
+mod refusal;
+mod routes;
+mod sse;
+mod streamable;
+
+use std::{
+    fmt, io,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+};
+
+use band_mcp_engine::{Engine, RoomId};
+use dashmap::DashMap;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use self::{allow::Allowed, config::Metrics, door::Door};
+pub use self::{allow::InvalidPattern, config::HttpConfig, door::Access};
+use crate::handler::Lifetime;
+
+/// A running HTTP server. Dropping it starts a [shutdown](Self::shutdown) in the background.
+///
+/// | Route | Serves |
+/// | --- | --- |
+/// | `/mcp` | Streamable HTTP, without sessions |
+/// | `/sse`, `/messages/` | The legacy transport |
+/// | `/rooms/{room}/…` | The same three, for an [open room](Self::open_room) |
+/// | `/healthz`, `/readyz` | Probes, unguarded |
+/// | `/metrics` | What [`HttpConfig::metrics`] renders |
+pub struct HttpServer {
+    site: Arc<Site>,
+    address: SocketAddr,
+    stopped: CancellationToken,
+}
+
+/// What every request can reach.
+struct Site {
+    front: Arc<Door>,
+    rooms: DashMap<RoomId, Arc<Door>>,
+    allowed: Allowed,
+    metrics: Option<Metrics>,
+}
+
+impl Site {
+    fn engine(&self) -> &Engine {
+        &self.front.handler.engine
+    }
+
+    fn lifetime(&self) -> &Lifetime {
+        &self.front.handler.lifetime
+    }
+}
+
+impl HttpServer {
+    /// Serves `engine` on `listener`, on the current runtime.
+    ///
+    /// # Errors
+    /// If the listener cannot tell its address.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime.
+    pub fn start(engine: Engine, listener: TcpListener, config: HttpConfig) -> io::Result<Self> {
+        let address = listener.local_addr()?;
+        let HttpConfig { token, allowed, metrics, grace } = config;
+        let site = Arc::new(Site {
+            allowed: allowed.bound_to(address.ip(), token.is_some()),
+            front: Door::front(engine, Lifetime::new(grace), token),
+            rooms: DashMap::new(),
+            metrics,
+        });
+        let stopped = CancellationToken::new();
+        accept::spawn(listener, routes::router(&site), site.lifetime().clone(), stopped.clone());
+        Ok(Self { site, address, stopped })
+    }
+
+    /// The address that the server listens on.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The start of its URLs for a client on this machine, such as `http://127.0.0.1:8000`.
+    pub fn origin(&self) -> String {
+        let host: IpAddr = match self.address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            bound => bound,
+        };
+        format!("http://{}", SocketAddr::new(host, self.address.port()))
+    }
+
+    /// The way in for clients that are not pinned to a room.
+    pub fn access(&self) -> Access {
+        self.site.front.access.clone()
+    }
+
+    /// A way in that is pinned to `room`, with a new token that is good for nothing else.
+    /// A room that is open already keeps its token.
+    pub fn open_room(&self, room: &RoomId) -> Access {
+        let open = || Door::to_room(self.site.engine(), self.site.lifetime(), room);
+        self.site.rooms.entry(room.clone()).or_insert_with(open).access.clone()
+    }
+
+    /// Revokes the room's token and ends its streams; its calls in flight get the grace period.
+    /// Returns whether it was open.
+    pub fn close_room(&self, room: &RoomId) -> bool {
+        let closed = self.site.rooms.remove(room);
+        closed.inspect(|(_, door)| door.handler.lifetime.closing.cancel()).is_some()
+    }
+
+    /// Frees the port, ends waits and idle streams, and gives calls in flight the grace period.
+    /// It may be called more than once, also at the same time.
+    pub async fn shutdown(&self) {
+        let lifetime = self.site.lifetime();
+        lifetime.closing.cancel();
+        // The serving task bounds itself; this covers a runtime that no longer runs it.
+        let bound = lifetime.grace.saturating_add(2 * accept::FLUSH_TIME);
+        let _ = tokio::time::timeout(bound, self.stopped.cancelled()).await;
+    }
+}
+
+impl Drop for HttpServer {
+    fn drop(&mut self) {
+        self.site.lifetime().closing.cancel();
+    }
+}
+
+impl fmt::Debug for HttpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpServer").field("address", &self.address).finish_non_exhaustive()
+    }
+}

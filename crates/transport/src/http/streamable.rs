@@ -1,0 +1,94 @@
+//! Streamable HTTP without sessions, so that any replica can answer any request.
+
+use std::sync::Arc;
+
+use axum::{
+    body::Body,
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http_body_util::{BodyExt, Full};
+use rmcp::transport::{
+    StreamableHttpServerConfig, StreamableHttpService,
+    streamable_http_server::session::never::NeverSessionManager,
+};
+
+use super::guard::Admitted;
+use crate::{
+    handler::{Handler, JsonOnly},
+    wire::{self, MAX_REQUEST_BYTES},
+};
+
+const JSON: &str = "application/json";
+const EVENTS: &str = "text/event-stream";
+
+pub(super) type Service = StreamableHttpService<Handler, NeverSessionManager>;
+
+pub(super) fn service(handler: Handler) -> Service {
+    // Host and Origin are the guard's business, which also covers the legacy routes.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_REQUEST_BYTES)
+        .disable_allowed_hosts()
+        .disable_allowed_origins();
+    Service::new(move || Ok(handler.clone()), Arc::default(), config)
+}
+
+pub(super) async fn handle(request: Request) -> Response {
+    let (mut parts, _) = request.into_parts();
+    let Some(Admitted { door, body }) = parts.extensions.remove() else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    let body = body.slice_ref(wire::without_bom(&body));
+
+    // rmcp refuses a client that does not name both types; we answer in the one that it does name.
+    let (takes_json, takes_events) =
+        (accepts(&parts.headers, JSON), accepts(&parts.headers, EVENTS));
+    parts
+        .headers
+        .insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    if !takes_events {
+        parts.extensions.insert(JsonOnly);
+    }
+
+    let response =
+        door.streamable.handle(Request::from_parts(parts, Full::new(body.clone()))).await;
+    if response.status() == StatusCode::BAD_REQUEST
+        && let Err(rejection) = wire::decode(&body)
+    {
+        return (StatusCode::BAD_REQUEST, axum::Json(rejection)).into_response();
+    }
+    let (mut parts, body) = response.into_parts();
+    let is = |media_type| parts.headers.get(header::CONTENT_TYPE).is_some_and(|v| v == media_type);
+    let (before, after) = match () {
+        () if is(EVENTS) => ("", ""),
+        () if is(JSON) && parts.status == StatusCode::OK && takes_events && !takes_json => {
+            ("event: message\ndata: ", "\n\n")
+        }
+        () => return Response::from_parts(parts, Body::new(body)),
+    };
+    parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENTS));
+    parts.headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    // Each frame is one whole event, or one whole reply.
+    let events = body.map_frame(move |frame| {
+        frame.map_data(|data| {
+            let text = String::from_utf8_lossy(&data);
+            Bytes::from([before, &wire::escape_line_ends(&text), after].concat())
+        })
+    });
+    Response::from_parts(parts, Body::new(events))
+}
+
+fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
+    let values =
+        headers.get_all(header::ACCEPT).into_iter().filter_map(|value| value.to_str().ok());
+    let mut ranges =
+        values.flat_map(|value| value.split(',')).filter_map(|range| range.split(';').next());
+    ranges.any(|range| {
+        let range = range.trim();
+        range.eq_ignore_ascii_case(media_type) || range == "*/*"
+    })
+}

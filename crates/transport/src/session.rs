@@ -1,0 +1,96 @@
+//! One client's session over a pair of channels: what stdio and legacy SSE have in common.
+
+use std::{io, pin::pin};
+
+use futures::{StreamExt, stream::BoxStream};
+use rmcp::{
+    RoleServer,
+    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
+    transport::Transport,
+};
+use tokio::sync::mpsc;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{handler::Handler, wire};
+
+/// How many messages may wait on either side of a session.
+pub(crate) const QUEUE_LENGTH: usize = 64;
+
+/// Serves `incoming` until it ends or the server closes, then lets calls in flight answer.
+/// `gone` says that the client has left, which cancels them instead.
+pub(crate) async fn serve(
+    mut handler: Handler,
+    incoming: BoxStream<'static, ClientJsonRpcMessage>,
+    outgoing: mpsc::Sender<String>,
+    gone: CancellationToken,
+) {
+    let engine = handler.engine.clone();
+    let (closing, calls) = (handler.lifetime.closing.child_token(), TaskTracker::new());
+    handler.lifetime.closing = closing.clone();
+    let server_tasks = std::mem::replace(&mut handler.lifetime.tasks, calls.clone());
+    let _running = server_tasks.token();
+
+    let channels = Channels { incoming, outgoing, closing, calls: calls.clone() };
+    let Ok(service) = rmcp::service::serve_server_with_ct(handler, channels, gone).await else {
+        return tracing::debug!("a client left before its handshake was complete");
+    };
+    let peer = service.peer().clone();
+    let mut changes = pin!(engine.tool_changes());
+    let announce = async {
+        while changes.next().await.is_some() {
+            // A client without a handshake hears of changes through its subscription.
+            if peer.peer_info().is_some() {
+                let _ = peer.notify_tool_list_changed().await;
+            }
+        }
+        std::future::pending::<()>().await;
+    };
+    tokio::select! {
+        _ = service.waiting() => {}
+        () = announce => {}
+    }
+    // A write that was on its way when the client left still finishes.
+    calls.close();
+    calls.wait().await;
+}
+
+struct Channels {
+    incoming: BoxStream<'static, ClientJsonRpcMessage>,
+    outgoing: mpsc::Sender<String>,
+    closing: CancellationToken,
+    calls: TaskTracker,
+}
+
+impl Transport<RoleServer> for Channels {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + 'static {
+        let outgoing = self.outgoing.clone();
+        async move {
+            let line = wire::encode(&message)?;
+            drop(message);
+            outgoing.send(line).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let closing = &self.closing;
+        if let Some(Some(message)) = closing.run_until_cancelled(self.incoming.next()).await {
+            return Some(message);
+        }
+        closing.cancel();
+        // rmcp drops what is unanswered five seconds after the input ends, so the end is held back
+        // until the engine has answered every call, or cut it off.
+        tokio::task::yield_now().await; // Lets the last request's task start, and be counted.
+        self.calls.close();
+        self.calls.wait().await;
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

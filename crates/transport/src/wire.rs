@@ -1,0 +1,106 @@
+//! JSON-RPC messages as bytes.
+
+use std::{borrow::Cow, fmt};
+
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use serde::{
+    Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+use serde_json::Value;
+
+/// The largest request, on any transport.
+pub(crate) const MAX_REQUEST_BYTES: usize = 8 * 1024 * 1024;
+pub(crate) const TOO_LARGE: &str = "The request is larger than the limit of 8 MiB.";
+
+/// A message that could not be read, as the error that answers it.
+pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
+
+pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
+    let bytes = without_bom(bytes);
+    serde_json::from_slice(bytes).map_err(|_| {
+        let error = match serde_json::from_slice(bytes) {
+            Ok(Value::Array(_)) => ErrorData::invalid_request(
+                "Batches are not supported: send each message by itself.",
+                None,
+            ),
+            Ok(_) => ErrorData::invalid_request("This is not a JSON-RPC 2.0 message.", None),
+            Err(error) if error.to_string().starts_with("recursion limit") => {
+                ErrorData::parse_error(
+                    "The request reaches the limit of 128 levels of nesting.",
+                    None,
+                )
+            }
+            Err(error) => ErrorData::parse_error(format!("This is not JSON: {error}."), None),
+        };
+        Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
+    })
+}
+
+/// Refuses a request of which only both ends were kept. With its id, the client need not time out.
+pub(crate) fn too_large(head: &[u8], tail: &[u8]) -> Rejection {
+    let id = leading_id(without_bom(head)).or_else(|| trailing_id(tail));
+    Box::new(ServerJsonRpcMessage::error(ErrorData::invalid_request(TOO_LARGE, None), id))
+}
+
+/// One message on one line, without its end.
+pub(crate) fn encode(message: &ServerJsonRpcMessage) -> serde_json::Result<String> {
+    let json = serde_json::to_string(message)?;
+    Ok(match escape_line_ends(&json) {
+        Cow::Owned(escaped) => escaped,
+        Cow::Borrowed(_) => json,
+    })
+}
+
+/// JSON allows these raw, but the line readers of Python and Java end a line at them.
+pub(crate) fn escape_line_ends(json: &str) -> Cow<'_, str> {
+    if json.is_ascii() {
+        return json.into();
+    }
+    let escapes = [('\u{85}', "\\u0085"), ('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029")];
+    escapes.into_iter().fold(json.into(), |json, (raw, escaped)| {
+        if json.contains(raw) { json.replace(raw, escaped).into() } else { json }
+    })
+}
+
+pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+/// The message's id, if it comes before whatever is wrong with the rest.
+fn leading_id(bytes: &[u8]) -> Option<RequestId> {
+    struct Finder<'a>(&'a mut Option<RequestId>);
+
+    impl<'de> Visitor<'de> for Finder<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+            while let Some(key) = map.next_key::<String>()? {
+                if key == "id" {
+                    let id = map.next_value()?;
+                    // A number that was cut short is another request's id.
+                    map.next_key::<IgnoredAny>()?;
+                    *self.0 = Some(id);
+                    break;
+                }
+                map.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let mut id = None;
+    let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(Finder(&mut id));
+    id
+}
+
+/// The id of a message that ends in it, as the TypeScript client's do.
+fn trailing_id(tail: &[u8]) -> Option<RequestId> {
+    let tail = String::from_utf8_lossy(tail);
+    let (_, rest) = tail.rsplit_once("\"id\":")?;
+    serde_json::from_str(rest.trim_end().strip_suffix('}')?).ok()
+}
