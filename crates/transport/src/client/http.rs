@@ -1,0 +1,207 @@
+//! rmcp's streamable HTTP client, with our headers on its requests and our words for its failures.
+
+use std::{error::Error, io, iter::successors, sync::Arc, time::Duration};
+
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use http::StatusCode;
+use rmcp::{
+    model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId},
+    transport::{
+        StreamableHttpClientTransport,
+        common::client_side_sse::ExponentialBackoff,
+        streamable_http_client::{
+            SseError, StreamableHttpClient, StreamableHttpClientTransportConfig,
+            StreamableHttpError, StreamableHttpPostResponse, StreamableHttpResponseLimits,
+        },
+    },
+};
+use sse_stream::Sse;
+
+use super::{
+    MAX_REPLY_BYTES,
+    channel::{Alerts, Exchange},
+    endpoint::{Endpoint, Headers},
+    failure::Failure,
+    secrets::Secrets,
+};
+
+type Events = BoxStream<'static, Result<Sse, SseError>>;
+type Outcome<T> = Result<T, StreamableHttpError<Failure>>;
+
+pub(super) async fn transport(
+    endpoint: &Arc<Endpoint>,
+    secrets: &Arc<Secrets>,
+    alerts: &Arc<Alerts>,
+) -> Result<StreamableHttpClientTransport<Http>, Failure> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
+        // Otherwise rmcp sends a call again in a new session.
+        .reinit_on_expired_session(false)
+        // The engine caps calls; a cap here would queue a check behind slow ones.
+        .max_concurrent_requests(usize::MAX);
+    // Resuming a stream repeats no call. It must give up, or a call to a dead server would wait on.
+    let mut resuming = ExponentialBackoff::default();
+    (resuming.base_duration, resuming.max_times) = (Duration::from_millis(500), Some(2));
+    config.retry_config = Arc::new(resuming);
+
+    let http = Http {
+        client: endpoint.client().await?,
+        endpoint: Arc::clone(endpoint),
+        secrets: Arc::clone(secrets),
+        alerts: Arc::clone(alerts),
+    };
+    Ok(StreamableHttpClientTransport::with_client(http, config))
+}
+
+#[derive(Clone)]
+pub(super) struct Http {
+    client: reqwest::Client,
+    endpoint: Arc<Endpoint>,
+    secrets: Arc<Secrets>,
+    alerts: Arc<Alerts>,
+}
+
+impl Http {
+    async fn with_ours(
+        &self,
+        mut headers: Headers,
+        exchange: Option<&Exchange>,
+    ) -> Outcome<Headers> {
+        let rotated = self.endpoint.add_headers(&mut headers, &self.secrets).await;
+        let rotated = rotated.map_err(StreamableHttpError::Client)?;
+        if let Some(exchange) = exchange {
+            exchange.rotated.lock().extend(rotated);
+        }
+        Ok(headers)
+    }
+}
+
+impl StreamableHttpClient for Http {
+    type Error = Failure;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _bearer: Option<String>,
+        headers: Headers,
+    ) -> Outcome<StreamableHttpPostResponse> {
+        let exchange = Exchange::of(&message).cloned();
+        let headers = self.with_ours(headers, exchange.as_deref()).await?;
+        let id = match &message {
+            JsonRpcMessage::Request(request) => Some(request.id.clone()),
+            _ => None,
+        };
+        let mut limits = StreamableHttpResponseLimits::default();
+        limits.max_json_response_size = MAX_REPLY_BYTES;
+        limits.max_sse_event_size = MAX_REPLY_BYTES;
+        let post = self
+            .client
+            .post_message_with_response_limits(uri, message, session, None, headers, limits);
+        match (post.await.map_err(reword)?, id) {
+            (StreamableHttpPostResponse::Json(mut answer, session), Some(id)) => {
+                address_to(&mut answer, id)?;
+                Ok(StreamableHttpPostResponse::Json(answer, session))
+            }
+            (StreamableHttpPostResponse::Sse(events, session), _) => {
+                Ok(StreamableHttpPostResponse::Sse(watch_size(events, exchange), session))
+            }
+            (response, _) => Ok(response),
+        }
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _bearer: Option<String>,
+        headers: Headers,
+    ) -> Outcome<Events> {
+        let headers = self.with_ours(headers, None).await?;
+        let get = self.client.get_stream_with_max_sse_event_size(
+            uri,
+            session,
+            last_event,
+            None,
+            headers,
+            MAX_REPLY_BYTES,
+        );
+        get.await.map_err(reword).inspect_err(|error| {
+            if !matches!(error, StreamableHttpError::ServerDoesNotSupportSse) {
+                self.alerts.want_check();
+            }
+        })
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _bearer: Option<String>,
+        headers: Headers,
+    ) -> Outcome<()> {
+        let headers = self.with_ours(headers, None).await?;
+        self.client.delete_session(uri, session, None, headers).await.map_err(reword)
+    }
+}
+
+/// The body of a POST's reply answers that POST, whatever id it gives. Refusals often give none, and
+/// rmcp would wait on for one that matches.
+fn address_to(answer: &mut rmcp::model::ServerJsonRpcMessage, id: RequestId) -> Outcome<()> {
+    match answer {
+        JsonRpcMessage::Response(response) => response.id = id,
+        JsonRpcMessage::Error(error) => error.id = Some(id),
+        _ => return Err(StreamableHttpError::Client(Failure::Garbled)),
+    }
+    Ok(())
+}
+
+/// rmcp ends a stream at an event that is too large, and says so only in the text of a private error.
+fn watch_size(events: Events, exchange: Option<Arc<Exchange>>) -> Events {
+    let note = move |error: &SseError| {
+        if let Some(exchange) = &exchange
+            && error.to_string().contains("exceeded the maximum size")
+        {
+            let _ = exchange.failure.set(Failure::TooLarge);
+        }
+    };
+    events.inspect_err(note).boxed()
+}
+
+fn reword(error: StreamableHttpError<reqwest::Error>) -> StreamableHttpError<Failure> {
+    use StreamableHttpError as E;
+    E::Client(match error {
+        E::SessionExpired => return E::SessionExpired,
+        E::ServerDoesNotSupportSse => return E::ServerDoesNotSupportSse,
+        E::Client(error) if error.is_connect() => Failure::Unreachable(why_unreachable(&error)),
+        E::Client(error) => error.status().map_or(Failure::HungUp, Failure::Status),
+        E::AuthRequired(_) => Failure::Status(StatusCode::UNAUTHORIZED),
+        E::InsufficientScope(_) => Failure::Status(StatusCode::FORBIDDEN),
+        E::HttpStatus(error) => {
+            StatusCode::from_u16(error.status).map_or(Failure::Garbled, Failure::Status)
+        }
+        // For other statuses rmcp has only a text: "HTTP 404 Not Found: <body>".
+        E::UnexpectedServerResponse(text) => (text.strip_prefix("HTTP "))
+            .and_then(|rest| rest.get(..3)?.parse().ok())
+            .map_or(Failure::Garbled, Failure::Status),
+        E::ResponseBodyTooLarge { .. } => Failure::TooLarge,
+        _ => Failure::Garbled,
+    })
+}
+
+fn why_unreachable(error: &reqwest::Error) -> &'static str {
+    let causes = successors(error.source(), |&cause| cause.source());
+    let kind =
+        causes.filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
+    let over_tls = error.url().is_some_and(|url| url.scheme() == "https");
+    match kind {
+        _ if error.is_dns() => "its host name does not resolve",
+        _ if error.is_timeout() => "connecting to it timed out",
+        Some(io::ErrorKind::ConnectionRefused) => "it refused the connection",
+        Some(io::ErrorKind::InvalidData | io::ErrorKind::Other) if over_tls => {
+            "the TLS handshake failed (check its certificate, and that it speaks https)"
+        }
+        _ => "it cannot be reached",
+    }
+}
