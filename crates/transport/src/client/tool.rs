@@ -99,7 +99,7 @@ async fn run(
     outcome.and_then(|result| reply(result, &server.secrets)).map_err(|failure| {
         let advice = match failure.fate() {
             Fate::NotSent => "The call was not sent; try again later.",
-            Fate::Refused => "The call was refused, so it is safe to try again.",
+            Fate::Refused => "The call was refused before it ran.",
             Fate::Unknown => "The call may have gone through: check before you repeat it.",
         };
         ToolError::new(format!("The server `{}` failed: {failure}. {advice}", server.name))

@@ -1,0 +1,15 @@
+//! Mounting other servers, over real sockets and real child processes.
+
+// Helpers outside `#[test]` functions fail a test by panicking too.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod calls;
+mod child;
+mod handshake;
+mod health;
+mod listing;
+mod processes;
+mod secrets;
+mod settings;
+mod stub;
+mod support;
