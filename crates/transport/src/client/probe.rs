@@ -1,10 +1,17 @@
 //! Giving up on `server/discover` without giving up on the process that was asked.
+//!
+//! A silent process is either old or still starting. It is sent `initialize` too, and whichever of the
+//! two it accepts in the end decides, so that a slow one is not started twice.
 
 use std::time::Duration;
 
+use futures::{FutureExt, future::ok};
 use rmcp::{
     ErrorData, RoleClient,
-    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    model::{
+        ClientJsonRpcMessage, ClientRequest, InitializeResult, JsonRpcMessage, ProtocolVersion,
+        RequestId, ServerCapabilities, ServerJsonRpcMessage, ServerResult,
+    },
     transport::Transport,
 };
 use tokio::time::{Instant, timeout_at};
@@ -17,14 +24,52 @@ pub(super) const PROBE_WAIT: Duration = Duration::from_secs(3);
 pub(super) struct Impatient<T> {
     inner: T,
     patience: Option<Duration>,
-    awaited: Option<(RequestId, Instant)>,
-    /// An answer to this would now be mistaken for the answer to `initialize`.
-    given_up: Option<RequestId>,
+    stage: Stage,
+}
+
+enum Stage {
+    Passing,
+    Probing {
+        id: RequestId,
+        until: Instant,
+    },
+    /// `initialize` follows. A late answer to the probe must not be mistaken for its answer.
+    GivenUp(RequestId),
+    /// The probe succeeded after all, so the server may refuse `initialize`.
+    Discovered(Box<ServerCapabilities>),
+    /// It did, and rmcp was told otherwise: the server must be spared `notifications/initialized`.
+    Vouched,
 }
 
 impl<T> Impatient<T> {
     pub(super) fn new(inner: T, patience: Option<Duration>) -> Self {
-        Self { inner, patience, awaited: None, given_up: None }
+        Self { inner, patience, stage: Stage::Passing }
+    }
+
+    /// What rmcp is to see of `message`.
+    fn sift(&mut self, message: ServerJsonRpcMessage) -> Option<ServerJsonRpcMessage> {
+        let (id, result) = match &message {
+            JsonRpcMessage::Response(response) => (Some(&response.id), Some(&response.result)),
+            JsonRpcMessage::Error(error) => (error.id.as_ref(), None),
+            _ => return Some(message),
+        };
+        match (std::mem::replace(&mut self.stage, Stage::Passing), id, result) {
+            (Stage::GivenUp(probe), Some(id), result) if *id == probe => {
+                if let Some(ServerResult::DiscoverResult(found)) = result
+                    && found.supported_versions.contains(&ProtocolVersion::V_2026_07_28)
+                {
+                    self.stage = Stage::Discovered(found.capabilities.clone().into());
+                }
+                None
+            }
+            (Stage::Discovered(capabilities), Some(id), None) => {
+                self.stage = Stage::Vouched;
+                let welcome = InitializeResult::new(*capabilities)
+                    .with_protocol_version(ProtocolVersion::V_2026_07_28);
+                Some(JsonRpcMessage::response(ServerResult::InitializeResult(welcome), id.clone()))
+            }
+            _ => Some(message),
+        }
     }
 }
 
@@ -35,34 +80,33 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Impatient<T> {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        if let JsonRpcMessage::Request(request) = &message {
-            let is_probe = matches!(request.request, ClientRequest::DiscoverRequest(_));
-            let patience = self.patience.filter(|_| is_probe);
-            self.awaited = patience.map(|wait| (request.id.clone(), Instant::now() + wait));
+        if matches!(self.stage, Stage::Vouched) {
+            self.stage = Stage::Passing;
+            return ok(()).left_future();
         }
-        self.inner.send(message)
+        if let (JsonRpcMessage::Request(request), Some(patience)) = (&message, self.patience)
+            && matches!(request.request, ClientRequest::DiscoverRequest(_))
+        {
+            self.stage =
+                Stage::Probing { id: request.id.clone(), until: Instant::now() + patience };
+        }
+        self.inner.send(message).right_future()
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let message = match self.awaited.clone() {
-                None => self.inner.receive().await?,
-                Some((id, until)) => {
-                    let Ok(message) = timeout_at(until, self.inner.receive()).await else {
-                        (self.awaited, self.given_up) = (None, Some(id.clone()));
-                        let silence = ErrorData::invalid_request("no answer", None);
-                        return Some(JsonRpcMessage::error(silence, Some(id)));
-                    };
-                    message?
-                }
+            let message = if let Stage::Probing { id, until } = &self.stage {
+                let Ok(message) = timeout_at(*until, self.inner.receive()).await else {
+                    let silence = ErrorData::invalid_request("no answer", None);
+                    let refusal = JsonRpcMessage::error(silence, Some(id.clone()));
+                    self.stage = Stage::GivenUp(id.clone());
+                    return Some(refusal);
+                };
+                message?
+            } else {
+                self.inner.receive().await?
             };
-            let answers = match &message {
-                JsonRpcMessage::Response(response) => Some(&response.id),
-                JsonRpcMessage::Error(error) => error.id.as_ref(),
-                _ => return Some(message),
-            };
-            self.awaited = None;
-            if answers.is_none() || answers != self.given_up.as_ref() {
+            if let Some(message) = self.sift(message) {
                 return Some(message);
             }
         }

@@ -43,7 +43,10 @@ fn play() {
     match manner.as_str() {
         "broken" => process::exit(3),
         "grandchild" => linger(),
-        "slow modern" | "slow older" => sleep(Duration::from_millis(3500)),
+        "slow modern" | "slow older" => {
+            complain(&format!("{manner} starts"));
+            sleep(Duration::from_millis(3500));
+        }
         _ => {}
     }
     let mut server = Server { manner, tools: TOOLS.map(tool).into(), hung: None, cancelled: false };
@@ -73,6 +76,7 @@ impl Server {
             ("server/discover", "ignores the probe") => {}
             ("server/discover", "refuses without an id") => say(&error(&json!({}), -32700, "?")),
             ("initialize", _) if !modern => say(&result(request, initialized("2024-11-05"))),
+            ("notifications/initialized", _) if modern => process::exit(1),
             ("tools/list", _) => say(&result(request, json!({"tools": self.tools}))),
             ("tools/call", _) => {
                 if let Some(answer) = self.call(request) {

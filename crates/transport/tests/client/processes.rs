@@ -21,20 +21,24 @@ impl Host {
 
 #[tokio::test]
 async fn however_a_child_meets_the_probe_it_is_mounted() {
-    let manners = [
-        "modern",
-        "older",
-        "exits on the probe",
-        "ignores the probe",
-        "refuses without an id",
-        "slow older",
-        "slow modern",
-    ];
+    let manners =
+        ["modern", "older", "exits on the probe", "ignores the probe", "refuses without an id"];
     join_all(manners.map(async |manner| {
         let host = Host::mounting(child(manner)).await;
         soon(manner, || host.is_up()).await;
         assert_eq!(host.text_of("count").await, "done", "{manner}");
         host.mounts.close().await;
+    }))
+    .await;
+}
+
+#[tokio::test]
+async fn a_child_that_is_slow_to_start_is_started_once() {
+    log();
+    join_all(["slow older", "slow modern"].map(async |manner| {
+        let host = Host::mounting(child(manner)).await;
+        assert_eq!(host.text_of("count").await, "done", "{manner}");
+        assert_eq!(log().matches(&format!("{manner} starts")).count(), 1, "{manner}");
     }))
     .await;
 }
