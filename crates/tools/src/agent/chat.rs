@@ -1,0 +1,70 @@
+//! Speaking, keeping silent, and opening rooms.
+
+use band_mcp_engine::{InRoom, Reply};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use validator::Validate;
+
+use crate::{
+    Cx, Outcome, Tool,
+    arguments::NewRoom,
+    caller::{Caller, present},
+    message::Draft,
+};
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::writes("band_send_message", send_message).posts(),
+        Tool::reads("band_no_reply", no_reply),
+        Tool::writes("band_create_chatroom", create_chatroom),
+    ]
+}
+
+/// Post a message to a room. This is how you answer someone or hand them work: only the participants
+/// you mention are notified. Returns the message's id and its recipients, not their answer.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct SendMessage {
+    #[serde(flatten)]
+    #[validate(nested)]
+    message: Draft,
+}
+
+async fn send_message(input: SendMessage, cx: Cx<InRoom>) -> Outcome {
+    Caller::agent(&cx)?.send(&input.message).await?.receipt.reply_with_data()
+}
+
+/// End your turn without posting, when a message needs no answer from you, such as a thank-you.
+/// Nothing reaches the room. Returns the status `no_reply`.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct NoReply {
+    /// Why, for the operator's record
+    #[expect(dead_code, reason = "it reaches the operator through the activity")]
+    reason: Option<String>,
+}
+
+async fn no_reply(_: NoReply, _: Cx) -> Outcome {
+    Reply::json(&json!({"status": "no_reply"}))
+}
+
+/// Open a new room that you own, for work that does not belong in an existing one. It starts with
+/// only you in it. Returns the room's id as plain text.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct CreateChatroom {
+    #[serde(flatten)]
+    #[validate(nested)]
+    room: NewRoom,
+}
+
+async fn create_chatroom(input: CreateChatroom, cx: Cx) -> Outcome {
+    let band = Caller::agent(&cx)?;
+    let request = band.post("chats").json(&json!({"chat": present(&input.room)}));
+    let room = band
+        .write(request, "look for the room with band_list_chats, or ask your owner")
+        .await?
+        .data();
+    match room.get("id").and_then(Value::as_str) {
+        Some(id) => Ok(Reply::text(id)),
+        None => Reply::json(&room),
+    }
+}

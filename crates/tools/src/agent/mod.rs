@@ -1,0 +1,7 @@
+//! The tools that act as an agent.
+
+pub(crate) mod chat;
+pub(crate) mod contacts;
+pub(crate) mod memories;
+pub(crate) mod participants;
+pub(crate) mod tasks;
