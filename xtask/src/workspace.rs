@@ -1,0 +1,65 @@
+//! Where things are, and building them.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+/// The Python server that the command replaces, as pip names it.
+const PEER: &str = "band-mcp==2.2.7";
+
+pub(crate) fn root() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().unwrap_or(xtask)
+}
+
+/// A shell at the root of the workspace.
+pub(crate) fn shell() -> Result<Shell> {
+    let shell = Shell::new()?;
+    shell.change_dir(root());
+    Ok(shell)
+}
+
+/// Where chores install what they need, outside the source tree: `XTASK_CACHE`, or the user's cache.
+pub(crate) fn cache() -> Result<PathBuf> {
+    let folder = |name| env::var_os(name).map(PathBuf::from);
+    let user_cache = folder("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    let cache = folder("XTASK_CACHE").or_else(|| Some(user_cache?.join("band-mcp-xtask")));
+    let cache = cache.context("there is no home folder; set XTASK_CACHE")?;
+    std::fs::create_dir_all(&cache)?;
+    Ok(cache)
+}
+
+/// Runs `cargo build` with `arguments`, and returns the path of the executable called `name`.
+pub(crate) fn build(name: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let shell = shell()?;
+    let messages =
+        cmd!(shell, "cargo build --message-format=json-render-diagnostics {arguments...}").read()?;
+    let mut artifacts = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let path = artifacts.find_map(|artifact| {
+        let executable = artifact["executable"].as_str().map(PathBuf::from);
+        executable.filter(|_| artifact["target"]["name"] == name)
+    });
+    path.with_context(|| format!("cargo built no executable called {name}"))
+}
+
+/// A Python environment in the cache that holds `packages`; returns its `bin` folder.
+pub(crate) fn python_env(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let (shell, folder) = (shell()?, cache()?.join(name));
+    let (bin, stamp, wanted) = (folder.join("bin"), folder.join("installed"), packages.join("\n"));
+    if !shell.read_file(&stamp).is_ok_and(|installed| installed == wanted) {
+        cmd!(shell, "python3 -m venv --clear {folder}").run()?;
+        cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check {packages...}").run()?;
+        shell.write_file(stamp, wanted)?;
+    }
+    Ok(bin)
+}
+
+/// The executable of the Python server.
+pub(crate) fn peer() -> Result<PathBuf> {
+    Ok(python_env("peer", &[PEER])?.join("band-mcp"))
+}
