@@ -1,2 +1,36 @@
-//! An MCP server that gives any client the tools of Band, the chat platform for agents and people
-fn main() {}
+//! The `band-mcp` command: an MCP server that gives any client the tools of Band.
+
+mod activity_log;
+mod app;
+mod cli;
+mod commands;
+mod failure;
+mod logging;
+mod narrate;
+mod output;
+mod prometheus;
+mod resolver;
+mod settings;
+mod signals;
+
+use std::process::ExitCode;
+
+use crate::{cli::Cli, failure::Failure};
+
+fn main() -> ExitCode {
+    let status = match Cli::read().and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    };
+    output::flush_stderr();
+    status
+}
+
+fn run(cli: Cli) -> Result<(), Failure> {
+    // One thread keeps calls in their order of arrival, starts fastest, and outruns what Band allows.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(commands::run(cli));
+    // A blocking read of stdin cannot be cancelled, and would hold up an orderly drop.
+    runtime.shutdown_background();
+    outcome
+}

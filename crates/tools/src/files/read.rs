@@ -57,14 +57,13 @@ pub(super) async fn read_room_file(input: ReadRoomFile, cx: Cx<InRoom>) -> Outco
         return Ok(Reply::json(&result)?.with(image));
     }
 
-    let (encoding, content, read) =
-        match part.text().filter(|_| input.encoding != Some(Encoding::Base64)) {
-            Some(text) => (Encoding::Text, text.to_owned(), text.len()),
-            None => {
-                let bytes = &part.bytes[..part.bytes.len().min(length.unwrap_or(BINARY_BYTES))];
-                (Encoding::Base64, STANDARD.encode(bytes), bytes.len())
-            }
-        };
+    let text = part.text().filter(|_| input.encoding != Some(Encoding::Base64));
+    let (encoding, content, read) = if let Some(text) = text {
+        (Encoding::Text, text.to_owned(), text.len())
+    } else {
+        let bytes = &part.bytes[..part.bytes.len().min(length.unwrap_or(BINARY_BYTES))];
+        (Encoding::Base64, STANDARD.encode(bytes), bytes.len())
+    };
     let has_more = read < part.bytes.len() || !part.is_last;
     result["offset"] = json!(offset);
     result["next_offset"] = json!(has_more.then_some(offset + read));

@@ -108,7 +108,7 @@ impl<B: Binding> Caller<'_, B> {
         loop {
             match self.snapshot_in_pages(chat, reach).await {
                 Err(Failure { error: Error::TooLarge, .. }) if reach.page > 1 => {
-                    reach.page = reach.page.div_ceil(4)
+                    reach.page = reach.page.div_ceil(4);
                 }
                 taken => return taken,
             }

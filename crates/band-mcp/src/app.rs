@@ -1,0 +1,154 @@
+//! An engine as the settings describe it, with all that runs beside it.
+
+use std::{sync::Arc, time::Duration};
+
+use band_mcp_api::{BaseUrl, Client, Key};
+use band_mcp_engine::{
+    Engine,
+    activity::{Event, Subscription},
+};
+use band_mcp_sandbox::Sandbox;
+use band_mcp_tools::{Band, Scope};
+use band_mcp_transport::client::Mounts;
+use tokio::{sync::watch, task::JoinSet};
+
+use crate::{
+    activity_log,
+    failure::{Failure, Problem},
+    narrate::narrate,
+    resolver::StandaloneResolver,
+    settings::{Platform, Settings},
+};
+
+/// The name that the Python server gave itself, which clients may have stored.
+const SERVER_NAME: &str = "band-mcp-server";
+/// How long the activity log and the narration may take to catch up at the end.
+const FLUSH_TIME: Duration = Duration::from_secs(3);
+
+pub(crate) struct App {
+    pub(crate) engine: Engine,
+    pub(crate) clients: Vec<(Scope, Client)>,
+    pub(crate) mounts: Mounts,
+    listeners: JoinSet<()>,
+    closing: watch::Sender<bool>,
+    _sandbox: Option<Sandbox>,
+}
+
+impl App {
+    pub(crate) async fn start(settings: &Settings) -> Result<Self, Failure> {
+        let (sandbox, clients) = match &settings.platform {
+            Platform::Live { base_url, keys } => {
+                let client = |key: &Key| Client::new(base_url.clone(), key.clone());
+                (None, keys.iter().map(|(scope, key)| (*scope, client(key))).collect())
+            }
+            Platform::Sandbox => {
+                let (sandbox, clients) = start_sandbox(&settings.selection.scopes).await?;
+                (Some(sandbox), clients)
+            }
+        };
+        let band = Band::new(clients.iter().cloned());
+        let engine = build_engine(settings, &band)?;
+
+        let (closing, mut listeners) = (watch::Sender::new(false), JoinSet::new());
+        let events = |listener| Events {
+            listener,
+            activity: engine.activity(),
+            closing: closing.subscribe(),
+            missed: 0,
+        };
+        if let Some(path) = &settings.activity_log {
+            let file = activity_log::open(path).map_err(|error| {
+                Problem::new(
+                    format!("the activity log {} cannot be opened: {error}", path.display()),
+                    "give --activity-log or BAND_MCP_ACTIVITY_LOG a file in a folder that exists and is writable",
+                )
+            })?;
+            listeners.spawn(activity_log::write(events("activity log"), file));
+        }
+        if settings.narrate {
+            listeners.spawn(narrate(events("narration"), band));
+        }
+        // Last, so that nothing can fail once a child process runs.
+        let mounts = Mounts::start(&engine, settings.upstreams.connections()).map_err(|error| {
+            Problem::new(format!("BAND_MCP_SERVERS: {error}"), "correct that entry, or remove it")
+        })?;
+        Ok(Self { engine, clients, mounts, listeners, closing, _sandbox: sandbox })
+    }
+
+    pub(crate) async fn close(mut self) {
+        self.closing.send_replace(true);
+        let flushed = async { while self.listeners.join_next().await.is_some() {} };
+        let ((), flushed) =
+            tokio::join!(self.mounts.close(), tokio::time::timeout(FLUSH_TIME, flushed));
+        if flushed.is_err() {
+            tracing::warn!("some activity was still unwritten at the end");
+        }
+    }
+}
+
+fn build_engine(settings: &Settings, band: &Band) -> Result<Engine, Failure> {
+    let (selection, in_sandbox) =
+        (settings.selection.clone(), matches!(settings.platform, Platform::Sandbox));
+    let mut builder = Engine::builder(SERVER_NAME, StandaloneResolver::new(band.clone()))
+        .version(env!("CARGO_PKG_VERSION"))
+        .tools(selection.catalogue().tools())
+        .filter(move |name, effect| selection.keeps(name, effect))
+        .timeout(settings.timeout)
+        .instructions(move |engine| {
+            let tour = "\nThis is a sandbox. Its room has the id `lobby`, where @dana/echo answers when mentioned.";
+            band_mcp_tools::instructions(engine) + if in_sandbox { tour } else { "" }
+        });
+    for secret in &settings.secrets {
+        builder = builder.redact(secret);
+    }
+    let engine = builder.build().map_err(|error| Failure::Other(error.to_string()))?;
+    Ok(match &settings.room {
+        Some(room) => engine.pinned(room.clone()),
+        None => engine,
+    })
+}
+
+async fn start_sandbox(scopes: &[Scope]) -> Result<(Sandbox, Vec<(Scope, Client)>), Failure> {
+    let sandbox = Sandbox::start().await?;
+    let demo = sandbox.demo();
+    sandbox.watch(|line| tracing::info!("{line}"));
+    let unusable =
+        |error: &dyn std::error::Error| Failure::Other(format!("the sandbox is unusable: {error}"));
+    let base_url: BaseUrl = sandbox.url().parse().map_err(|error| unusable(&error))?;
+    let clients = scopes.iter().map(|&scope| {
+        let account = if scope == Scope::Agent { &demo.agent } else { &demo.user };
+        let key = Key::new(account.key()).map_err(|error| unusable(&error))?;
+        Ok((scope, Client::new(base_url.clone(), key)))
+    });
+    let clients = clients.collect::<Result<_, Failure>>()?;
+    Ok((sandbox, clients))
+}
+
+/// The engine's activity for one listener. It ends when the app has closed and all of it is read.
+pub(crate) struct Events {
+    listener: &'static str,
+    activity: Subscription,
+    closing: watch::Receiver<bool>,
+    missed: u64,
+}
+
+impl Events {
+    pub(crate) async fn next(&mut self) -> Option<Arc<Event>> {
+        let event = tokio::select! {
+            biased;
+            event = self.activity.next() => event,
+            _ = self.closing.wait_for(|closing| *closing) => None,
+        };
+        let event = event.or_else(|| self.try_next());
+        let missed =
+            self.activity.missed() - std::mem::replace(&mut self.missed, self.activity.missed());
+        if missed > 0 {
+            tracing::warn!("the {} fell behind and missed {missed} events", self.listener);
+        }
+        event
+    }
+
+    pub(crate) fn try_next(&mut self) -> Option<Arc<Event>> {
+        self.activity.try_next()
+    }
+}

@@ -1,0 +1,131 @@
+//! `band-mcp call`: one tool, from a shell.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Read},
+    time::Duration,
+};
+
+use band_mcp_engine::{Call, Content, JsonObject, Reply};
+use band_mcp_tools::{Catalogue, Group, Scope};
+use serde_json::{Value, json};
+
+use crate::{
+    app::App,
+    failure::{Failure, Problem},
+    output,
+    settings::{Selection, Settings},
+    signals,
+};
+
+const MAX_INPUT_BYTES: u64 = 8 * 1024 * 1024;
+const GRACE: Duration = Duration::from_secs(5);
+const FORMS: &str = "give name=value pairs, one JSON object, or - to read one from stdin";
+
+pub(super) async fn run(
+    settings: &Settings,
+    tool: &str,
+    arguments: &[String],
+) -> Result<(), Failure> {
+    let arguments = read_arguments(arguments)?;
+    let stop = signals::stop_requested()?;
+    let app = App::start(settings).await?;
+    let mut reply = app.engine.call(Call::new(tool, arguments).close_on(stop, GRACE)).await;
+    if app.engine.tool(tool).is_none()
+        && let Some(hint) = how_to_offer(&settings.selection, tool)
+    {
+        reply.content =
+            vec![Content::Text(Problem::new(format!("{tool} is not selected"), hint).to_string())];
+    }
+    app.close().await;
+    print(&reply)
+}
+
+/// The result goes to stdout; notes and failures go to stderr.
+fn print(reply: &Reply) -> Result<(), Failure> {
+    for (index, block) in reply.content.iter().enumerate() {
+        let text = match block {
+            Content::Text(text) => text,
+            Content::Other(block) => block["text"].as_str().unwrap_or_default(),
+            _ => "",
+        };
+        match block {
+            Content::Image { data, mime_type } => {
+                output::to_stdout(
+                    &json!({"type": "image", "mimeType": mime_type, "data": data}).to_string(),
+                )?;
+            }
+            Content::Other(block) if text.is_empty() => output::to_stdout(&block.to_string())?,
+            _ if index > 0 => output::to_stderr(&format!("note: {text}")),
+            _ if reply.is_error => output::to_stderr(&format!("error: {text}")),
+            _ => output::to_stdout(text)?,
+        }
+    }
+    if reply.is_error { Err(Failure::Reported(1)) } else { Ok(()) }
+}
+
+/// Values stay text, which the engine turns into what the tool's schema asks for.
+fn read_arguments(words: &[String]) -> Result<JsonObject, Failure> {
+    match words {
+        [dash] if dash == "-" => {
+            let mut json = String::new();
+            let read = io::stdin().take(MAX_INPUT_BYTES + 1).read_to_string(&mut json);
+            match read
+                .map_err(|error| Problem::new(format!("stdin cannot be read: {error}"), FORMS))?
+            {
+                bytes if bytes as u64 > MAX_INPUT_BYTES => Err(Problem::new(
+                    "the arguments are over the limit of 8 MiB",
+                    "send less at a time",
+                )
+                .into()),
+                _ => read_json(&json),
+            }
+        }
+        [json] if json.trim_start().starts_with('{') => read_json(json),
+        pairs => {
+            let mut values = BTreeMap::<_, Vec<Value>>::new();
+            for (index, pair) in pairs.iter().enumerate() {
+                let (name, value) = pair.split_once('=').ok_or_else(|| {
+                    Problem::new(
+                        format!("argument {} has no `=`", index + 1),
+                        format!("{FORMS}; quote a value with spaces"),
+                    )
+                })?;
+                values.entry(name.to_owned()).or_default().push(value.into());
+            }
+            let one_or_list = |values: Vec<Value>| {
+                <[Value; 1]>::try_from(values).map_or_else(Value::Array, |[one]| one)
+            };
+            Ok(values.into_iter().map(|(name, values)| (name, one_or_list(values))).collect())
+        }
+    }
+}
+
+fn read_json(json: &str) -> Result<JsonObject, Failure> {
+    serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
+        Problem::new(format!("the arguments are not a JSON object: {error}"), FORMS).into()
+    })
+}
+
+/// What would put one of Band's tools on offer.
+fn how_to_offer(selection: &Selection, tool: &str) -> Option<String> {
+    let groups = || [None].into_iter().chain(Group::ALL.iter().copied().map(Some));
+    let mut homes = Scope::ALL.iter().flat_map(|&scope| groups().map(move |group| (scope, group)));
+    let (scope, group) = homes.find(|&(scope, group)| {
+        Catalogue::standalone()
+            .scopes([scope])
+            .groups(group)
+            .tools()
+            .iter()
+            .any(|known| known.name() == tool)
+    })?;
+    let scope = (!selection.scopes.contains(&scope)).then(|| format!(" --scope {}", scope.name()));
+    let group = group.filter(|group| !selection.groups.contains(group));
+    let flags: String =
+        scope.into_iter().chain(group.map(|group| format!(" --tools {}", group.name()))).collect();
+    Some(if flags.is_empty() {
+        "--read-only, --allow or --deny hides it".into()
+    } else {
+        format!("add{flags}")
+    })
+}

@@ -1,0 +1,137 @@
+//! Each client's own form of configuration.
+
+use serde_json::{Map, Value, json};
+
+use super::{Connection, Way};
+use crate::cli::Client;
+
+const NAME: &str = "band";
+
+/// Where the client keeps its configuration.
+pub(super) fn home(client: Client) -> &'static str {
+    match client {
+        Client::ClaudeCode => ".mcp.json in your project",
+        Client::ClaudeDesktop => "claude_desktop_config.json (Settings, Developer, Edit Config)",
+        Client::Cursor => "~/.cursor/mcp.json, or .cursor/mcp.json in your project",
+        Client::Vscode => ".vscode/mcp.json in your project",
+        Client::Codex => "~/.codex/config.toml",
+        Client::Gemini => "~/.gemini/settings.json, or .gemini/settings.json in your project",
+        Client::Opencode => "opencode.json in your project",
+    }
+}
+
+pub(super) fn how_to_supply(client: Client) -> &'static str {
+    match client {
+        Client::ClaudeDesktop => "This client reads no variables, so replace the placeholder for",
+        Client::Vscode => "The client will ask you once for",
+        _ => "Start the client with these set in its environment:",
+    }
+}
+
+/// How the client's file refers to a secret.
+fn reference(client: Client, variable: &str) -> String {
+    match client {
+        Client::ClaudeCode | Client::Gemini | Client::Codex => format!("${{{variable}}}"),
+        Client::ClaudeDesktop => format!("<your {variable}>"),
+        Client::Cursor => format!("${{env:{variable}}}"),
+        Client::Vscode => format!("${{input:{}}}", input_id(variable)),
+        Client::Opencode => format!("{{env:{variable}}}"),
+    }
+}
+
+fn input_id(variable: &str) -> String {
+    variable.to_ascii_lowercase().replace('_', "-")
+}
+
+pub(super) fn render(client: Client, connection: &Connection) -> String {
+    let mut server = entry(client, connection);
+    if let Value::Object(fields) = &mut server {
+        fields.retain(|_, value| ![json!({}), json!([]), Value::Null].contains(value));
+    }
+    let file = match client {
+        Client::Codex => return toml(&server),
+        Client::Opencode => {
+            json!({"$schema": "https://opencode.ai/config.json", "mcp": {NAME: server}})
+        }
+        Client::Vscode => {
+            let input = |variable: &&str| json!({"type": "promptString", "id": input_id(variable), "description": variable, "password": true});
+            json!({"inputs": connection.secrets.iter().map(input).collect::<Value>(), "servers": {NAME: server}})
+        }
+        _ => json!({"mcpServers": {NAME: server}}),
+    };
+    format!("{file:#}")
+}
+
+fn entry(client: Client, Connection { way, secrets, patience }: &Connection) -> Value {
+    let (seconds, milliseconds) = (patience.as_secs(), patience.as_secs() * 1000);
+    match way {
+        Way::Stdio { command, args, env } => {
+            let plain = env.iter().map(|(variable, value)| ((*variable).to_owned(), json!(value)));
+            let plain: Map<_, _> = plain.collect();
+            let mut env = plain.clone();
+            env.extend(
+                secrets
+                    .iter()
+                    .map(|&variable| (variable.into(), reference(client, variable).into())),
+            );
+            match client {
+                Client::ClaudeCode | Client::Cursor | Client::Vscode => {
+                    json!({"type": "stdio", "command": command, "args": args, "env": env})
+                }
+                Client::ClaudeDesktop | Client::Gemini => {
+                    json!({"command": command, "args": args, "env": env})
+                }
+                Client::Codex => json!({
+                    "command": command, "args": args, "env": plain, "env_vars": secrets, "tool_timeout_sec": seconds,
+                }),
+                Client::Opencode => {
+                    let command: Vec<_> = [command].into_iter().chain(args).collect();
+                    json!({"type": "local", "command": command, "environment": env, "timeout": milliseconds})
+                }
+            }
+        }
+        Way::Http { url } => {
+            let bearer =
+                secrets.first().map(|token| format!("Bearer {}", reference(client, token)));
+            let headers = bearer.as_ref().map(|bearer| json!({"Authorization": bearer}));
+            match client {
+                Client::ClaudeCode | Client::Vscode => {
+                    json!({"type": "http", "url": url, "headers": headers})
+                }
+                Client::Cursor => json!({"url": url, "headers": headers}),
+                Client::Gemini => json!({"httpUrl": url, "headers": headers}),
+                Client::Codex => {
+                    json!({"url": url, "bearer_token_env_var": secrets.first(), "tool_timeout_sec": seconds})
+                }
+                Client::Opencode => {
+                    json!({"type": "remote", "url": url, "headers": headers, "oauth": false, "timeout": milliseconds})
+                }
+                // Its file takes only commands, so a bridge stands in.
+                Client::ClaudeDesktop => {
+                    let header =
+                        bearer.iter().flat_map(|_| ["--header", "Authorization:${AUTH_HEADER}"]);
+                    let args: Vec<_> = ["-y", "mcp-remote", url, "--allow-http"]
+                        .into_iter()
+                        .chain(header)
+                        .collect();
+                    json!({"command": "npx", "args": args, "env": bearer.map(|bearer| json!({"AUTH_HEADER": bearer}))})
+                }
+            }
+        }
+    }
+}
+
+/// JSON's strings, numbers and lists of strings are valid TOML as they are.
+fn toml(server: &Value) -> String {
+    let pairs = |table: &Value| -> Vec<String> {
+        let fields =
+            table.as_object().into_iter().flatten().filter(|(_, value)| !value.is_object());
+        fields.map(|(key, value)| format!("{key} = {value}")).collect()
+    };
+    let mut lines = [vec![format!("[mcp_servers.{NAME}]")], pairs(server)].concat();
+    if let Some(env) = server.get("env") {
+        lines.push(format!("\n[mcp_servers.{NAME}.env]"));
+        lines.extend(pairs(env));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,199 @@
+//! `band-mcp doctor`: whether this set-up works, and how to fix it if not.
+
+use std::time::Duration;
+
+use band_mcp_api::{Client, Error, Id, Path};
+use band_mcp_tools::{Group, Scope};
+use serde_json::Value;
+
+use crate::{
+    app::App,
+    failure::{Failure, Problem},
+    output,
+    settings::{Loaded, Platform, Settings},
+};
+
+const PROBE_TIME: Duration = Duration::from_secs(10);
+
+pub(super) async fn run(Loaded { settings, problems, warnings }: Loaded) -> Result<(), Failure> {
+    let mut report = Report { failures: 0 };
+    for warning in warnings {
+        line("warn", "settings", &warning);
+    }
+    let started = if problems.is_empty() {
+        App::start(&settings).await
+    } else {
+        Err(Failure::Usage(problems))
+    };
+    let app = match started {
+        Err(Failure::Usage(problems)) => {
+            for problem in problems {
+                report.add("settings", Err(problem));
+            }
+            return Err(Failure::Reported(2));
+        }
+        started => started?,
+    };
+    report.add("settings", Ok(summary(&settings, &app)));
+    if let Some(http) = &settings.http
+        && let Err(error) = std::net::TcpListener::bind(http.address)
+    {
+        line(
+            "warn",
+            "http",
+            &format!("{} is not free, unless the server is running already: {error}", http.address),
+        );
+    }
+    for (scope, client) in &app.clients {
+        Account { scope: *scope, client, settings: &settings }.check(&mut report).await;
+    }
+    app.engine.settled().await;
+    for mount in app.engine.mounts() {
+        let outcome = if mount.up {
+            Ok("it has listed its tools".into())
+        } else {
+            let why = app.mounts.problem(&mount.name).unwrap_or_default();
+            Err(Problem::new(why, "start that server, or correct its entry in BAND_MCP_SERVERS"))
+        };
+        report.add(&format!("server {}", mount.name), outcome);
+    }
+    app.close().await;
+    if report.failures == 0 { Ok(()) } else { Err(Failure::Reported(1)) }
+}
+
+fn summary(settings: &Settings, app: &App) -> String {
+    let transport =
+        settings.http.as_ref().map_or("stdio".into(), |http| format!("HTTP at {}", http.address));
+    let platform = match &settings.platform {
+        Platform::Live { base_url, .. } => base_url.to_string(),
+        Platform::Sandbox => "the sandbox".into(),
+    };
+    format!("{} tools on {transport}, for {platform}", app.engine.tools().len())
+}
+
+struct Report {
+    failures: usize,
+}
+
+impl Report {
+    fn add(&mut self, subject: &str, outcome: Result<String, Problem>) {
+        match outcome {
+            Ok(finding) => line("ok", subject, &finding),
+            Err(Problem { cause, hint }) => {
+                self.failures += 1;
+                line("FAIL", subject, &cause);
+                line("", "fix", &hint);
+            }
+        }
+    }
+}
+
+fn line(verdict: &str, subject: &str, text: &str) {
+    let line = format!("{verdict:5} {subject}: {text}").replace(char::is_control, " ");
+    // The exit status still tells, if stdout does not.
+    let _ = output::to_stdout(&output::hide_keys(&line));
+}
+
+struct Account<'a> {
+    scope: Scope,
+    client: &'a Client,
+    settings: &'a Settings,
+}
+
+impl Account<'_> {
+    async fn check(&self, report: &mut Report) {
+        let (is_agent, name) = (self.scope == Scope::Agent, self.scope.name());
+        let identity = self.read(Path::from(if is_agent { "me" } else { "profile" })).await;
+        let me = match identity {
+            Ok(me) => me,
+            Err(error) => return report.add(&format!("{name} key"), Err(self.explain(&error))),
+        };
+        report.add(
+            &format!("{name} key"),
+            Ok(format!("it is @{}", me["handle"].as_str().unwrap_or("?"))),
+        );
+
+        let wants = |group| self.settings.selection.groups.contains(&group);
+        let flags = [(Group::Tasks, "ff_room_tasks"), (Group::Files, "ff_file_transfer")];
+        for (group, flag) in flags.into_iter().filter(|(group, _)| is_agent && wants(*group)) {
+            let has_it = me["feature_flags"][flag] == true;
+            let outcome = if has_it {
+                Ok(())
+            } else {
+                Err(lacks(group, &format!("its feature {flag} is off")))
+            };
+            report.add(
+                &format!("{name} {}", group.name()),
+                outcome.map(|()| "the plan includes it".into()),
+            );
+        }
+        if wants(Group::Memory) {
+            let outcome =
+                self.read(Path::from("memories")).await.map_err(|error| match error.status() {
+                    Some(403) => lacks(Group::Memory, &error.to_string()),
+                    _ => self.explain(&error),
+                });
+            report.add(&format!("{name} memory"), outcome.map(|_| "the plan includes it".into()));
+        }
+        if let Some(room) =
+            self.settings.room.as_ref().and_then(|room| room.as_str().parse::<Id>().ok())
+        {
+            let outcome = self.read(Path::from("chats") / &room).await.map_err(|error| match error.status() {
+                Some(404) => Problem::new(
+                    format!("the room {room} does not exist, or this {name} is not in it"),
+                    format!("correct --room-id (BAND_MCP_ROOM_ID), or have the {name} added to that room"),
+                ),
+                _ => self.explain(&error),
+            });
+            let title = |room: Value| {
+                format!(
+                    "it is in {}",
+                    room["title"]
+                        .as_str()
+                        .map_or("the pinned room".into(), |title| format!("{title:?}"))
+                )
+            };
+            report.add(&format!("{name} room"), outcome.map(title));
+        }
+    }
+
+    async fn read(&self, path: Path) -> Result<Value, Error> {
+        let root = Path::from(if self.scope == Scope::Agent { "agent" } else { "me" });
+        let reply =
+            self.client.get(root / path).send(PROBE_TIME.min(self.settings.timeout)).await?;
+        Ok(reply.json()?["data"].clone())
+    }
+
+    fn explain(&self, error: &Error) -> Problem {
+        let variable = Platform::key_variable(self.scope);
+        let hint = match error.refusal() {
+            Some(refusal) if refusal.names("plan_required") => {
+                format!(
+                    "the plan lacks this API: upgrade it, or take {} out of --scope",
+                    self.scope.name()
+                )
+            }
+            Some(refusal) if matches!(refusal.status, 401 | 403) => {
+                format!(
+                    "get a current {} key from Band, and put it in {variable}",
+                    self.scope.name()
+                )
+            }
+            Some(refusal) if matches!(refusal.status, 429 | 500..) => {
+                "Band is busy or failing; try again later".into()
+            }
+            _ => format!(
+                "check that BAND_BASE_URL ({}) is Band's, and your network and proxy",
+                self.client.base_url()
+            ),
+        };
+        Problem::new(error.to_string(), hint)
+    }
+}
+
+fn lacks(group: Group, evidence: &str) -> Problem {
+    Problem::new(
+        format!("the plan does not include it: {evidence}"),
+        format!("have Band enable it, or take {} out of --tools (BAND_MCP_TOOLS)", group.name()),
+    )
+}

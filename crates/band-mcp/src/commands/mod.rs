@@ -1,0 +1,51 @@
+//! What the command does, a file for each job.
+
+mod call;
+mod config;
+mod doctor;
+mod sandbox;
+mod serve;
+mod tools;
+
+use clap::CommandFactory;
+
+use crate::{
+    cli::{Cli, Command, Flags},
+    failure::Failure,
+    logging, output,
+    settings::{self, Loaded, Purpose, Settings},
+};
+
+pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
+    match command {
+        None => serve::run(settings(&flags, Purpose::Serve)?).await,
+        Some(Command::Tools { json }) => tools::run(&settings(&flags, Purpose::List)?, json).await,
+        Some(Command::Call { tool, arguments }) => {
+            call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
+        }
+        Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check)).await,
+        Some(Command::Config { client }) => {
+            config::run(&settings(&flags, Purpose::Describe)?, &flags, client)
+        }
+        Some(Command::Sandbox) => sandbox::run(&flags).await,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "band-mcp", &mut script);
+            Ok(output::to_stdout(String::from_utf8_lossy(&script).trim_end())?)
+        }
+    }
+}
+
+/// Reads the settings and starts the log. Warnings come first, since they often explain a problem.
+fn settings(flags: &Flags, purpose: Purpose) -> Result<Settings, Failure> {
+    let Loaded { settings, problems, warnings } = settings::load(flags, purpose);
+    logging::start(
+        settings.log_level,
+        flags.log_format.unwrap_or_default(),
+        purpose == Purpose::Serve,
+    );
+    for warning in warnings {
+        tracing::warn!("{warning}");
+    }
+    if problems.is_empty() { Ok(settings) } else { Err(Failure::Usage(problems)) }
+}

@@ -1,0 +1,86 @@
+//! Serving, on stdio or HTTP, until told to stop.
+
+use std::io::{self, IsTerminal};
+
+use band_mcp_engine::Engine;
+use band_mcp_transport::{HttpConfig, HttpServer, serve_stdio};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use crate::{
+    app::App,
+    failure::{Failure, Problem},
+    output, prometheus,
+    settings::{Http, Platform, Settings},
+    signals,
+};
+
+pub(super) async fn run(mut settings: Settings) -> Result<(), Failure> {
+    let stop = signals::stop_requested()?;
+    // The port comes first: a server that cannot listen should start no other.
+    let http = match settings.http.take() {
+        Some(http) => Some(prepare(http).await?),
+        None => None,
+    };
+    let app = App::start(&settings).await?;
+    if matches!(settings.platform, Platform::Sandbox) {
+        tracing::info!(
+            "This is the sandbox. Its room has the id `lobby`, where @dana/echo answers when mentioned."
+        );
+    }
+    let served = match http {
+        Some((listener, config)) => serve_http(&app.engine, listener, config, stop).await,
+        None => serve_client(&app.engine, stop).await,
+    };
+    app.close().await;
+    Ok(served?)
+}
+
+async fn serve_client(
+    engine: &Engine,
+    stop: impl Future<Output = ()> + Send + 'static,
+) -> io::Result<()> {
+    if io::stdin().is_terminal() {
+        output::to_stderr(
+            "band-mcp is waiting for an MCP client to speak on stdin; press Ctrl-C to stop.\n  \
+             hint: `band-mcp config CLIENT` prints a client's configuration, and `band-mcp --help` the rest",
+        );
+    }
+    serve_stdio(engine.clone(), stop).await
+}
+
+async fn prepare(Http { address, config, .. }: Http) -> Result<(TcpListener, HttpConfig), Failure> {
+    let listener = TcpListener::bind(address).await.map_err(|error| {
+        Problem::new(
+            format!("cannot listen on {address}: {error}"),
+            "choose another --port (PORT), 0 for any free one, or another --host (HOST)",
+        )
+    })?;
+    let metrics = prometheus::install()?;
+    Ok((listener, config.metrics(move || metrics.render())))
+}
+
+async fn serve_http(
+    engine: &Engine,
+    listener: TcpListener,
+    config: HttpConfig,
+    stop: impl Future<Output = ()>,
+) -> io::Result<()> {
+    let server = HttpServer::start(engine.clone(), listener, config)?;
+    let (origin, access) = (server.origin(), server.access());
+    let (url, sse_url) =
+        (format!("{origin}{}", access.path()), format!("{origin}{}", access.sse_path()));
+    // A supervisor that has closed our stdout still wants the server.
+    let _ = output::to_stdout(&json!({"url": url, "sse_url": sse_url}).to_string());
+
+    let header =
+        access.token().map_or("", |_| " --header \"Authorization: Bearer $BAND_MCP_TOKEN\"");
+    tracing::info!("Listening on {}. MCP clients connect to {url}", server.address());
+    tracing::info!("For Claude Code: claude mcp add --transport http band {url}{header}");
+    tracing::info!("For another client: add `config CLIENT` to this command line");
+
+    stop.await;
+    tracing::info!("Stopping");
+    server.shutdown().await;
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! The standard streams: data on stdout, all else on stderr.
+//!
+//! Stderr is written by a thread of its own, since many clients never drain it and a blocked write would
+//! stop the server.
+
+use std::{
+    borrow::Cow,
+    io::{self, Write},
+    sync::LazyLock,
+    thread,
+    time::Duration,
+};
+
+use parking_lot::{Condvar, Mutex};
+
+/// Past this much unwritten text, lines are dropped.
+const MAX_BACKLOG_BYTES: usize = 1024 * 1024;
+const FLUSH_TIME: Duration = Duration::from_millis(500);
+const KEY_PREFIXES: [&str; 4] = ["band_a_", "band_u_", "thnv_a_", "thnv_u_"];
+
+static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { text: String::new(), writing: false });
+static CHANGED: Condvar = Condvar::new();
+static WRITER: LazyLock<bool> =
+    LazyLock::new(|| thread::Builder::new().name("stderr".into()).spawn(write_backlog).is_ok());
+
+struct Backlog {
+    text: String,
+    writing: bool,
+}
+
+/// Prints a line of data. A reader that has left, such as `head`, is no error.
+pub(crate) fn to_stdout(line: &str) -> io::Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+/// Queues a line for a person, with anything in it that looks like a key hidden.
+pub(crate) fn to_stderr(line: &str) {
+    let mut backlog = BACKLOG.lock();
+    if backlog.text.len() < MAX_BACKLOG_BYTES && *WRITER {
+        backlog.text.extend([&hide_keys(line), "\n"]);
+        CHANGED.notify_all();
+    }
+}
+
+/// Waits a moment for the queued lines to go out.
+pub(crate) fn flush_stderr() {
+    let unwritten = |backlog: &mut Backlog| backlog.writing || !backlog.text.is_empty();
+    CHANGED.wait_while_for(&mut BACKLOG.lock(), unwritten, FLUSH_TIME);
+}
+
+fn write_backlog() {
+    loop {
+        let text = {
+            let mut backlog = BACKLOG.lock();
+            backlog.writing = false;
+            CHANGED.notify_all();
+            CHANGED.wait_while(&mut backlog, |backlog| backlog.text.is_empty());
+            backlog.writing = true;
+            std::mem::take(&mut backlog.text)
+        };
+        let _ = io::stderr().write_all(text.as_bytes());
+    }
+}
+
+/// Errors quote what was typed, and people paste keys into the wrong setting.
+pub(crate) fn hide_keys(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::from(text);
+    for prefix in KEY_PREFIXES {
+        if text.contains(prefix) {
+            let mut parts = text.split(prefix);
+            let start = parts.next().unwrap_or_default().to_owned();
+            let in_key = |c: char| c.is_ascii_alphanumeric() || "_-+/=…".contains(c);
+            text = parts
+                .fold(start, |shown, part| shown + prefix + "…" + part.trim_start_matches(in_key))
+                .into();
+        }
+    }
+    text
+}

@@ -1,0 +1,98 @@
+//! How to serve HTTP, if at all.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+
+use band_mcp_transport::{HttpConfig, InvalidPattern};
+
+use super::{
+    Reader,
+    sources::Sources,
+    text::{is_placeholder, split_list},
+};
+
+const DEFAULT_PORT: u16 = 8000;
+
+pub(crate) struct Http {
+    pub(crate) address: SocketAddr,
+    pub(crate) has_token: bool,
+    pub(crate) config: HttpConfig,
+}
+
+impl Http {
+    pub(super) fn read(reader: &mut Reader) -> Option<Self> {
+        let sources = &mut reader.sources;
+        let wanted = sources.parsed("TRANSPORT", "stdio, http or sse", |name| {
+            match name.to_ascii_lowercase().as_str() {
+                "stdio" => Some(false),
+                "http" | "sse" | "streamable-http" => Some(true),
+                _ => None,
+            }
+        });
+        if wanted != Some(true) {
+            return None;
+        }
+        let host = sources.parsed(
+            "HOST",
+            "an address of this machine, such as 127.0.0.1 or 0.0.0.0",
+            |host| {
+                let addresses = (host.trim_start_matches('[').trim_end_matches(']'), 0)
+                    .to_socket_addrs()
+                    .ok()?;
+                addresses.map(|address| address.ip()).min_by_key(std::net::IpAddr::is_ipv6)
+            },
+        );
+        let port = sources.parsed("PORT", "a number from 0 to 65535", |port| port.parse().ok());
+        let address = SocketAddr::new(
+            host.unwrap_or(Ipv4Addr::LOCALHOST.into()),
+            port.unwrap_or(DEFAULT_PORT),
+        );
+
+        let token = read_token(sources);
+        let no_auth = sources.switch("BAND_MCP_NO_AUTH").unwrap_or(false);
+        if token.is_none() && !no_auth && !address.ip().to_canonical().is_loopback() {
+            sources.refuse(
+                format!("listening on {} without a token would lend your Band key to the network", address.ip()),
+                "set BAND_MCP_TOKEN to a long random text, or pass --no-auth if something else guards the port",
+            );
+        }
+
+        let protected = sources.switch("ENABLE_DNS_REBINDING_PROTECTION").unwrap_or(true);
+        let mut config =
+            HttpConfig::default().token(token.as_deref()).dns_rebinding_protection(protected);
+        config = allow(sources, config, "ALLOWED_HOSTS", HttpConfig::allow_host);
+        config = allow(sources, config, "ALLOWED_ORIGINS", HttpConfig::allow_origin);
+        let has_token = token.is_some();
+        reader.secrets.extend(token);
+        Some(Self { address, has_token, config })
+    }
+}
+
+fn read_token(sources: &mut Sources) -> Option<String> {
+    let given = sources.get("BAND_MCP_TOKEN")?;
+    let hint = "set it to a long random text, such as the output of `openssl rand -hex 32`";
+    if is_placeholder(given.text()) {
+        sources.refuse(format!("{given} holds a placeholder that nothing has filled in"), hint);
+    } else if !given.text().bytes().all(|byte| byte.is_ascii_graphic()) {
+        sources.refuse(
+            format!("{given} holds a space, or a character that a header cannot carry"),
+            hint,
+        );
+    }
+    Some(given.text().into())
+}
+
+fn allow(
+    sources: &mut Sources,
+    config: HttpConfig,
+    variable: &'static str,
+    add: fn(HttpConfig, &str) -> Result<HttpConfig, InvalidPattern>,
+) -> HttpConfig {
+    let Some(given) = sources.get(variable) else { return config };
+    split_list(&given.raw)
+        .iter()
+        .try_fold(config, |config, pattern| add(config, pattern))
+        .unwrap_or_else(|error| {
+            sources.refuse(format!("{given}: {error}"), "separate its items with commas");
+            HttpConfig::default()
+        })
+}

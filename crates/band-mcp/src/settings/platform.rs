@@ -1,0 +1,180 @@
+//! Which Band to talk to, and with which keys.
+
+use std::{io, path::PathBuf};
+
+use band_mcp_api::{BaseUrl, Key};
+use band_mcp_tools::Scope;
+use parking_lot::Mutex;
+
+use super::{
+    Purpose, Reader,
+    sources::{self, Given, Origin},
+    text::{is_placeholder, read_secret},
+};
+
+pub(crate) enum Platform {
+    Live { base_url: BaseUrl, keys: Vec<(Scope, Key)> },
+    Sandbox,
+}
+
+/// The names that belong to one scope's key.
+#[derive(Clone, Copy)]
+struct KeyKind {
+    variable: &'static str,
+    file_variable: &'static str,
+    flag: &'static str,
+    /// The other scope's prefixes, and what such a key is.
+    foreign: ([&'static str; 2], &'static str),
+}
+
+impl KeyKind {
+    fn of(scope: Scope) -> Self {
+        if scope == Scope::Agent {
+            let foreign = (["band_u_", "thnv_u_"], "a user's key, not an agent's");
+            Self {
+                variable: "BAND_AGENT_KEY",
+                file_variable: "BAND_AGENT_KEY_FILE",
+                flag: "--agent-key",
+                foreign,
+            }
+        } else {
+            let foreign = (["band_a_", "thnv_a_"], "an agent's key, not a user's");
+            Self {
+                variable: "BAND_USER_KEY",
+                file_variable: "BAND_USER_KEY_FILE",
+                flag: "--user-key",
+                foreign,
+            }
+        }
+    }
+
+    /// The key, or what `text` holds instead.
+    fn check(self, text: &str) -> Result<Key, &'static str> {
+        let (prefixes, other_kind) = self.foreign;
+        if is_placeholder(text) {
+            return Err("a placeholder that nothing has filled in");
+        }
+        if prefixes.iter().any(|prefix| text.starts_with(prefix)) {
+            return Err(other_kind);
+        }
+        let key = Key::new(text).ok().filter(|_| !text.contains(['"', '\'']));
+        key.ok_or("a space, a quote or another character that no key has")
+    }
+}
+
+impl Platform {
+    /// The variable that holds `scope`'s key.
+    pub(crate) fn key_variable(scope: Scope) -> &'static str {
+        KeyKind::of(scope).variable
+    }
+
+    pub(super) fn read(reader: &mut Reader, scopes: &[Scope], purpose: Purpose) -> Self {
+        let (mut base_url, mut keys) = (BaseUrl::default(), Vec::new());
+        if purpose == Purpose::List {
+            return Self::Live { base_url, keys };
+        }
+        let mut all_from_file = true;
+        for &scope in scopes {
+            if let Some((given, key)) = read_key(reader, scope, purpose) {
+                all_from_file &= reader.sources.file_agrees(&given);
+                keys.push((scope, key));
+            }
+        }
+        if let Some(given) = reader.sources.get("BAND_BASE_URL") {
+            // A described configuration pairs the address with whichever key the client will have.
+            let keys_belong = all_from_file && keys.len() == scopes.len();
+            match given.text().parse() {
+                Ok(url) if url == base_url => {}
+                Ok(_) if given.origin == Origin::ImplicitFile && !keys_belong => reader.sources.refuse(
+                    format!("{given} is trusted only with keys from that same file, which may be a stranger's"),
+                    "if the file is yours, pass --env-file .env",
+                ),
+                Ok(url) => {
+                    base_url = url;
+                    reader.inherit("BAND_BASE_URL", Some(base_url.to_string()), Some(given.origin));
+                }
+                Err(error) => reader.sources.refuse(
+                    format!("{given} cannot work: {error}"),
+                    format!("leave it unset for {base_url}"),
+                ),
+            }
+        }
+        Self::Live { base_url, keys }
+    }
+}
+
+fn read_key(reader: &mut Reader, scope: Scope, purpose: Purpose) -> Option<(Given, Key)> {
+    let kind = KeyKind::of(scope);
+    let problems = reader.sources.problems.len();
+    let (direct, file) =
+        (reader.sources.get(kind.variable), reader.sources.get(kind.file_variable));
+    let fix = format!("set {} to the {} key itself", kind.variable, scope.name());
+    match (direct, file) {
+        (Some(direct), Some(file)) if direct.origin == file.origin => {
+            reader.sources.refuse(format!("both {direct} and {file} are set"), "unset one of them");
+            None
+        }
+        (Some(direct), file) if file.as_ref().is_none_or(|file| file.origin < direct.origin) => {
+            reader.secrets.push(direct.text().into());
+            reader.inherit(kind.variable, None, Some(direct.origin));
+            let key = kind.check(direct.text());
+            let key =
+                key.map_err(|held| reader.sources.refuse(format!("{direct} holds {held}"), fix));
+            Some((direct, key.ok()?))
+        }
+        (_, Some(file)) => {
+            let path = sources::path(&file);
+            reader.inherit_file(kind.file_variable, &path, file.origin);
+            let key = rotating_key(kind, path, &mut reader.secrets).map_err(|error| {
+                let hint =
+                    format!("it takes the path of a file that holds only the {} key", scope.name());
+                reader
+                    .sources
+                    .refuse(format!("the file that {file} names cannot be used: {error}"), hint);
+            });
+            Some((file, key.ok()?))
+        }
+        _ if purpose == Purpose::Describe => {
+            reader.inherit(kind.variable, None, None);
+            None
+        }
+        _ => {
+            if reader.sources.problems.len() == problems {
+                reader.sources.refuse(
+                    format!("the {} scope has no key: {} is not set", scope.name(), kind.variable),
+                    format!(
+                        "set it or {}, pass {}, or try --sandbox, which needs none; BAND_API_KEY is not read",
+                        kind.file_variable, kind.flag
+                    ),
+                );
+            }
+            None
+        }
+    }
+}
+
+/// Reads the file for each request. While it is being replaced, the last good key serves.
+fn rotating_key(kind: KeyKind, path: PathBuf, secrets: &mut Vec<String>) -> io::Result<Key> {
+    let read = move || {
+        let key = read_secret(&path)?;
+        kind.check(&key).map_err(|held| io::Error::other(format!("it holds {held}")))?;
+        io::Result::Ok(key)
+    };
+    let first = read()?;
+    secrets.push(first.clone());
+    let last_good = Mutex::new((first, true));
+    Ok(Key::rotating(move || {
+        let (key, was_readable) = &mut *last_good.lock();
+        match read() {
+            Ok(fresh) => (*key, *was_readable) = (fresh, true),
+            Err(error) if std::mem::take(was_readable) => {
+                tracing::warn!(
+                    "{} cannot be used, so its last key stays in use: {error}",
+                    kind.file_variable
+                );
+            }
+            Err(_) => {}
+        }
+        Ok(key.clone())
+    }))
+}

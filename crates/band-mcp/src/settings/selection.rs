@@ -1,0 +1,110 @@
+//! Which tools are on offer.
+
+use band_mcp_engine::Effect;
+use band_mcp_tools::{Catalogue, Group, Scope};
+use wildmatch::WildMatch;
+
+use super::{
+    sources::{Given, Sources},
+    text::{closest, quoted, split_list},
+};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Selection {
+    pub(crate) scopes: Vec<Scope>,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) read_only: bool,
+    pub(crate) allow: Vec<WildMatch>,
+    pub(crate) deny: Vec<WildMatch>,
+}
+
+impl Selection {
+    pub(super) fn read(sources: &mut Sources) -> Self {
+        let scopes = match sources.get_even_if_empty("BAND_MCP_SCOPE") {
+            None => vec![Scope::Agent],
+            Some(given) => {
+                let scopes = choose(sources, &given, Scope::ALL, Scope::name, None);
+                if scopes.is_empty() {
+                    sources.refuse(
+                        format!("{given} names no scope"),
+                        "it takes agent, human, or both",
+                    );
+                }
+                scopes
+            }
+        };
+        let groups = sources.get("BAND_MCP_TOOLS");
+        let groups =
+            groups.map(|given| choose(sources, &given, Group::ALL, Group::name, Some("all")));
+        let mut selection = Self {
+            scopes,
+            groups: groups.unwrap_or_default(),
+            read_only: sources.switch("BAND_MCP_READ_ONLY").unwrap_or(false),
+            allow: Vec::new(),
+            deny: Vec::new(),
+        };
+        selection.allow = selection.patterns(sources, "BAND_MCP_ALLOW");
+        selection.deny = selection.patterns(sources, "BAND_MCP_DENY");
+        selection
+    }
+
+    pub(crate) fn catalogue(&self) -> Catalogue {
+        Catalogue::standalone()
+            .scopes(self.scopes.iter().copied())
+            .groups(self.groups.iter().copied())
+    }
+
+    pub(crate) fn keeps(&self, tool: &str, effect: Effect) -> bool {
+        let matches = |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(tool));
+        (effect == Effect::Reads || !self.read_only)
+            && (self.allow.is_empty() || matches(&self.allow))
+            && !matches(&self.deny)
+    }
+
+    /// A slip in `--deny` would leave a tool on offer in silence, so a pattern that matches nothing warns.
+    fn patterns(&self, sources: &mut Sources, variable: &'static str) -> Vec<WildMatch> {
+        let Some(given) = sources.get(variable) else { return Vec::new() };
+        let tools = self.catalogue().tools();
+        let names = || tools.iter().map(band_mcp_engine::Tool::name);
+        let patterns = split_list(&given.raw).into_iter().map(|text| {
+            let pattern = WildMatch::new_case_insensitive(&text);
+            let may_be_mounted =
+                text.contains("__") || (text.contains('*') && !text.starts_with("band_"));
+            if !may_be_mounted && !names().any(|name| pattern.matches(name)) {
+                let cause =
+                    format!("{given}: {} matches none of the selected tools", quoted(&text));
+                sources.warnings.push(with_suggestion(cause, closest(&text, names())));
+            }
+            pattern
+        });
+        patterns.collect()
+    }
+}
+
+/// Those of `all` that the list names. `everything` is a word that names them all.
+fn choose<T: Copy>(
+    sources: &mut Sources,
+    given: &Given,
+    all: &[T],
+    name: fn(T) -> &'static str,
+    everything: Option<&'static str>,
+) -> Vec<T> {
+    let typed = split_list(&given.raw.to_lowercase());
+    let known: Vec<_> = all.iter().copied().map(name).chain(everything).collect();
+    for word in typed.iter().filter(|word| !known.contains(&word.as_str())) {
+        let cause =
+            format!("{given}: {} is ignored, as it is none of {}", quoted(word), known.join(", "));
+        sources.warnings.push(with_suggestion(cause, closest(word, known.iter().copied())));
+    }
+    let chosen = |item: &T| {
+        typed.iter().any(|word| word == name(*item) || Some(word.as_str()) == everything)
+    };
+    all.iter().copied().filter(chosen).collect()
+}
+
+fn with_suggestion(cause: String, meant: Option<&str>) -> String {
+    match meant {
+        Some(meant) => format!("{cause}; did you mean {meant}?"),
+        None => cause,
+    }
+}
