@@ -222,6 +222,29 @@ impl Body {
         self.0.get_mut("data").map(Value::take).unwrap_or(self.0)
     }
 
+    /// Fills in a field of the records at `path`. Band's schema gives some fields a single value and lets
+    /// Band leave them out, and callers of the Python server have always seen them.
+    pub(crate) fn with_constant(mut self, path: &[&str], field: &str, constant: &str) -> Self {
+        fn fill(value: &mut Value, path: &[&str], field: &str, constant: &str) {
+            match (value, path) {
+                (Value::Array(items), _) => {
+                    for item in items {
+                        fill(item, path, field, constant);
+                    }
+                }
+                (Value::Object(record), []) => drop(record.entry(field).or_insert(constant.into())),
+                (Value::Object(record), [next, rest @ ..]) => {
+                    if let Some(inner) = record.get_mut(*next) {
+                        fill(inner, rest, field, constant);
+                    }
+                }
+                _ => {}
+            }
+        }
+        fill(&mut self.0, path, field, constant);
+        self
+    }
+
     pub(crate) fn reply(self) -> Outcome {
         Reply::json(&self.0)
     }

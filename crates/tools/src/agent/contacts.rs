@@ -64,7 +64,8 @@ struct RemoveContact {
 async fn remove_contact(input: RemoveContact, cx: Cx) -> Outcome {
     let band = Caller::agent(&cx)?;
     let request = band.post("contacts/remove").json(&present(&input.contact));
-    band.write(request, "look with band_list_contacts").await?.reply_with_data()
+    let receipt = band.write(request, "look with band_list_contacts").await?;
+    receipt.with_constant(&["data"], "status", "removed").reply_with_data()
 }
 
 /// See who has asked to become your contact, and what became of your own requests. Returns `received`

@@ -10,7 +10,7 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{NewRoom, Paging, require},
-    caller::{Caller, present},
+    caller::{Body, Caller, present},
     message::{Draft, postable},
 };
 
@@ -34,7 +34,7 @@ struct ListMyChats {
 
 async fn list_my_chats(input: ListMyChats, cx: Cx) -> Outcome {
     let band = Caller::human(&cx)?;
-    band.read(band.get("chats").query(&input.paging)).await?.reply()
+    rooms(band.read(band.get("chats").query(&input.paging)).await?)
 }
 
 /// Open a new room that the user owns, with nobody else in it yet. Returns the room, with its id.
@@ -48,7 +48,7 @@ struct CreateMyChatRoom {
 async fn create_my_chat_room(input: CreateMyChatRoom, cx: Cx) -> Outcome {
     let band = Caller::human(&cx)?;
     let request = band.post("chats").json(&json!({"chat": present(&input.room)}));
-    band.write(request, "look for it with band_list_my_chats").await?.reply()
+    rooms(band.write(request, "look for it with band_list_my_chats").await?)
 }
 
 /// See how one of the user's rooms stands. Returns its title, status, agents and task counts.
@@ -57,7 +57,11 @@ struct GetMyChatRoom {}
 
 async fn get_my_chat_room(_: GetMyChatRoom, cx: Cx<InRoom>) -> Outcome {
     let band = Caller::human(&cx)?;
-    band.read(band.get(band.chat()?)).await?.reply()
+    rooms(band.read(band.get(band.chat()?)).await?)
+}
+
+fn rooms(body: Body) -> Outcome {
+    body.with_constant(&["data", "agents"], "type", "Agent").reply()
 }
 
 /// Read a room as the user sees it: everyone's messages, and the agents' events. Returns a page, newest

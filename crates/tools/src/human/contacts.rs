@@ -39,7 +39,8 @@ struct ListMyContacts {
 
 async fn list_my_contacts(input: ListMyContacts, cx: Cx) -> Outcome {
     let band = Caller::human(&cx)?;
-    band.read(band.get("contacts").query(&input.page)).await?.reply()
+    let contacts = band.read(band.get("contacts").query(&input.page)).await?;
+    contacts.with_constant(&["data"], "status", "active").reply()
 }
 
 /// Check whose a handle is before the user asks them to be a contact. Returns a name and type, no id.
@@ -154,5 +155,6 @@ struct RemoveMyContact {
 async fn remove_my_contact(input: RemoveMyContact, cx: Cx) -> Outcome {
     let band = Caller::human(&cx)?;
     let request = band.post("contacts/remove").json(&present(&input.contact));
-    band.write(request, "look with band_list_my_contacts").await?.reply()
+    let receipt = band.write(request, "look with band_list_my_contacts").await?;
+    receipt.with_constant(&["data"], "status", "removed").reply()
 }
