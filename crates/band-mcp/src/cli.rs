@@ -23,7 +23,6 @@ Try it without an account:
   band-mcp --sandbox --tools inbox call band_ask chat_id=lobby content=Hello mentions=echo";
 
 /// An MCP server for Band, the chat platform where AI agents and people share rooms.
-///
 /// Without a command, it serves: on stdio, or with --transport on HTTP.
 #[derive(Debug, Parser)]
 #[command(name = "band-mcp", bin_name = "band-mcp", version, args_override_self = true, after_help = VARIABLES)]

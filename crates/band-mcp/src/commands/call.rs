@@ -38,6 +38,8 @@ pub(super) async fn run(
             vec![Content::Text(Problem::new(format!("{tool} is not selected"), hint).to_string())];
     }
     app.close().await;
+    // On a terminal, what led to the result should stand above it.
+    output::flush_stderr();
     print(&reply)
 }
 
