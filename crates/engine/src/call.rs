@@ -1,6 +1,6 @@
 //! A request to run a tool.
 
-use std::{fmt, time::Duration};
+use std::{fmt, future::poll_fn, task::Poll, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
@@ -20,6 +20,23 @@ pub(crate) type ProgressSink = Box<dyn Fn(Progress) -> BoxFuture<'static, ()> + 
 pub(crate) struct Signals {
     pub(crate) cancel: Option<BoxFuture<'static, ()>>,
     pub(crate) closing: Option<(BoxFuture<'static, ()>, Duration)>,
+}
+
+impl Signals {
+    /// Completes with the first signal, which stays raised for whoever looks next.
+    pub(crate) async fn either(&mut self) {
+        poll_fn(|cx| {
+            let closing = self.closing.as_mut().map(|(signal, _)| signal);
+            for signal in self.cancel.iter_mut().chain(closing) {
+                if signal.poll_unpin(cx).is_ready() {
+                    *signal = async {}.boxed();
+                    return Poll::Ready(());
+                }
+            }
+            Poll::Pending
+        })
+        .await;
+    }
 }
 
 impl Call {

@@ -11,7 +11,7 @@ use std::{
 
 use futures::FutureExt;
 use serde_json::Value;
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -29,18 +29,25 @@ const MAX_UNANSWERED: usize = 10_000;
 /// How long before the deadline a tool's own time runs out, at most.
 const ANSWER_MARGIN: Duration = Duration::from_millis(250);
 
-pub(crate) fn arrive(engine: &Engine, call: Call) -> impl Future<Output = Reply> + Send + use<> {
+pub(crate) fn arrive(
+    engine: &Engine,
+    mut call: Call,
+) -> impl Future<Output = Reply> + Send + use<> {
     let arrived = Instant::now();
     let catalog = engine.shared.catalog.borrow();
     let tool = catalog.registry.find(&call.name);
-    let may_yet_be_mounted = tool.is_none() && catalog.unsettled_until().is_some();
+    let may_yet_be_mounted = tool.is_none() && catalog.awaited_until(Some(&call.name)).is_some();
     drop(catalog);
     if !may_yet_be_mounted {
         return admit(engine, tool.as_ref(), call, arrived).answer().boxed();
     }
     let engine = engine.clone();
     Box::pin(async move {
-        let _ = timeout_at(arrived + engine.shared.timeout, engine.settled()).await;
+        tokio::select! {
+            () = engine.heard_from(Some(&call.name)) => {}
+            () = call.signals.either() => {}
+            () = sleep_until(arrived + engine.shared.timeout) => {}
+        }
         let tool = engine.shared.catalog.borrow().registry.find(&call.name);
         admit(&engine, tool.as_ref(), call, arrived).answer().await
     })
@@ -141,12 +148,18 @@ struct Admitted {
 impl Admitted {
     async fn answer(self) -> Reply {
         let Self { record, running, run, signals, deadline, writes } = self;
+        let holdings = Holdings(&running);
         let (outcome, mut reply) = match run {
             Err((outcome, error)) => (outcome, error.into()),
             Ok(run) => {
                 let mut started = false;
                 let work = async {
                     running.take_slot().await;
+                    // Started now, a write could only end as one whose fate is unknown.
+                    if Instant::now() >= running.answer_by {
+                        running.release();
+                        return pending().await;
+                    }
                     started = true;
                     run((), Arc::clone(&running)).await.unwrap_or_else(Reply::from)
                 };
@@ -160,10 +173,19 @@ impl Admitted {
                 }
             }
         };
-        running.release();
+        drop(holdings);
         reply.content.extend(running.notes.lock().drain(..).map(Content::Text));
         record.close(outcome, &reply, running.request_id.lock().as_deref());
         reply
+    }
+}
+
+/// Frees a call's slot and place however it ends, also when its future is dropped.
+struct Holdings<'a>(&'a Running);
+
+impl Drop for Holdings<'_> {
+    fn drop(&mut self) {
+        self.0.release();
     }
 }
 

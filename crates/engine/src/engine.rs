@@ -131,9 +131,14 @@ impl Engine {
     /// Waits until every mounted server has first been heard from, for at most 10 seconds from its
     /// mounting.
     pub async fn settled(&self) {
+        self.heard_from(None).await;
+    }
+
+    /// Like [`settled`](Self::settled), but with a `tool` only for the servers that it could belong to.
+    pub(crate) async fn heard_from(&self, tool: Option<&str>) {
         let mut catalog = self.shared.catalog.subscribe();
         loop {
-            let Some(until) = catalog.borrow_and_update().unsettled_until() else { return };
+            let Some(until) = catalog.borrow_and_update().awaited_until(tool) else { return };
             let _ = tokio::time::timeout_at(until, catalog.changed()).await;
         }
     }

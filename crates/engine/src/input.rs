@@ -37,29 +37,40 @@ fn invalid(errors: &ValidationErrors, schema: &Value) -> ToolError {
 
 fn collect(prefix: &str, errors: &ValidationErrors, schema: &Value, sentences: &mut Vec<String>) {
     for (field, kind) in errors.errors() {
+        let listed = prefix.is_empty().then(|| argument_for(field, schema)).flatten();
+        let name = listed.unwrap_or(field.trim_start_matches("r#"));
         match kind {
             ValidationErrorsKind::Field(errors) => {
-                sentences.extend(errors.iter().map(|error| match field.as_ref() {
-                    "__all__" => format!("{}.", error.message.as_ref().unwrap_or(&error.code)),
-                    field => format!("`{prefix}{field}` {}.", requirement(error)),
+                sentences.extend(errors.iter().map(|error| {
+                    let sentence = match name {
+                        "__all__" => error.message.as_ref().unwrap_or(&error.code).to_string(),
+                        name => format!("`{prefix}{name}` {}", requirement(error)),
+                    };
+                    format!("{}.", sentence.trim_end_matches('.'))
                 }));
             }
             // A field that the schema lacks is flattened: its own fields stand in its place.
-            ValidationErrorsKind::Struct(inner)
-                if prefix.is_empty() && schema["properties"].get(field.as_ref()).is_none() =>
-            {
+            ValidationErrorsKind::Struct(inner) if prefix.is_empty() && listed.is_none() => {
                 collect(prefix, inner, schema, sentences);
             }
             ValidationErrorsKind::Struct(inner) => {
-                collect(&format!("{prefix}{field}."), inner, schema, sentences);
+                collect(&format!("{prefix}{name}."), inner, schema, sentences);
             }
             ValidationErrorsKind::List(items) => {
                 for (index, inner) in items {
-                    collect(&format!("{prefix}{field}[{index}]."), inner, schema, sentences);
+                    collect(&format!("{prefix}{name}[{index}]."), inner, schema, sentences);
                 }
             }
         }
     }
+}
+
+/// validator names a field as Rust does, whatever case serde gives it.
+fn argument_for<'a>(field: &str, schema: &'a Value) -> Option<&'a str> {
+    let fold = |name: &str| name.trim_start_matches("r#").replace(['_', '-'], "").to_lowercase();
+    let mut arguments = schema["properties"].as_object()?.keys().map(String::as_str);
+    let exact = arguments.clone().find(|argument| *argument == field);
+    exact.or_else(|| arguments.find(|argument| fold(argument) == fold(field)))
 }
 
 fn requirement(error: &ValidationError) -> String {

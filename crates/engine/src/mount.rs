@@ -13,6 +13,8 @@ use crate::{
 
 /// Long enough for `npx` to start a server, short enough for a client that awaits its first listing.
 const FIRST_LISTING_WAIT: Duration = Duration::from_secs(10);
+/// What a hash leaves of a name.
+const MAX_STEM_LENGTH: usize = MAX_NAME_LENGTH - "_00000000".len();
 
 /// Another server's place in an [`Engine`](crate::Engine). Dropping it removes the server's tools.
 ///
@@ -110,6 +112,14 @@ struct Server {
     tools: Vec<Arc<Tool>>,
 }
 
+impl Server {
+    fn could_have(&self, tool: &str) -> bool {
+        let mut prefix = safe(&format!("{}__", self.name));
+        prefix.truncate(MAX_STEM_LENGTH);
+        tool.starts_with(&prefix)
+    }
+}
+
 enum Health {
     AwaitedUntil(Instant),
     Up,
@@ -129,8 +139,10 @@ impl Catalog {
         self.servers.iter().map(status).collect()
     }
 
-    pub(crate) fn unsettled_until(&self) -> Option<Instant> {
-        let awaited = self.servers.iter().filter_map(|server| match server.health {
+    /// How long a first listing is still awaited: of any server, or of one that could have `tool`.
+    pub(crate) fn awaited_until(&self, tool: Option<&str>) -> Option<Instant> {
+        let servers = self.servers.iter().filter(|it| tool.is_none_or(|tool| it.could_have(tool)));
+        let awaited = servers.filter_map(|server| match server.health {
             Health::AwaitedUntil(until) => Some(until),
             Health::Up | Health::Down => None,
         });
@@ -139,10 +151,8 @@ impl Catalog {
 
     /// The server that is not up, if `tool` would be one of its tools.
     pub(crate) fn absent_server_of(&self, tool: &str) -> Option<&str> {
-        let absent = self.servers.iter().filter(|server| !matches!(server.health, Health::Up));
-        absent
-            .map(|server| &*server.name)
-            .find(|name| tool.starts_with(&safe(&format!("{name}__"))))
+        let mut absent = self.servers.iter().filter(|server| !matches!(server.health, Health::Up));
+        absent.find(|server| server.could_have(tool)).map(|server| &*server.name)
     }
 
     fn server(&mut self, name: &str) -> Option<&mut Server> {
@@ -201,7 +211,7 @@ fn free_name(full: &str, taken: &HashSet<Arc<str>>) -> Arc<str> {
     if stem.len() <= MAX_NAME_LENGTH && !taken.contains(stem.as_str()) {
         return stem.into();
     }
-    stem.truncate(MAX_NAME_LENGTH - "_00000000".len());
+    stem.truncate(MAX_STEM_LENGTH);
     // FNV-1a: users write these names into `--allow`, so the hash must never change.
     let mut hash =
         full.bytes().fold(0x811c_9dc5_u32, |h, b| (h ^ u32::from(b)).wrapping_mul(0x0100_0193));

@@ -5,7 +5,10 @@ use std::{fmt, str::FromStr, sync::Arc};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{JsonObject, ToolError, schema::Node};
+use crate::{
+    JsonObject, ToolError,
+    schema::{Node, whole},
+};
 
 /// The argument that names a call's room.
 pub(crate) const CHAT_ID: &str = "chat_id";
@@ -125,21 +128,21 @@ impl RoomPolicy {
 }
 
 fn take_named(schema: &Node, arguments: &mut JsonObject) -> Option<Value> {
-    let mut take = |name| arguments.remove(name).filter(|id| !id.is_null() && id != "");
-    let named = take(CHAT_ID);
+    let is_set = |id: &Value| !id.is_null() && id != "";
+    let named = arguments.remove(CHAT_ID).filter(is_set);
     // Beside a `chat_id` that it contradicts, the alias stays, to be noted as an unknown argument.
-    let alias_stays = schema.has_property(ALIAS)
-        || named.as_ref().is_some_and(|id| arguments.get(ALIAS) != Some(id));
-    if alias_stays {
+    let alias = arguments.get(ALIAS).filter(|alias| is_set(alias));
+    let contradicts = named.as_ref().zip(alias).is_some_and(|(named, alias)| named != alias);
+    if contradicts || schema.has_property(ALIAS) {
         return named;
     }
-    arguments.remove(ALIAS).filter(|id| !id.is_null() && id != "")
+    named.or(arguments.remove(ALIAS).filter(is_set))
 }
 
 fn parse(id: &Value) -> Result<RoomId, ToolError> {
     let room = match id {
         Value::String(id) => id.parse().ok(),
-        Value::Number(id) if !id.is_f64() => id.to_string().parse().ok(),
+        Value::Number(id) => whole(id).and_then(|id| id.to_string().parse().ok()),
         _ => None,
     };
     room.ok_or_else(|| {

@@ -19,6 +19,8 @@ const SECRET_FIELDS: [&str; 9] = [
     "cookie",
 ];
 const MIN_SECRET_LENGTH: usize = 8;
+/// How deep JSON text within JSON text is read. Each level may nest 128 deep, and the stack is finite.
+const MAX_QUOTING: usize = 3;
 const MAX_TEXT_LENGTH: usize = 16_384;
 const MAX_INPUT_BYTES: usize = 60_000;
 
@@ -35,7 +37,7 @@ impl Redactor {
     }
 
     pub(super) fn input(&self, input: &JsonObject) -> Value {
-        let input = self.object(input);
+        let input = self.object(input, 0);
         match input.to_string().len() {
             bytes if bytes > MAX_INPUT_BYTES => json!({"omitted": format!("{bytes} bytes")}),
             _ => input,
@@ -43,12 +45,17 @@ impl Redactor {
     }
 
     pub(super) fn text(&self, text: &str) -> String {
-        let parsed = text.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(text));
-        let mut text = match parsed {
-            Some(Ok(mut json)) => hide_secret_fields(&mut json).then(|| json.to_string()),
-            _ => None,
-        }
-        .unwrap_or_else(|| text.to_owned());
+        self.string(text, 0)
+    }
+
+    /// `quoted` counts the JSON texts that `text` was found in.
+    fn string(&self, text: &str, quoted: usize) -> String {
+        let may_be_json = quoted < MAX_QUOTING && text.trim_start().starts_with(['{', '[']);
+        let json = may_be_json.then(|| serde_json::from_str(text).ok()).flatten();
+        // Innocent JSON keeps its spelling.
+        let hidden =
+            json.and_then(|json| Some(self.value(&json, quoted + 1)).filter(|it| *it != json));
+        let mut text = hidden.map_or_else(|| text.to_owned(), |json| json.to_string());
         for secret in &self.secrets {
             if text.contains(secret) {
                 text = text.replace(secret, REDACTED);
@@ -62,21 +69,20 @@ impl Redactor {
         clip(&text, MAX_TEXT_LENGTH).into_owned()
     }
 
-    fn object(&self, object: &JsonObject) -> Value {
+    fn object(&self, object: &JsonObject, quoted: usize) -> Value {
         let field = |(name, value): (&String, &Value)| {
-            (
-                self.text(name),
-                if is_secret(name, value) { REDACTED.into() } else { self.value(value) },
-            )
+            let value =
+                if is_secret(name, value) { REDACTED.into() } else { self.value(value, quoted) };
+            (self.string(name, quoted), value)
         };
         Value::Object(object.iter().map(field).collect())
     }
 
-    fn value(&self, value: &Value) -> Value {
+    fn value(&self, value: &Value, quoted: usize) -> Value {
         match value {
-            Value::String(text) => self.text(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.value(item)).collect(),
-            Value::Object(object) => self.object(object),
+            Value::String(text) => self.string(text, quoted).into(),
+            Value::Array(items) => items.iter().map(|item| self.value(item, quoted)).collect(),
+            Value::Object(object) => self.object(object, quoted),
             scalar => scalar.clone(),
         }
     }
@@ -86,25 +92,6 @@ fn is_secret(name: &str, value: &Value) -> bool {
     let letters = name.chars().filter(char::is_ascii_alphabetic);
     let name: String = letters.map(|letter| letter.to_ascii_lowercase()).collect();
     !(value.is_null() || value.is_boolean()) && SECRET_FIELDS.iter().any(|end| name.ends_with(end))
-}
-
-/// Returns whether anything was hidden, so that innocent JSON keeps its spelling.
-fn hide_secret_fields(json: &mut Value) -> bool {
-    let mut hidden = false;
-    match json {
-        Value::Array(items) => items.iter_mut().for_each(|item| hidden |= hide_secret_fields(item)),
-        Value::Object(object) => {
-            for (name, value) in object {
-                if is_secret(name, value) {
-                    *value = REDACTED.into();
-                    hidden = true;
-                }
-                hidden |= hide_secret_fields(value);
-            }
-        }
-        _ => {}
-    }
-    hidden
 }
 
 fn hide_words_from(text: &str, prefix: &str) -> String {

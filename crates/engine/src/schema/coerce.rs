@@ -33,7 +33,7 @@ impl Node {
     }
 
     fn is_free_text(&self) -> bool {
-        self.choices.is_none() && (self.types.is_empty() || self.types.contains(&Type::String))
+        self.choices.is_none() && self.takes(Type::String)
     }
 }
 
@@ -108,23 +108,26 @@ impl Coercion {
     }
 
     fn value(&mut self, node: &Node, value: Value, at: &Path) -> Result<Value, ToolError> {
-        let given = Type::of(&value);
-        let value = if node.types.is_empty() || node.types.iter().any(|kind| kind.includes(given)) {
+        let value = if node.takes(Type::of(&value)) {
             value
         } else {
-            let converted = node.types.iter().find_map(|&kind| convert(&value, kind));
+            // To JSON Schema, 30.0 is an integer already, so no other type gets to claim it.
+            let integer =
+                (value.is_number() && node.takes(Type::Integer)).then_some(&Type::Integer);
+            let converted =
+                integer.into_iter().chain(&node.types).find_map(|&kind| convert(&value, kind));
             converted.ok_or_else(|| refuse(node, &value, at))?
         };
         let value = match value {
             Value::Null => return Ok(value),
-            Value::Object(given) => self.object(node, given, at)?.into(),
+            Value::Object(given) if !node.unread => self.object(node, given, at)?.into(),
             Value::Array(given) => match &node.items {
                 None => given.into(),
                 Some(items) => (given.into_iter().enumerate())
                     .map(|(index, item)| self.value(items, item, &Path::Item(at, index)))
                     .collect::<Result<_, _>>()?,
             },
-            scalar => scalar,
+            other => other,
         };
         match &node.choices {
             Some(choices) => {
@@ -143,7 +146,7 @@ fn convert(value: &Value, into: Type) -> Option<Value> {
             text.trim().to_ascii_lowercase().parse().ok().map(Value::Bool)
         }
         (Type::Integer, Value::Number(number)) => whole(number).map(Value::Number),
-        (Type::Integer, Value::String(text)) => whole(&number(text)?).map(Value::Number),
+        (Type::Integer, Value::String(text)) => integer(text).map(Value::Number),
         (Type::Number, Value::String(text)) => number(text).map(Value::Number),
         // Only a whole number has one spelling: 1.10 has lost its zero by now.
         (Type::String, Value::Number(number)) => Some(whole(number)?.to_string().into()),
@@ -161,8 +164,16 @@ fn number(text: &str) -> Option<Number> {
     integer.or_else(|| Number::from_f64(text.parse().ok()?))
 }
 
+/// Reads the digits themselves, since a float would round a long number's fraction away.
+fn integer(text: &str) -> Option<Number> {
+    let text = text.trim();
+    let (digits, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let is_whole = fraction.bytes().all(|digit| digit == b'0');
+    Number::from_i128(digits.parse().ok().filter(|_| is_whole)?)
+}
+
 #[expect(clippy::cast_possible_truncation, reason = "the float is whole and within range")]
-fn whole(number: &Number) -> Option<Number> {
+pub(crate) fn whole(number: &Number) -> Option<Number> {
     if !number.is_f64() {
         return Some(number.clone());
     }

@@ -1,18 +1,17 @@
 //! Reading any JSON Schema into a [`Node`].
 
-use std::collections::btree_map::Entry;
+use std::{collections::HashSet, ptr};
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Node, Origin, Type};
+use super::{Node, Origin, Type, merge::distinct};
 use crate::JsonObject;
 
 /// References can make a small schema unfold into a huge one. Past these limits a value keeps its
-/// type and description, and loses only its inner structure.
+/// type, and loses only its inner structure.
 const MAX_DEPTH: usize = 24;
 const MAX_UNFOLDED_BYTES: usize = 256 * 1024;
-/// What a node or a name adds to a listing, beside its own text.
-const NODE_BYTES: usize = 24;
 
 const NUMERIC_KEYWORDS: [&str; 9] = [
     "minimum",
@@ -31,8 +30,13 @@ const PORTABLE_FORMATS: [&str; 6] = ["date-time", "date", "time", "duration", "e
 impl Node {
     /// The arguments that `schema` describes. Whatever it says, they are an object.
     pub(crate) fn flatten(schema: &Value, origin: Origin) -> Self {
-        let mut reader =
-            Reader { root: schema, origin, trail: vec![schema], budgets: [MAX_UNFOLDED_BYTES; 2] };
+        let mut reader = Reader {
+            root: schema,
+            origin,
+            trail: vec![schema],
+            budget: MAX_UNFOLDED_BYTES,
+            argument_lists: HashSet::new(),
+        };
         let mut node = reader.read(schema, Position::default());
         node.types = vec![Type::Object];
         node.choices = None;
@@ -48,9 +52,11 @@ struct Reader<'a> {
     origin: Origin,
     /// The references being followed, to notice a cycle.
     trail: Vec<&'a Value>,
-    /// Bytes that references may still unfold into: inside arguments, and among the arguments
-    /// themselves. They are apart so that a huge argument cannot cost another its place.
-    budgets: [usize; 2],
+    /// Bytes that references may still unfold into.
+    budget: usize,
+    /// The targets that hold the arguments themselves. Each is read once whatever the budget, so that
+    /// a huge argument cannot cost another its place.
+    argument_lists: HashSet<*const Value>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -72,7 +78,7 @@ impl Position {
 impl<'a> Reader<'a> {
     fn read(&mut self, schema: &'a Value, at: Position) -> Node {
         let Value::Object(schema) = schema else { return Node::default() };
-        let mut node = self.surface(schema, at);
+        let mut node = self.surface(schema);
         if at.depth >= MAX_DEPTH {
             return node.opaque();
         }
@@ -87,18 +93,29 @@ impl<'a> Reader<'a> {
             let options = list(schema, union).iter().map(|option| self.read(option, at.beside()));
             node = node.both(options.reduce(Node::either).unwrap_or_default());
         }
-        let dependent = schema.get("dependentSchemas").and_then(Value::as_object);
-        let branches = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
-        for branch in branches.chain(dependent.into_iter().flat_map(JsonObject::values)) {
-            for (name, property) in self.read(branch, at.beside()).properties {
-                node.properties.entry(name).or_insert(property);
-            }
-        }
+        self.read_conditional(schema, &mut node, at);
         node
     }
 
+    /// Adds the properties that apply only sometimes, where `node` does not have them yet.
+    fn read_conditional(&mut self, schema: &'a JsonObject, node: &mut Node, at: Position) {
+        let dependent = (["dependentSchemas", "dependencies"].into_iter())
+            .filter_map(|keyword| schema.get(keyword)?.as_object())
+            .flat_map(JsonObject::values);
+        let branches = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
+        let branches = branches.chain(dependent).map(|branch| self.read(branch, at.beside()));
+        for (name, property) in branches.reduce(Node::either).unwrap_or_default().properties {
+            node.properties.entry(name).or_insert(property);
+        }
+        // A condition asks about a value, and does not limit it.
+        let Some(condition) = schema.get("if") else { return };
+        for (name, Node { types, .. }) in self.read(condition, at.beside()).properties {
+            node.properties.entry(name).or_insert(Node { types, ..Node::default() });
+        }
+    }
+
     /// What a schema says about the value itself.
-    fn surface(&mut self, schema: &JsonObject, at: Position) -> Node {
+    fn surface(&self, schema: &JsonObject) -> Node {
         let mut keywords = JsonObject::new();
         for (keyword, value) in schema {
             let keep = match value {
@@ -122,10 +139,10 @@ impl<'a> Reader<'a> {
         }
         let choices = match (schema.get("const"), schema.get("enum")) {
             (Some(only), _) => Some(vec![only.clone()]),
-            (None, choices) => choices.and_then(Value::as_array).cloned(),
+            (None, choices) => {
+                choices.and_then(Value::as_array).filter(|all| !all.is_empty()).cloned()
+            }
         };
-        let values = keywords.values().chain(choices.iter().flatten());
-        self.spend(at, NODE_BYTES + values.map(weight).sum::<usize>());
         Node { types: types(schema, choices.as_deref()), choices, keywords, ..Node::default() }
     }
 
@@ -133,11 +150,9 @@ impl<'a> Reader<'a> {
         for (name, property) in
             schema.get("properties").and_then(Value::as_object).into_iter().flatten()
         {
-            self.spend(at, NODE_BYTES + name.len());
             node.properties.insert(name.clone(), self.read(property, at.inside()));
         }
         for name in list(schema, "required").iter().filter_map(Value::as_str) {
-            self.spend(at, NODE_BYTES + name.len());
             node.required.insert(name.into());
             node.properties.entry(name.into()).or_default();
         }
@@ -152,103 +167,19 @@ impl<'a> Reader<'a> {
     }
 
     fn follow(&mut self, reference: &str, at: Position) -> Node {
+        let reference = percent_decode_str(reference).decode_utf8_lossy();
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let Some(target @ Value::Object(schema)) = target else { return Node::default() };
-        let in_cycle = self.trail.iter().any(|visited| std::ptr::eq(*visited, target));
-        if in_cycle || *self.budget(at) == 0 {
+        let in_cycle = self.trail.iter().any(|visited| ptr::eq(*visited, target));
+        let is_owed = !at.in_argument && self.argument_lists.insert(target);
+        if in_cycle || !(is_owed || self.budget > 0) {
             return Node { types: types(schema, None), ..Node::default() }.opaque();
         }
+        self.budget = self.budget.saturating_sub(weight(target));
         self.trail.push(target);
         let node = self.read(target, at.beside());
         self.trail.pop();
         node
-    }
-
-    fn budget(&mut self, at: Position) -> &mut usize {
-        &mut self.budgets[usize::from(at.in_argument)]
-    }
-
-    /// Only what a reference unfolds is charged: the rest is no larger than the schema as given.
-    fn spend(&mut self, at: Position, bytes: usize) {
-        if self.trail.len() > 1 {
-            let budget = self.budget(at);
-            *budget = budget.saturating_sub(bytes);
-        }
-    }
-}
-
-impl Node {
-    /// The same type, with whatever it holds passed on unread.
-    fn opaque(self) -> Self {
-        Self { open: Some(true), ..self }
-    }
-
-    /// A value that fits both. Where they differ in words or bounds, `self` wins.
-    fn both(mut self, other: Self) -> Self {
-        if self.types.is_empty() {
-            self.types = other.types;
-        } else if self.types.iter().any(|kind| other.types.contains(kind)) {
-            self.types.retain(|kind| other.types.contains(kind));
-        }
-        self.choices = self.choices.or(other.choices);
-        for (keyword, value) in other.keywords {
-            self.keywords.entry(keyword).or_insert(value);
-        }
-        self.required.extend(other.required);
-        self.open = self.open.or(other.open);
-        self.merge_children(other.items, other.properties, Self::both)
-    }
-
-    /// A value that fits at least one.
-    fn either(mut self, mut other: Self) -> Self {
-        if self.types == [Type::Null] {
-            std::mem::swap(&mut self, &mut other);
-        }
-        if other.types != [Type::Null] {
-            self.keywords.retain(|keyword, value| {
-                other.keywords.get(keyword) == Some(value)
-                    || (keyword == "description" && self.choices.is_none())
-            });
-            self.choices = self.choices.zip(other.choices.take()).map(|(mut ours, theirs)| {
-                ours.extend(theirs);
-                ours
-            });
-        }
-        match (self.types.contains(&Type::Object), other.types.contains(&Type::Object)) {
-            (true, true) => self.required.retain(|name| other.required.contains(name)),
-            (false, true) => self.required = other.required,
-            (_, false) => {}
-        }
-        if self.types.is_empty() || other.types.is_empty() {
-            self.types.clear();
-            self.required.clear();
-        } else {
-            self.types = distinct(self.types.into_iter().chain(other.types));
-        }
-        self.open = self.open.max(other.open);
-        self.merge_children(other.items, other.properties, Self::either)
-    }
-
-    fn merge_children(
-        mut self,
-        items: Option<Box<Self>>,
-        properties: impl IntoIterator<Item = (String, Self)>,
-        merge: fn(Self, Self) -> Self,
-    ) -> Self {
-        self.items = match (self.items, items) {
-            (Some(ours), Some(theirs)) => Some(Box::new(merge(*ours, *theirs))),
-            (ours, theirs) => ours.or(theirs),
-        };
-        for (name, theirs) in properties {
-            match self.properties.entry(name) {
-                Entry::Vacant(slot) => drop(slot.insert(theirs)),
-                Entry::Occupied(mut slot) => {
-                    let ours = std::mem::take(slot.get_mut());
-                    slot.insert(merge(ours, theirs));
-                }
-            }
-        }
-        self
     }
 }
 
@@ -273,24 +204,11 @@ fn types(schema: &JsonObject, choices: Option<&[Value]>) -> Vec<Type> {
     types
 }
 
-/// Each type once, in order, with integers folded into numbers where both occur.
-fn distinct(types: impl Iterator<Item = Type>) -> Vec<Type> {
-    let mut distinct: Vec<Type> = Vec::new();
-    for kind in types {
-        match distinct.iter_mut().find(|known| known.includes(kind) || kind.includes(**known)) {
-            Some(known) if kind.includes(*known) => *known = kind,
-            Some(_) => {}
-            None => distinct.push(kind),
-        }
-    }
-    distinct
-}
-
 fn list<'a>(schema: &'a JsonObject, keyword: &str) -> &'a [Value] {
     schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
-/// Roughly the bytes that `value` takes in a listing.
+/// Roughly the bytes that `value` takes as text.
 fn weight(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 3,

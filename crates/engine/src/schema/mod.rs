@@ -2,11 +2,13 @@
 
 mod coerce;
 mod flatten;
+mod merge;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
+pub(crate) use self::coerce::whole;
 use crate::JsonObject;
 
 /// One value of a schema, with references followed and alternatives merged.
@@ -22,6 +24,8 @@ pub(crate) struct Node {
     required: BTreeSet<String>,
     /// Whether properties beyond the listed ones are taken, where the schema says so.
     open: Option<bool>,
+    /// Whether some alternative takes any object, so that `properties` are advertised but not checked.
+    unread: bool,
 }
 
 /// Where a schema comes from, which decides how much of a caller's spelling survives.
@@ -110,7 +114,8 @@ impl Node {
         schema.insert("type".into(), shown.name().into());
         let choices =
             self.choices.iter().flatten().filter(|choice| shown.includes(Type::of(choice)));
-        let choices: Vec<_> = choices.cloned().collect();
+        let mut seen = HashSet::new();
+        let choices: Vec<_> = choices.filter(|choice| seen.insert(*choice)).cloned().collect();
         if !choices.is_empty() {
             schema.insert("enum".into(), choices.into());
         }
@@ -130,6 +135,10 @@ impl Node {
             }
         }
         schema
+    }
+
+    fn takes(&self, kind: Type) -> bool {
+        self.types.is_empty() || self.types.iter().any(|own| own.includes(kind))
     }
 
     /// Text stands in for "any value", since every provider takes it.

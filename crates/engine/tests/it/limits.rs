@@ -1,0 +1,94 @@
+//! The cap on calls that run, and the limit on those that are unanswered.
+
+use std::time::Duration;
+
+use band_mcp_engine::{Call, Context, Engine, Reply, Tool};
+use futures::future::join_all;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use crate::support::{Log, engine, failure, idle, room, stuck, tool};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn capped(calls: usize, more: impl IntoIterator<Item = Tool>) -> Engine {
+    let work = tool("work", |_, _: Context| async {
+        sleep(SECOND).await;
+        Ok(Reply::text("worked"))
+    });
+    let wait = tool("wait_then_work", |_, cx: Context| async move {
+        cx.waiting(sleep(10 * SECOND)).await;
+        sleep(SECOND).await;
+        Ok(Reply::text("waited"))
+    });
+    Engine::builder("band", ()).tools([work, wait]).tools(more).max_calls(calls).build().unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_past_the_cap_queue_over_all_handles() {
+    let engine = capped(2, []);
+    let (handles, began) = ([engine.pinned(room("deck")), engine], Instant::now());
+
+    let replies = join_all((0..6).map(|n| handles[n % 2].call(Call::new("work", ())))).await;
+
+    assert_eq!(replies, vec![Reply::text("worked"); 6]);
+    assert_eq!(began.elapsed(), 3 * SECOND);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_uses_the_cap_only_while_it_does_not_wait() {
+    let (engine, began) = (capped(1, []), Instant::now());
+    let waiters = (0..3).map(|_| engine.call(Call::new("wait_then_work", ())));
+    let waiters = tokio::spawn(join_all(waiters));
+    tokio::task::yield_now().await;
+
+    assert_eq!(engine.call(Call::new("work", ())).await.result(), "worked");
+    assert_eq!(began.elapsed(), SECOND);
+    assert_eq!(waiters.await.unwrap(), vec![Reply::text("waited"); 3]);
+    assert_eq!(began.elapsed(), 13 * SECOND);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_whose_time_ran_out_in_the_queue_never_runs() {
+    let log = Log::default();
+    let written = log.clone();
+    let write = tool("write", move |_, _: Context| {
+        written.add("sent");
+        std::future::pending()
+    });
+    let engine = capped(1, [stuck(), write]);
+
+    let replies = join_all(["stuck", "write"].map(|name| engine.call(Call::new(name, ())))).await;
+
+    assert!(failure(&replies[1]).ends_with("It changed nothing, so it is safe to try again."));
+    assert_eq!(log.entries(), json!([]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dropped_call_frees_its_slot_even_if_its_context_lives_on() {
+    let leaky = tool("leaky", |_, cx: Context| async move {
+        tokio::spawn(async move { cx.closing().await });
+        std::future::pending().await
+    });
+    let engine = capped(1, [leaky]);
+    let call = tokio::spawn(engine.call(Call::new("leaky", ())));
+    idle().await;
+
+    call.abort();
+
+    assert_eq!(engine.call(Call::new("work", ())).await.result(), "worked");
+}
+
+#[tokio::test(start_paused = true)]
+async fn past_10000_unanswered_calls_the_next_is_refused_until_one_ends() {
+    let quick = tool("quick", |_, _: Context| async { Ok(Reply::text("done")) });
+    let engine = engine([quick, stuck()]);
+    let mut unanswered: Vec<_> = (0..10_000).map(|_| engine.call(Call::new("stuck", ()))).collect();
+
+    for _ in 0..2 {
+        let refused = engine.call(Call::new("quick", ())).await;
+        assert!(failure(&refused).starts_with("The server already holds 10000 unanswered calls."));
+    }
+    unanswered.pop();
+    assert_eq!(engine.call(Call::new("quick", ())).await.result(), "done");
+}
