@@ -6,7 +6,8 @@ use serde_json::Value;
 
 /// A request that did not succeed. Its text is short, and holds no key, header or URL.
 ///
-/// After any variant but [`Unconfirmed`](Self::Unconfirmed), a write was not stored.
+/// After any variant but [`Unconfirmed`](Self::Unconfirmed), a write was not stored. One that was
+/// made [`repeatable`](crate::Request::repeatable) fails like a read, and may have been.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

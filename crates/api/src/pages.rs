@@ -55,7 +55,7 @@ impl Pages {
         };
         let paging =
             page.get("metadata").filter(|paging| paging.is_object()).unwrap_or(&page["meta"]);
-        let next = match paging["next_cursor"].as_str() {
+        let next = match paging["next_cursor"].as_str().filter(|cursor| !cursor.is_empty()) {
             _ if paging["has_more"] == false => None,
             Some(cursor) => Some(Position::Cursor(cursor.into())),
             None if items.is_empty() || matches!(self.next, Some(Position::Cursor(_))) => None,

@@ -137,6 +137,12 @@ impl Request {
 
         let head = match timeout_at(deadline, request.send()).await {
             Ok(Ok(head)) => Ok(head),
+            Ok(Err(error)) if error.is_builder() => {
+                let cause = root_cause(&error);
+                return Err(Error::Unprepared(format!(
+                    "its URL is too long or not valid ({cause})"
+                )));
+            }
             Ok(Err(error)) if error.is_connect() => Err(Error::Unreachable(root_cause(&error))),
             Ok(Err(error)) => Err(Error::Interrupted(root_cause(&error))),
             Err(_) => Err(Error::TimedOut),

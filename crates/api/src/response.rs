@@ -1,9 +1,6 @@
 //! Reading what Band answers.
 
-use std::{
-    borrow::Cow,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
@@ -15,6 +12,8 @@ use crate::{Error, Refusal, error::root_cause};
 const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
 /// A shorter key could not be told from ordinary words.
 const MIN_HIDDEN_KEY_LENGTH: usize = 8;
+/// Short enough for a caller to add to the clock.
+const MAX_RETRY_AFTER: Duration = Duration::from_hours(24 * 365);
 
 /// A successful answer.
 pub struct Response {
@@ -37,7 +36,7 @@ impl Response {
 
     /// The id that Band gave this request.
     pub fn request_id(&self) -> Option<&str> {
-        self.header("x-request-id")
+        self.header("x-request-id").filter(|id| self.key().is_none_or(|key| !id.contains(key)))
     }
 
     /// The body as it came. After a write it is empty if it broke off, since the status says enough.
@@ -50,35 +49,54 @@ impl Response {
     /// # Errors
     /// If the body is empty or not JSON.
     pub fn json(&self) -> Result<Value, Error> {
-        let json = serde_json::from_str(self.text().trim_start_matches('\u{feff}'));
-        json.map_err(|_| Error::NotJson(self.status))
+        let text = str::from_utf8(&self.body)
+            .map_or_else(|_| String::from_utf8_lossy(&self.body), Into::into);
+        let mut json = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|_| Error::NotJson(self.status))?;
+        if let Some(key) = self.key() {
+            hide(key, &mut json);
+        }
+        Ok(json)
     }
 
-    fn text(&self) -> Cow<'_, str> {
-        let text = str::from_utf8(&self.body)
-            .map_or_else(|_| String::from_utf8_lossy(&self.body), Cow::from);
-        let key = self.key.expose_secret();
-        if key.len() >= MIN_HIDDEN_KEY_LENGTH && text.contains(key) {
-            return text.replace(key, "[redacted]").into();
-        }
-        text
+    fn key(&self) -> Option<&str> {
+        Some(self.key.expose_secret()).filter(|key| key.len() >= MIN_HIDDEN_KEY_LENGTH)
     }
 
     fn retry_after(&self) -> Option<Duration> {
         let value = self.header(RETRY_AFTER.as_str())?.trim();
-        if let Ok(seconds) = value.parse() {
-            return Duration::try_from_secs_f64(seconds).ok();
+        if let Ok(seconds) = value.parse::<f64>() {
+            let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+            return (seconds >= 0.0).then_some(wait.min(MAX_RETRY_AFTER));
         }
         // Band's own date, where it gives one, keeps our clock out of it.
         let now = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
         let at = httpdate::parse_http_date(value).ok()?;
-        Some(at.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default())
+        let wait = at.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default();
+        Some(wait.min(MAX_RETRY_AFTER))
     }
 }
 
 impl std::fmt::Debug for Response {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Response").field("status", &self.status).finish_non_exhaustive()
+    }
+}
+
+/// Works on parsed text, since JSON has many ways to spell one character.
+fn hide(key: &str, json: &mut Value) {
+    let hidden = |text: &str| text.replace(key, "[redacted]");
+    match json {
+        Value::String(text) if text.contains(key) => *text = hidden(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide(key, item)),
+        Value::Object(fields) => {
+            if fields.keys().any(|name| name.contains(key)) {
+                let renamed = std::mem::take(fields).into_iter();
+                *fields = renamed.map(|(name, value)| (hidden(&name), value)).collect();
+            }
+            fields.values_mut().for_each(|value| hide(key, value));
+        }
+        _ => {}
     }
 }
 
