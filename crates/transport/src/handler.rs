@@ -60,6 +60,13 @@ impl Lifetime {
 #[derive(Clone, Copy)]
 pub(crate) struct JsonOnly;
 
+/// Travels with a session's call, and holds back the next message until the call has reached the
+/// engine. rmcp gives each request a task, and tasks start in any order.
+#[derive(Clone)]
+pub(crate) struct Arriving {
+    pub(crate) _gate: Arc<OwnedSemaphorePermit>,
+}
+
 impl Handler {
     pub(crate) fn new(engine: Engine, lifetime: Lifetime) -> Self {
         Self { instructions: engine.instructions().map(Into::into), engine, lifetime }
@@ -94,7 +101,7 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        mut context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let Lifetime { closing, grace, tasks, .. } = &self.lifetime;
         let _running = tasks.token();
@@ -114,7 +121,9 @@ impl ServerHandler for Handler {
                 async move { drop(peer.notify_progress(progress).await) }
             });
         }
-        Ok(shape(self.engine.call(call).await).into())
+        let answer = self.engine.call(call);
+        context.extensions.remove::<Arriving>();
+        Ok(shape(answer.await).into())
     }
 
     // Many clients ask for these without looking at the capabilities, and show a refusal as a fault.
@@ -156,19 +165,13 @@ impl ServerHandler for Handler {
         }
     }
 
-    /// rmcp also sends a known method here when its parameters do not fit.
+    /// rmcp's own answer is the method's name, however long that is.
     async fn on_custom_request(
         &self,
-        request: CustomRequest,
+        _: CustomRequest,
         _: Context,
     ) -> Result<CustomResult, ErrorData> {
-        Err(match request.method.as_str() {
-            "tools/call" => ErrorData::invalid_params(
-                "`tools/call` takes a text `name` and an object of `arguments`.",
-                None,
-            ),
-            _ => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None),
-        })
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None))
     }
 }
 

@@ -1,17 +1,20 @@
 //! One client's session over a pair of channels: what stdio and legacy SSE have in common.
 
-use std::{io, pin::pin};
+use std::{io, pin::pin, sync::Arc};
 
 use futures::{StreamExt, stream::BoxStream};
 use rmcp::{
     RoleServer,
-    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
     transport::Transport,
 };
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{handler::Handler, wire};
+use crate::{
+    handler::{Arriving, Handler},
+    wire,
+};
 
 /// How many messages may wait on either side of a session.
 pub(crate) const QUEUE_LENGTH: usize = 64;
@@ -30,7 +33,8 @@ pub(crate) async fn serve(
     let server_tasks = std::mem::replace(&mut handler.lifetime.tasks, calls.clone());
     let _running = server_tasks.token();
 
-    let channels = Channels { incoming, outgoing, closing, calls: calls.clone() };
+    let gate = Arc::new(Semaphore::new(1));
+    let channels = Channels { incoming, outgoing, gate, closing, calls: calls.clone() };
     let Ok(service) = rmcp::service::serve_server_with_ct(handler, channels, gone).await else {
         return tracing::debug!("a client left before its handshake was complete");
     };
@@ -57,6 +61,8 @@ pub(crate) async fn serve(
 struct Channels {
     incoming: BoxStream<'static, ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<String>,
+    /// Taken while a call is [`Arriving`].
+    gate: Arc<Semaphore>,
     closing: CancellationToken,
     calls: TaskTracker,
 }
@@ -77,14 +83,25 @@ impl Transport<RoleServer> for Channels {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let gate = Arc::clone(&self.gate).acquire_owned().await.ok()?;
         let closing = &self.closing;
-        if let Some(Some(message)) = closing.run_until_cancelled(self.incoming.next()).await {
+        while let Some(Some(mut message)) = closing.run_until_cancelled(self.incoming.next()).await
+        {
+            match &mut message {
+                // We ask a client nothing, and before the handshake rmcp would end the session over one.
+                JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => continue,
+                JsonRpcMessage::Request(request) => {
+                    if let ClientRequest::CallToolRequest(call) = &mut request.request {
+                        call.extensions.insert(Arriving { _gate: Arc::new(gate) });
+                    }
+                }
+                JsonRpcMessage::Notification(_) => {}
+            }
             return Some(message);
         }
         closing.cancel();
         // rmcp drops what is unanswered five seconds after the input ends, so the end is held back
         // until the engine has answered every call, or cut it off.
-        tokio::task::yield_now().await; // Lets the last request's task start, and be counted.
         self.calls.close();
         self.calls.wait().await;
         None

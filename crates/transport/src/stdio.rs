@@ -1,14 +1,14 @@
 //! One client on the standard streams.
 
-use std::{io, pin::Pin, time::Duration};
+use std::{io, pin::Pin, task::Poll, time::Duration};
 
 use band_mcp_engine::Engine;
-use futures::{FutureExt, StreamExt, future::BoxFuture};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter},
     sync::mpsc,
 };
-use tokio_util::{codec::FramedRead, sync::CancellationToken};
+use tokio_util::{codec::FramedRead, sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{
     GRACE,
@@ -24,8 +24,8 @@ const FLUSH_TIME: Duration = Duration::from_secs(1);
 /// Serves `engine` on stdin and stdout until stdin ends or `stop` completes. Calls in flight then get
 /// five seconds to finish.
 ///
-/// Writes to a room keep the order of their requests on a current-thread runtime. End that runtime
-/// with `shutdown_background`: a read from a terminal cannot be cancelled.
+/// Writes to a room keep the order of their requests. End the runtime with `shutdown_background`: a
+/// read from a terminal cannot be cancelled.
 ///
 /// # Errors
 /// If stdout fails for any other reason than that the client has closed it.
@@ -59,13 +59,13 @@ async fn serve(
     let lifetime = Lifetime::new(GRACE);
     let closing = lifetime.closing.clone();
     let (outgoing, lines) = mpsc::channel(QUEUE_LENGTH);
-    let writer = tokio::spawn({
+    let writer = AbortOnDropHandle::new(tokio::spawn({
         let closing = closing.clone().drop_guard();
         async move {
             let _closes_when_output_fails = closing;
             write_lines(lines, output).await
         }
-    });
+    }));
 
     let rejections = outgoing.clone();
     let frames = FramedRead::new(input, Lines::default());
@@ -82,15 +82,21 @@ async fn serve(
         }
     });
 
+    let input_ended = closing.clone();
+    let incoming = incoming.chain(stream::poll_fn(move |_| {
+        input_ended.cancel();
+        Poll::Ready(None)
+    }));
+
     let handler = Handler::new(engine, lifetime);
-    let stopped = async {
-        stop.await;
+    let out_of_time = async {
+        closing.run_until_cancelled(stop).await;
         closing.cancel();
         tokio::time::sleep(GRACE + FLUSH_TIME).await;
     };
     tokio::select! {
         () = session::serve(handler, incoming.boxed(), outgoing, CancellationToken::new()) => {}
-        () = stopped => return Ok(()),
+        () = out_of_time => return Ok(()),
     }
     match tokio::time::timeout(FLUSH_TIME, writer).await {
         Ok(Ok(Err(error))) if !is_hang_up(&error) => Err(error),

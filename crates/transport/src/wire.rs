@@ -4,10 +4,10 @@ use std::{borrow::Cow, fmt};
 
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde::{
-    Deserializer,
+    Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 /// The largest request, on any transport.
 pub(crate) const MAX_REQUEST_BYTES: usize = 8 * 1024 * 1024;
@@ -18,6 +18,8 @@ pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     let bytes = without_bom(bytes);
+    let mended = mend_arguments(bytes);
+    let bytes = mended.as_deref().unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|_| {
         let error = match serde_json::from_slice(bytes) {
             Ok(Value::Array(_)) => ErrorData::invalid_request(
@@ -35,6 +37,33 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
         };
         Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
     })
+}
+
+/// The call with an object for `arguments`, if it has a null or an object as JSON text there.
+/// Clients send both, and rmcp refuses both.
+pub(crate) fn mend_arguments(message: &[u8]) -> Option<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct Request<'a> {
+        #[serde(borrow)]
+        method: Cow<'a, str>,
+        params: Params<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Params<'a> {
+        #[serde(borrow)]
+        arguments: &'a RawValue,
+    }
+
+    let Request { method, params } = serde_json::from_slice(message).ok()?;
+    let given = params.arguments.get();
+    if method != "tools/call" || given.starts_with('{') {
+        return None;
+    }
+    let text = serde_json::from_str::<Option<String>>(given).ok()?.filter(|text| !text.is_empty());
+    let object: &RawValue = serde_json::from_str(text.as_deref().unwrap_or("{}")).ok()?;
+    let start = given.as_ptr().addr() - message.as_ptr().addr();
+    let parts = [&message[..start], object.get().as_bytes(), &message[start + given.len()..]];
+    object.get().starts_with('{').then(|| parts.concat())
 }
 
 /// Refuses a request of which only both ends were kept. With its id, the client need not time out.

@@ -127,7 +127,9 @@ impl FromStr for Pattern {
         if name != "*" && (name.is_empty() || !spelled_well) {
             return Err(invalid());
         }
-        Ok(Self { scheme, name: name.to_owned(), port })
+        // An IPv6 address has many spellings.
+        let name = name.parse::<IpAddr>().map_or_else(|_| name.to_owned(), |ip| ip.to_string());
+        Ok(Self { scheme, name, port })
     }
 }
 

@@ -61,7 +61,10 @@ impl Door {
     }
 
     pub(super) fn to_room(engine: &Engine, lifetime: &Lifetime, room: &RoomId) -> Arc<Self> {
-        let prefix = format!("/rooms/{}", utf8_percent_encode(room.as_str(), PATH_SEGMENT));
+        let segment = utf8_percent_encode(room.as_str(), PATH_SEGMENT);
+        // Clients resolve these two away, escaped or not. A room's id is read without its spaces.
+        let padding = if matches!(room.as_str(), "." | "..") { "%20" } else { "" };
+        let prefix = format!("/rooms/{segment}{padding}");
         let handler = Handler::new(engine.pinned(room.clone()), lifetime.child());
         Self::new(handler, Access { prefix, token: Some(random_token()) })
     }

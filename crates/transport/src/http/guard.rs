@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::{Bytes, BytesMut};
-use http::{StatusCode, header, request::Parts};
+use http::{StatusCode, header};
 use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -47,18 +47,22 @@ pub(super) struct Admitted {
 }
 
 pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let (mut parts, mut body) = request.into_parts();
-    let admitted = match check(&site, &parts) {
-        Ok(door) => read(&mut body).await.map(|body| Admitted { door, body }),
-        Err(refusal) => Err(refusal),
+    let door = match check(&site, &request) {
+        Ok(_) if request.body().size_hint().lower() > MAX_REQUEST_BYTES as u64 => Err(OVERSIZED),
+        checked => checked,
     };
-    match admitted {
-        Ok(admitted) => {
-            parts.extensions.insert(admitted);
+    let door = match door {
+        Ok(door) => door,
+        Err(refusal) => return turn_away(&site, request, refusal),
+    };
+    let (mut parts, mut body) = request.into_parts();
+    match read(&mut body).await {
+        Ok(body) => {
+            parts.extensions.insert(Admitted { door, body });
             next.run(Request::from_parts(parts, Body::empty())).await
         }
         Err(refusal) => {
-            if refusal.0 != STALLED.0 && !parts.headers.contains_key(header::EXPECT) {
+            if refusal.0 == OVERSIZED.0 {
                 discard(&site, body);
             }
             refusal.into_response()
@@ -66,9 +70,19 @@ pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next:
     }
 }
 
-fn check(site: &Site, request: &Parts) -> Result<Arc<Door>, Refusal> {
-    let values = |name| request.headers.get_all(name).into_iter().map(|v| v.to_str().unwrap_or(""));
-    let in_target = request.uri.authority().map(http::uri::Authority::as_str);
+/// Refuses a request whose body has not been touched.
+pub(super) fn turn_away(site: &Site, request: Request, refusal: Refusal) -> Response {
+    // Reading would tell a client that waits for "100 Continue" to send its body after all.
+    if !request.headers().contains_key(header::EXPECT) {
+        discard(site, request.into_body());
+    }
+    refusal.into_response()
+}
+
+fn check(site: &Site, request: &Request) -> Result<Arc<Door>, Refusal> {
+    let values =
+        |name| request.headers().get_all(name).into_iter().map(|v| v.to_str().unwrap_or(""));
+    let in_target = request.uri().authority().map(http::uri::Authority::as_str);
     let mut hosts = values(header::HOST).chain(in_target).peekable();
     if hosts.peek().is_none() && !site.allowed.unchecked
         || !hosts.all(|host| site.allowed.host(host))
@@ -78,7 +92,7 @@ fn check(site: &Site, request: &Parts) -> Result<Arc<Door>, Refusal> {
     if !values(header::ORIGIN).all(|origin| site.allowed.origin(origin)) {
         return Err(BAD_ORIGIN);
     }
-    let door = door_at(site, request.uri.path());
+    let door = door_at(site, request.uri().path());
     door.filter(|door| door.access.admits(bearer(request))).ok_or(BAD_TOKEN)
 }
 
@@ -88,16 +102,13 @@ fn door_at(site: &Site, path: &str) -> Option<Arc<Door>> {
     site.rooms.get::<band_mcp_engine::RoomId>(&room).map(|door| Arc::clone(&door))
 }
 
-fn bearer(request: &Parts) -> Option<&[u8]> {
-    let value = request.headers.get(header::AUTHORIZATION)?.as_bytes();
+fn bearer(request: &Request) -> Option<&[u8]> {
+    let value = request.headers().get(header::AUTHORIZATION)?.as_bytes();
     let (scheme, token) = value.split_at(value.iter().position(u8::is_ascii_whitespace)?);
     scheme.eq_ignore_ascii_case(b"bearer").then(|| token.trim_ascii())
 }
 
 async fn read(body: &mut Body) -> Result<Bytes, Refusal> {
-    if body.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
-        return Err(OVERSIZED);
-    }
     let give_up = Instant::now() + MAX_UPLOAD_TIME;
     let mut bytes = BytesMut::new();
     while !body.is_end_stream() {

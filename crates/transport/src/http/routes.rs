@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    extract::State,
+    extract::{Request, State},
     middleware,
     response::{IntoResponse, Response},
     routing::{get, post},
@@ -13,7 +13,12 @@ use http::{StatusCode, header};
 use serde_json::json;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
-use super::{Site, guard::guard, refusal::Refusal, sse, streamable};
+use super::{
+    Site,
+    guard::{guard, turn_away},
+    refusal::Refusal,
+    sse, streamable,
+};
 
 const NOT_FOUND: Refusal = Refusal(
     StatusCode::NOT_FOUND,
@@ -42,11 +47,15 @@ pub(super) fn router(site: &Arc<Site>) -> Router {
         .route_layer(middleware::from_fn_with_state(Arc::clone(site), guard))
         .route("/healthz", get(async || Json(json!({"status": "ok"}))))
         .route("/readyz", get(ready))
-        .fallback(async || NOT_FOUND);
+        .fallback(not_found);
     if !site.allowed.origins.is_empty() {
         router = router.layer(cors(site));
     }
     router.with_state(Arc::clone(site))
+}
+
+async fn not_found(State(site): State<Arc<Site>>, request: Request) -> Response {
+    turn_away(&site, request, NOT_FOUND)
 }
 
 async fn ready(State(site): State<Arc<Site>>) -> Response {

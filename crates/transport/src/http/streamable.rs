@@ -15,7 +15,7 @@ use rmcp::transport::{
     streamable_http_server::session::never::NeverSessionManager,
 };
 
-use super::guard::Admitted;
+use super::{guard::Admitted, refusal::Refusal};
 use crate::{
     handler::{Handler, JsonOnly},
     wire::{self, MAX_REQUEST_BYTES},
@@ -23,6 +23,10 @@ use crate::{
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
+const NOT_JSON: Refusal = Refusal(
+    StatusCode::UNSUPPORTED_MEDIA_TYPE,
+    "Send the message with `Content-Type: application/json`.",
+);
 
 pub(super) type Service = StreamableHttpService<Handler, NeverSessionManager>;
 
@@ -43,6 +47,7 @@ pub(super) async fn handle(request: Request) -> Response {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
     let body = body.slice_ref(wire::without_bom(&body));
+    let body = wire::mend_arguments(&body).map_or(body, Bytes::from);
 
     // rmcp refuses a client that does not name both types; we answer in the one that it does name.
     let (takes_json, takes_events) =
@@ -56,6 +61,9 @@ pub(super) async fn handle(request: Request) -> Response {
 
     let response =
         door.streamable.handle(Request::from_parts(parts, Full::new(body.clone()))).await;
+    if response.status() == NOT_JSON.0 {
+        return NOT_JSON.into_response();
+    }
     if response.status() == StatusCode::BAD_REQUEST
         && let Err(rejection) = wire::decode(&body)
     {
@@ -82,13 +90,22 @@ pub(super) async fn handle(request: Request) -> Response {
     Response::from_parts(parts, Body::new(events))
 }
 
+/// The most specific range that covers `media_type` decides, and a weight of zero refuses.
 fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    let values =
-        headers.get_all(header::ACCEPT).into_iter().filter_map(|value| value.to_str().ok());
-    let mut ranges =
-        values.flat_map(|value| value.split(',')).filter_map(|range| range.split(';').next());
-    ranges.any(|range| {
-        let range = range.trim();
-        range.eq_ignore_ascii_case(media_type) || range == "*/*"
-    })
+    let values = headers.get_all(header::ACCEPT).into_iter();
+    let ranges = values.filter_map(|value| value.to_str().ok()).flat_map(|value| value.split(','));
+    let family = media_type.split('/').next().unwrap_or_default();
+    let verdicts = ranges.filter_map(|range| {
+        let mut parts = range.split(';').map(str::trim);
+        let range = parts.next()?;
+        let specificity = match range.strip_suffix("/*") {
+            Some("*") => 0,
+            Some(name) if name.eq_ignore_ascii_case(family) => 1,
+            None if range.eq_ignore_ascii_case(media_type) => 2,
+            _ => return None,
+        };
+        let weight = parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('='));
+        Some((specificity, weight.is_none_or(|weight| weight.parse() != Ok(0.0))))
+    });
+    verdicts.max().is_some_and(|(_, accepted)| accepted)
 }
