@@ -79,12 +79,15 @@ impl Builder {
     pub fn advertise(mut self, host: &str) -> Self {
         let host = host.trim();
         let host = host.parse::<Ipv6Addr>().map_or_else(|_| host.into(), |ip| format!("[{ip}]"));
+        let invalid = StartError::InvalidSetting(format!(
+            "{host:?} is not a host's name or address: give it without a scheme, port or path"
+        ));
         let pattern = format!("{host}:*");
-        if host.contains(['/', '*']) {
-            self.config = Err(StartError::InvalidSetting(format!("{host:?} is not a host's name")));
-        }
+        self.config = self.config.and_then(|config| {
+            config.allow_host(&pattern).ok().filter(|_| !host.contains(['/', '*'])).ok_or(invalid)
+        });
         self.advertised = Some(host);
-        self.allow_host(&pattern)
+        self
     }
 
     /// Allows a `Host` beside the loopback names: `name`, `name:port`, or `name:*` for any port.
