@@ -1,0 +1,115 @@
+//! What no schema can tell: that the crates and the release files say the same.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use xshell::Shell;
+
+use super::{COMMAND, members::Member};
+use crate::workspace;
+
+pub(super) const CONFIG: &str = "release-please-config.json";
+pub(super) const MANIFEST: &str = ".release-please-manifest.json";
+pub(super) const SERVER: &str = "server.json";
+
+#[derive(Deserialize)]
+struct Config {
+    packages: BTreeMap<PathBuf, Value>,
+}
+
+/// A sentence for each disagreement.
+pub(super) fn faults() -> Result<Vec<String>> {
+    let mut audit = Audit { shell: workspace::shell()?, faults: Vec::new() };
+    let members = Member::all()?;
+    let command = members.iter().find(|member| member.name == COMMAND);
+    audit.release_please(&members)?;
+    audit.packages(&members)?;
+    audit.server(command.context("the workspace has no command")?)?;
+    Ok(audit.faults)
+}
+
+struct Audit {
+    shell: Shell,
+    faults: Vec<String>,
+}
+
+impl Audit {
+    fn release_please(&mut self, members: &[Member]) -> Result<()> {
+        let Config { packages } = self.json(CONFIG)?;
+        let versions: BTreeMap<PathBuf, String> = self.json(MANIFEST)?;
+        for (file, folder) in (packages.keys().map(|folder| (CONFIG, folder)))
+            .chain(versions.keys().map(|folder| (MANIFEST, folder)))
+        {
+            let known = members.iter().any(|member| member.folder() == folder);
+            self.require(known, format!("{file} lists {}, which is no crate", folder.display()));
+        }
+        for member @ Member { name, version, .. } in members {
+            self.require(
+                packages.contains_key(member.folder()) == member.is_published(),
+                format!("{name} must be either in {CONFIG} or `publish = false`"),
+            );
+            // The plugin also bumps, and lists, an unpublished crate that uses a released one.
+            let listed = versions.get(member.folder());
+            self.require(
+                listed.map_or(!member.is_published(), |listed| listed == version),
+                format!("{MANIFEST} must give {name} its version, {version}"),
+            );
+            for ours in member.dependencies.iter().filter(|dependency| dependency.path.is_some()) {
+                self.require(
+                    ours.rename.is_none(),
+                    format!("{name} renames {}, which release-please cannot follow", ours.name),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn packages(&mut self, members: &[Member]) -> Result<()> {
+        let licence = self.shell.read_file("LICENSE")?;
+        for member @ Member { name, .. } in members.iter().filter(|member| member.is_published()) {
+            self.require(member.description.is_some(), format!("{name} has no description"));
+            self.require(member.repository.is_some(), format!("{name} has no repository"));
+            self.require(member.readme.is_some(), format!("{name} has no README.md"));
+            let copy = self.shell.read_file(member.folder().join("LICENSE"));
+            self.require(
+                copy.is_ok_and(|copy| copy == licence),
+                format!("{name} needs a copy of the root's LICENSE"),
+            );
+        }
+        Ok(())
+    }
+
+    fn server(&mut self, command: &Member) -> Result<()> {
+        let server: Value = self.json(SERVER)?;
+        let repository = command.repository.as_deref().unwrap_or_default();
+        let name = repository.replace("https://github.com/", "io.github.");
+        for (field, wanted) in [
+            ("/name", name.as_str()),
+            ("/repository/url", repository),
+            ("/version", &command.version),
+            ("/packages/0/identifier", COMMAND),
+            ("/packages/0/version", &command.version),
+        ] {
+            let found = server.pointer(field).and_then(Value::as_str);
+            self.require(found == Some(wanted), format!("{SERVER}: {field} must be {wanted}"));
+        }
+        let proof = format!("mcp-name: {name}");
+        let readme = self.shell.read_file(command.folder().join("README.md"));
+        self.require(
+            readme.is_ok_and(|readme| readme.contains(&proof)),
+            format!("the MCP registry looks for `{proof}` in the README.md of {COMMAND}"),
+        );
+        Ok(())
+    }
+
+    fn require(&mut self, holds: bool, fault: String) {
+        self.faults.extend((!holds).then_some(fault));
+    }
+
+    fn json<T: DeserializeOwned>(&self, file: &str) -> Result<T> {
+        let text = self.shell.read_file(file)?;
+        serde_json::from_str(&text).with_context(|| format!("cannot read {file}"))
+    }
+}
