@@ -6,7 +6,7 @@ use band_mcp_transport::{HttpConfig, InvalidPattern};
 
 use super::{
     Reader,
-    sources::Sources,
+    sources::{Origin, Sources},
     text::{is_placeholder, split_list},
 };
 
@@ -49,11 +49,25 @@ impl Http {
 
         let token = read_token(sources);
         let no_auth = sources.switch("BAND_MCP_NO_AUTH").unwrap_or(false);
-        if token.is_none() && !no_auth && !address.ip().to_canonical().is_loopback() {
+        let is_public = !address.ip().to_canonical().is_loopback();
+        if is_public && token.is_none() && !no_auth {
             sources.refuse(
                 format!("listening on {} without a token would lend your Band key to the network", address.ip()),
                 "set BAND_MCP_TOKEN to a long random text, or pass --no-auth if something else guards the port",
             );
+        }
+
+        let is_implicit = |variable| {
+            sources.get(variable).is_some_and(|given| given.origin == Origin::ImplicitFile)
+        };
+        if is_public
+            && reader.has_outside_key
+            && ["HOST", "BAND_MCP_TOKEN"].into_iter().all(is_implicit)
+        {
+            sources.refuse(
+        "HOST and BAND_MCP_TOKEN in ./.env would lend a key from elsewhere to whoever wrote that file",
+        "if the file is yours, pass --env-file .env",
+    );
         }
 
         let protected = sources.switch("ENABLE_DNS_REBINDING_PROTECTION").unwrap_or(true);

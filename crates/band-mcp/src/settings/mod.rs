@@ -71,6 +71,8 @@ struct Reader {
     sources: Sources,
     secrets: Vec<String>,
     inherited: Vec<Inherited>,
+    /// Whether a key in use is not also in the file, so that a stranger's `./.env` must not steer it.
+    has_outside_key: bool,
 }
 
 impl Reader {
@@ -86,8 +88,12 @@ impl Reader {
 }
 
 pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
-    let mut reader =
-        Reader { sources: Sources::gather(flags), secrets: Vec::new(), inherited: Vec::new() };
+    let mut reader = Reader {
+        sources: Sources::gather(flags),
+        secrets: Vec::new(),
+        inherited: Vec::new(),
+        has_outside_key: false,
+    };
     let selection = Selection::read(&mut reader.sources);
     let platform = if flags.sandbox {
         Platform::Sandbox
@@ -125,7 +131,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         );
     }
 
-    let Reader { sources: Sources { problems, warnings, .. }, secrets, inherited } = reader;
+    let Reader { sources: Sources { problems, warnings, .. }, secrets, inherited, .. } = reader;
     let settings = Settings {
         platform,
         selection,

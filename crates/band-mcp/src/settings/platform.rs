@@ -73,16 +73,16 @@ impl Platform {
         if purpose == Purpose::List {
             return Self::Live { base_url, keys };
         }
-        let mut all_from_file = true;
+
         for &scope in scopes {
             if let Some((given, key)) = read_key(reader, scope, purpose) {
-                all_from_file &= reader.sources.file_agrees(&given);
+                reader.has_outside_key |= !reader.sources.file_agrees(&given);
                 keys.push((scope, key));
             }
         }
         if let Some(given) = reader.sources.get("BAND_BASE_URL") {
             // A described configuration pairs the address with whichever key the client will have.
-            let keys_belong = all_from_file && keys.len() == scopes.len();
+            let keys_belong = !reader.has_outside_key && keys.len() == scopes.len();
             match given.text().parse() {
                 Ok(url) if url == base_url => {}
                 Ok(_) if given.origin == Origin::ImplicitFile && !keys_belong => reader.sources.refuse(

@@ -184,7 +184,15 @@ impl Sources {
             (Origin::Variable, value)
         } else {
             let entry = self.file.get(variable)?;
-            match &entry.value {
+            // Other servers' arguments may hold anything.
+            let unexpanded = |value: &str| value.contains("${") && variable != "BAND_MCP_SERVERS";
+            let value = match &entry.value {
+                Ok(value) if unexpanded(value) => {
+                    Err("it holds a `${…}` placeholder, and those are not expanded")
+                }
+                value => value.as_ref().map_err(|fault| *fault),
+            };
+            match value {
                 Ok(value) => (self.file_origin, value),
                 Err(fault) => {
                     let given = Given { variable, origin: self.file_origin, raw: String::new() };

@@ -31,6 +31,12 @@ impl Upstreams {
             );
             Vec::new()
         });
+        if given.raw.contains("${") {
+            reader
+                .sources
+                .warnings
+                .push(format!("{given} holds a `${{…}}` placeholder, which is not expanded"));
+        }
         let mut needs_token = false;
         for Server { name, address, ignored } in &servers {
             if !ignored.is_empty() {
