@@ -1,0 +1,52 @@
+//! One HTTP connection, with no pool and no retry to hide what the server did.
+
+use anyhow::{Context, Result};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri, header};
+use hyper::{body::Incoming, client::conn::http1};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpStream;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::PROTOCOL;
+use crate::payload::{Body, Payload};
+
+/// Dropping it hangs up, also in the middle of a request.
+pub(super) struct Connection {
+    pub(super) path: Uri,
+    headers: HeaderMap,
+    sender: http1::SendRequest<Body>,
+    _socket: AbortOnDropHandle<hyper::Result<()>>,
+}
+
+impl Connection {
+    pub(super) async fn open(url: &str, token: Option<&str>) -> Result<Self> {
+        let url: Uri = url.parse()?;
+        let host = url.authority().context("the URL has no host")?.as_str();
+        let stream = TcpStream::connect(host).await?;
+        stream.set_nodelay(true)?;
+        let (sender, socket) = http1::handshake(TokioIo::new(stream)).await?;
+
+        let mut headers = HeaderMap::new();
+        headers.insert(header::HOST, host.parse()?);
+        headers.insert(header::ACCEPT, "application/json, text/event-stream".parse()?);
+        headers.insert("mcp-protocol-version", HeaderValue::from_static(PROTOCOL));
+        if let Some(token) = token {
+            headers.insert(header::AUTHORIZATION, format!("Bearer {token}").parse()?);
+        }
+        let socket = AbortOnDropHandle::new(tokio::spawn(socket));
+        Ok(Self { path: url.path().parse()?, headers, sender, _socket: socket })
+    }
+
+    pub(super) async fn send(
+        &mut self,
+        method: Method,
+        body: Payload,
+    ) -> Result<Response<Incoming>> {
+        let mut headers = self.headers.clone();
+        let mut request = Request::new(body.into_body(&mut headers));
+        (*request.method_mut(), *request.uri_mut()) = (method, self.path.clone());
+        *request.headers_mut() = headers;
+        self.sender.ready().await?;
+        Ok(self.sender.send_request(request).await?)
+    }
+}

@@ -1,0 +1,117 @@
+//! A server in a process of its own, and what it costs.
+
+use std::{
+    env,
+    ffi::OsStr,
+    fs::{self, File},
+    process::Stdio,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+};
+
+use crate::client::Client;
+
+/// The unit of times in `/proc`, which Linux fixes whatever its own tick.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+/// A running server. Dropping it kills it.
+pub(crate) struct Process {
+    child: Child,
+    id: u32,
+    /// Its working folder, where no `.env` lies, and where its stderr goes.
+    scratch: TempDir,
+}
+
+/// A command that inherits no setting, so that it can reach only the platform that it is given.
+pub(crate) fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+}
+
+impl Process {
+    pub(crate) fn spawn(command: &mut Command) -> Result<Self> {
+        let scratch = TempDir::new()?;
+        let child = command
+            .current_dir(&scratch)
+            .env("HOME", scratch.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(File::create(scratch.path().join("stderr"))?)
+            .kill_on_drop(true)
+            .spawn();
+        let program = command.as_std().get_program().display();
+        let child = child.with_context(|| format!("cannot start {program}"))?;
+        Ok(Self { id: child.id().context("the server has ended")?, child, scratch })
+    }
+
+    /// Starts a server on stdio, and shakes hands with it.
+    pub(crate) async fn on_stdio(command: &mut Command) -> Result<(Self, Client)> {
+        let mut process = Self::spawn(command)?;
+        let pipes = process.child.stdin.take().zip(process.child.stdout.take());
+        let (stdin, stdout) = pipes.context("the server has no pipes")?;
+        let client = Client::stdio(stdin, stdout).await.with_context(|| process.last_words())?;
+        Ok((process, client))
+    }
+
+    /// Starts a server that prints a line of JSON once it listens, and returns that line.
+    pub(crate) async fn listening<T: DeserializeOwned>(command: &mut Command) -> Result<(Self, T)> {
+        let mut process = Self::spawn(command)?;
+        let stdout = process.child.stdout.as_mut().context("the server has no pipes")?;
+        let mut lines = BufReader::new(stdout).lines();
+        let line = tokio::time::timeout(Duration::from_secs(30), lines.next_line()).await;
+        let line = line.context("the server never said where it listens")??;
+        let ready = serde_json::from_str(&line.with_context(|| process.last_words())?)?;
+        Ok((process, ready))
+    }
+
+    /// Keeps a server that logs to stdout from blocking on it.
+    pub(crate) fn ignore_stdout(&mut self) {
+        if let Some(mut stdout) = self.child.stdout.take() {
+            tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
+        }
+    }
+
+    /// The most memory that has been resident at once.
+    pub(crate) fn peak_mib(&self) -> Result<f64> {
+        self.status_mib("VmHWM:")
+    }
+
+    /// Resident memory without the program's own pages, which come in as rare paths first run.
+    pub(crate) fn heap_mib(&self) -> Result<f64> {
+        self.status_mib("RssAnon:")
+    }
+
+    pub(crate) fn descriptors(&self) -> Result<usize> {
+        Ok(fs::read_dir(format!("/proc/{}/fd", self.id))?.count())
+    }
+
+    /// User and system time, over all its threads.
+    pub(crate) fn cpu_seconds(&self) -> Result<f64> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.id))?;
+        let (_, fields) = stat.rsplit_once(')').context("/proc has an unknown format")?;
+        let ticks = fields.split_whitespace().skip(11).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+    }
+
+    /// The end of its log, to explain a failure.
+    pub(crate) fn last_words(&self) -> String {
+        let log = fs::read_to_string(self.scratch.path().join("stderr")).unwrap_or_default();
+        let last = log.lines().rfind(|line| !line.is_empty() && !line.starts_with("note:"));
+        format!("the server last said: {:.200}", last.unwrap_or("nothing"))
+    }
+
+    fn status_mib(&self, field: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id)).unwrap_or_default();
+        let line = status.lines().find_map(|line| line.strip_prefix(field));
+        let line = line.with_context(|| format!("the server has ended; {}", self.last_words()))?;
+        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
+    }
+}

@@ -1,0 +1,54 @@
+//! The servers that this program runs as its own children, so that each is measured alone.
+
+pub(crate) mod adapter;
+mod echo;
+mod floor;
+
+use std::{env, future::pending};
+
+use anyhow::Result;
+use band_mcp_local_server::Endpoint;
+use serde::Serialize;
+use tokio::process::Command;
+
+use crate::{client::Address, process::isolated};
+
+#[derive(Clone, clap::Subcommand)]
+pub(crate) enum Role {
+    /// An echo tool on rmcp and hyper alone
+    Floor,
+    /// The same tool on the engine, in an embedded server
+    Echo,
+    /// Band's tools in an embedded server, with these rooms open
+    Adapter { rooms: Vec<String> },
+}
+
+impl Role {
+    pub(crate) async fn serve(self) -> Result<()> {
+        match self {
+            Self::Floor => floor::serve().await,
+            Self::Echo => echo::serve().await,
+            Self::Adapter { rooms } => adapter::serve(&rooms).await,
+        }
+    }
+}
+
+/// This program, as the server called `role`.
+pub(crate) fn child(role: &str) -> Result<Command> {
+    let mut command = isolated(env::current_exe()?);
+    command.args(["serve", role]);
+    Ok(command)
+}
+
+/// Tells the parent where to connect, and waits to be killed.
+async fn announce(ready: &impl Serialize) -> Result<()> {
+    println!("{}", serde_json::to_string(ready)?);
+    pending().await
+}
+
+impl From<Endpoint> for Address {
+    fn from(endpoint: Endpoint) -> Self {
+        let token = endpoint.token().map(Into::into);
+        Self { url: endpoint.url().into(), sse_url: endpoint.sse_url().into(), token }
+    }
+}

@@ -1,0 +1,102 @@
+//! Both doors under steady load, while Band fails in every way that it can and clients hang up.
+
+mod audit;
+mod doors;
+mod visitor;
+
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use band_mcp_sandbox::{Fault, Room};
+use fastrand::Rng;
+use futures::future::join_all;
+
+use self::{
+    audit::{Check, Usage},
+    doors::{Doors, Route},
+    visitor::Visitor,
+};
+use crate::{serve::adapter::DEADLINE, world::World};
+
+const CLIENTS: usize = 64;
+const ROOMS: usize = 1_000;
+const SAMPLES: u32 = 100;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The band-mcp executable
+    #[arg(long)]
+    command: PathBuf,
+    /// How long the load lasts
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    seconds: u64,
+    /// Picks the calls, the hang-ups and the faults
+    #[arg(long)]
+    seed: Option<u64>,
+}
+
+pub(crate) async fn run(args: &Args) -> Result<()> {
+    let seed = args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+    println!("{CLIENTS} clients over {ROOMS} rooms for {} s, with --seed {seed}", args.seconds);
+    let mut dice = Rng::with_seed(seed);
+
+    let world = World::with_rooms(ROOMS).await?;
+    world.band.answer_with(&world.colleague, |_| "Noted".into());
+    let doors = Doors::open(&world, &args.command).await?;
+    doors.visit_every_room(&world).await?;
+    for (fault, probability) in faults() {
+        world.band.inject(fault.chance(probability, dice.u64(..)));
+    }
+
+    let period = Duration::from_secs(args.seconds);
+    let end = Instant::now() + period;
+    let visitors = Route::ALL.into_iter().cycle().zip(0..CLIENTS).map(|(route, number)| {
+        Visitor { world: &world, doors: &doors, route, number, dice: dice.fork() }.run(end)
+    });
+    let (ledgers, usage) = tokio::join!(join_all(visitors), watch(&doors, period));
+    // Writes that their clients left behind may still land, and repeats of them would too.
+    tokio::time::sleep(DEADLINE + Duration::from_secs(1)).await;
+
+    let stored = world.rooms.iter().flat_map(|room: &Room| {
+        let ours = room.messages().into_iter().filter(|m| m.sender == world.agent.handle());
+        ours.map(|message| (room.id().to_owned(), message.content))
+    });
+    let mut checks = audit::calls(&ledgers, stored);
+    checks.extend(usage?.iter().flat_map(Usage::checks));
+    for Check { holds, claim, found } in &checks {
+        println!("{:8}{claim:56}{found}", if *holds { "ok" } else { "FAILED" });
+    }
+    let failed = checks.iter().filter(|check| !check.holds).count();
+    ensure!(failed == 0, "{failed} of {} checks failed, with --seed {seed}", checks.len());
+    Ok(())
+}
+
+/// Each kind of fault that the sandbox has, with the share of requests that it hits.
+fn faults() -> [(Fault, f64); 8] {
+    [
+        (Fault::delay(Duration::from_millis(50)), 0.05),
+        (Fault::delay(DEADLINE + Duration::from_millis(500)), 0.0005),
+        (Fault::throttle(None), 0.01),
+        (Fault::throttle(Some(Duration::from_secs(1))), 0.002),
+        (Fault::status(503), 0.01),
+        (Fault::status_after_storing(502), 0.01),
+        (Fault::hang_up(), 0.01),
+        (Fault::hang_up_after_storing(), 0.01),
+    ]
+}
+
+async fn watch(doors: &Doors, period: Duration) -> Result<Vec<Usage>> {
+    let mut usage: Vec<_> = doors.processes.iter().map(|(name, _)| Usage::of(name)).collect();
+    let mut ticks = tokio::time::interval(period / SAMPLES);
+    for _ in 0..SAMPLES {
+        ticks.tick().await;
+        for ((_, process), usage) in doors.processes.iter().zip(&mut usage) {
+            usage.heap_mib.push(process.heap_mib()?);
+            usage.descriptors.push(process.descriptors()? as f64);
+        }
+    }
+    Ok(usage)
+}

@@ -1,0 +1,86 @@
+//! What a client on stdio pays: the same work on the command and on the Python server.
+
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use band_mcp_sandbox::Fault;
+use serde_json::json;
+
+use super::{
+    ROUND_TRIP, SHARED_TOOLS,
+    figure::{Figure, PYTHON, Target::TimesLess},
+    throughput::Load,
+};
+use crate::{
+    process::Process,
+    stats::{Samples, ms_since},
+    world::World,
+};
+
+pub(super) async fn compare(command: &Path, peer: &Path) -> Result<Vec<Figure>> {
+    let (ours, theirs) = (Costs::of(command).await?, Costs::of(peer).await?);
+    let figure = |name, unit, cost: fn(&Costs) -> f64, times| {
+        Figure::new(name, cost(&ours), unit).beside(PYTHON, cost(&theirs)).target(TimesLess(times))
+    };
+    Ok(vec![
+        figure("Start to first listing", "ms", |costs| costs.start_ms, 150.0),
+        figure("Size of the listing", "bytes", |costs| costs.listing_bytes, 1.1),
+        figure("Peak memory", "MiB", |costs| costs.peak_mib, 6.0),
+        figure("CPU per call", "µs", |costs| costs.cpu_us, 50.0),
+        figure("A send at 40 ms round trip", "ms", |costs| costs.send_ms, 2.0),
+    ])
+}
+
+struct Costs {
+    start_ms: f64,
+    listing_bytes: f64,
+    peak_mib: f64,
+    cpu_us: f64,
+    send_ms: f64,
+}
+
+impl Costs {
+    async fn of(program: &Path) -> Result<Self> {
+        let world = World::with_rooms(200).await?;
+        let start = async || Process::on_stdio(world.command(program).args(SHARED_TOOLS)).await;
+
+        let mut starts = Samples::default();
+        for _ in 0..7 {
+            let began = Instant::now();
+            let (_server, client) = start().await?;
+            client.tools().await?;
+            starts.push(ms_since(began));
+        }
+
+        let (server, client) = start().await?;
+        let listing = serde_json::to_string(&client.tools().await?)?;
+
+        let cpu_before = server.cpu_seconds()?;
+        let load = Load::apply([&client; 8], Duration::from_secs(4), async |client, turn| {
+            let room = json!({"chat_id": world.room(turn).id()});
+            client.call("band_get_participants", room).await.map(drop)
+        });
+        let calls = load.await?.latencies.0.len();
+        let cpu_us = (server.cpu_seconds()? - cpu_before) * 1e6 / calls as f64;
+
+        world.band.inject(Fault::delay(ROUND_TRIP));
+        let mut sends = Samples::default();
+        for n in 0..15 {
+            let message = world.message(world.room(0), &format!("Message {n}"));
+            let began = Instant::now();
+            client.call("band_send_message", message).await?;
+            sends.push(ms_since(began));
+        }
+
+        Ok(Self {
+            start_ms: starts.median(),
+            listing_bytes: listing.len() as f64,
+            peak_mib: server.peak_mib()?,
+            cpu_us,
+            send_ms: sends.median(),
+        })
+    }
+}

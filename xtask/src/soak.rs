@@ -1,0 +1,23 @@
+//! `cargo xtask soak`: both doors under load, while Band fails and clients hang up.
+
+use anyhow::Result;
+
+use crate::bench::Build;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    build: Build,
+    /// How long the load lasts
+    #[arg(long, default_value_t = 300)]
+    seconds: u64,
+    /// Picks the calls, the hang-ups and the faults; a new one by default
+    #[arg(long)]
+    seed: Option<u64>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let mut options = vec![format!("--seconds={}", args.seconds)];
+    options.extend(args.seed.map(|seed| format!("--seed={seed}")));
+    args.build.run("soak", &options)
+}
