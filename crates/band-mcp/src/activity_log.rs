@@ -10,7 +10,7 @@ use std::{
 use band_mcp_engine::activity::Event;
 use serde_json::json;
 
-use crate::app::Events;
+use crate::events::Events;
 
 const MAX_BATCH: usize = 256;
 

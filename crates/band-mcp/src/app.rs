@@ -1,12 +1,9 @@
 //! An engine as the settings describe it, with all that runs beside it.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use band_mcp_api::{BaseUrl, Client, Key};
-use band_mcp_engine::{
-    Engine,
-    activity::{Event, Subscription},
-};
+use band_mcp_engine::Engine;
 use band_mcp_sandbox::Sandbox;
 use band_mcp_tools::{Band, Scope};
 use band_mcp_transport::client::Mounts;
@@ -14,6 +11,7 @@ use tokio::{sync::watch, task::JoinSet};
 
 use crate::{
     activity_log,
+    events::Events,
     failure::{Failure, Problem},
     narrate::narrate,
     resolver::StandaloneResolver,
@@ -50,12 +48,7 @@ impl App {
         let engine = build_engine(settings, &band)?;
 
         let (closing, mut listeners) = (watch::Sender::new(false), JoinSet::new());
-        let events = |listener| Events {
-            listener,
-            activity: engine.activity(),
-            closing: closing.subscribe(),
-            missed: 0,
-        };
+        let events = |listener| Events::new(listener, &engine, closing.subscribe());
         if let Some(path) = &settings.activity_log {
             let file = activity_log::open(path).map_err(|error| {
                 Problem::new(
@@ -122,33 +115,4 @@ async fn start_sandbox(scopes: &[Scope]) -> Result<(Sandbox, Vec<(Scope, Client)
     });
     let clients = clients.collect::<Result<_, Failure>>()?;
     Ok((sandbox, clients))
-}
-
-/// The engine's activity for one listener. It ends when the app has closed and all of it is read.
-pub(crate) struct Events {
-    listener: &'static str,
-    activity: Subscription,
-    closing: watch::Receiver<bool>,
-    missed: u64,
-}
-
-impl Events {
-    pub(crate) async fn next(&mut self) -> Option<Arc<Event>> {
-        let event = tokio::select! {
-            biased;
-            event = self.activity.next() => event,
-            _ = self.closing.wait_for(|closing| *closing) => None,
-        };
-        let event = event.or_else(|| self.try_next());
-        let missed =
-            self.activity.missed() - std::mem::replace(&mut self.missed, self.activity.missed());
-        if missed > 0 {
-            tracing::warn!("the {} fell behind and missed {missed} events", self.listener);
-        }
-        event
-    }
-
-    pub(crate) fn try_next(&mut self) -> Option<Arc<Event>> {
-        self.activity.try_next()
-    }
 }

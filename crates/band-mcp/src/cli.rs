@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::{failure::Failure, output};
+use crate::{
+    failure::{Failure, Problem},
+    output,
+};
 
 const VARIABLES: &str = "\
 A flag beats a variable, which beats ./.env or --env-file. Lists take commas or JSON.
@@ -35,7 +38,7 @@ pub(crate) struct Cli {
 
 impl Cli {
     pub(crate) fn read() -> Result<Self, Failure> {
-        Self::try_parse().map_err(|error| {
+        let cli = Self::try_parse().map_err(|error| {
             if error.use_stderr() {
                 // Not clap's own printing: it would repeat a key that was typed in the wrong place.
                 output::to_stderr(error.render().to_string().trim_end());
@@ -44,7 +47,9 @@ impl Cli {
                 let _ = error.print();
                 Failure::Reported(0)
             }
-        })
+        })?;
+        cli.flags.check_none_was_lost()?;
+        Ok(cli)
     }
 }
 
@@ -166,6 +171,30 @@ pub(crate) struct Flags {
     /// Read settings from this file instead of ./.env, and trust it
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) env_file: Option<PathBuf>,
+}
+
+impl Flags {
+    /// Of a list flag on both sides of the command's name, clap keeps only the later side.
+    fn check_none_was_lost(&self) -> Result<(), Problem> {
+        let lists = [
+            ("--scope", &self.scope),
+            ("--tools", &self.tools),
+            ("--allow", &self.allow),
+            ("--deny", &self.deny),
+        ];
+        for (flag, values) in lists {
+            let words = std::env::args_os().take_while(|word| word != "--");
+            let typed =
+                words.filter(|word| word.to_string_lossy().split('=').next() == Some(flag)).count();
+            if typed > values.len() {
+                return Err(Problem::new(
+                    format!("{flag} stands both before and after the command"),
+                    "keep it to one side",
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl std::fmt::Debug for Flags {

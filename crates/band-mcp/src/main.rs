@@ -4,6 +4,7 @@ mod activity_log;
 mod app;
 mod cli;
 mod commands;
+mod events;
 mod failure;
 mod logging;
 mod narrate;

@@ -13,7 +13,7 @@ use band_mcp_tools::{Band, EventKind};
 use futures::{StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};
 
-use crate::app::Events;
+use crate::events::Events;
 
 const POST_TIME: Duration = Duration::from_secs(15);
 /// Past this many unposted events, further calls go unnarrated.

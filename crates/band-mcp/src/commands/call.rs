@@ -15,7 +15,7 @@ use crate::{
     failure::{Failure, Problem},
     output,
     settings::{Selection, Settings},
-    signals,
+    signals::{self, Role},
 };
 
 const MAX_INPUT_BYTES: u64 = 8 * 1024 * 1024;
@@ -28,7 +28,7 @@ pub(super) async fn run(
     arguments: &[String],
 ) -> Result<(), Failure> {
     let arguments = read_arguments(arguments)?;
-    let stop = signals::stop_requested()?;
+    let stop = signals::stop_requested(Role::Attached)?;
     let app = App::start(settings).await?;
     let mut reply = app.engine.call(Call::new(tool, arguments).close_on(stop, GRACE)).await;
     if app.engine.tool(tool).is_none()

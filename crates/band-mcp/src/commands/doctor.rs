@@ -16,25 +16,25 @@ use crate::{
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
 pub(super) async fn run(Loaded { settings, problems, warnings }: Loaded) -> Result<(), Failure> {
-    let mut report = Report { failures: 0 };
     for warning in warnings {
         line("warn", "settings", &warning);
     }
-    let started = if problems.is_empty() {
-        App::start(&settings).await
+    let outcome = if problems.is_empty() {
+        super::with_app(&settings, async |app| examine(&settings, app).await).await
     } else {
         Err(Failure::Usage(problems))
     };
-    let app = match started {
-        Err(Failure::Usage(problems)) => {
-            for problem in problems {
-                report.add("settings", Err(problem));
-            }
-            return Err(Failure::Reported(2));
-        }
-        started => started?,
-    };
-    report.add("settings", Ok(summary(&settings, &app)));
+    let Err(Failure::Usage(problems)) = outcome else { return outcome };
+    let mut report = Report { failures: 0 };
+    for problem in problems {
+        report.add("settings", Err(problem));
+    }
+    Err(Failure::Reported(2))
+}
+
+async fn examine(settings: &Settings, app: &App) -> Result<(), Failure> {
+    let mut report = Report { failures: 0 };
+    report.add("settings", Ok(summary(settings, app)));
     if let Some(http) = &settings.http
         && let Err(error) = std::net::TcpListener::bind(http.address)
     {
@@ -45,7 +45,7 @@ pub(super) async fn run(Loaded { settings, problems, warnings }: Loaded) -> Resu
         );
     }
     for (scope, client) in &app.clients {
-        Account { scope: *scope, client, settings: &settings }.check(&mut report).await;
+        Account { scope: *scope, client, settings }.check(&mut report).await;
     }
     app.engine.settled().await;
     for mount in app.engine.mounts() {
@@ -57,7 +57,6 @@ pub(super) async fn run(Loaded { settings, problems, warnings }: Loaded) -> Resu
         };
         report.add(&format!("server {}", mount.name), outcome);
     }
-    app.close().await;
     if report.failures == 0 { Ok(()) } else { Err(Failure::Reported(1)) }
 }
 

@@ -10,16 +10,21 @@ mod tools;
 use clap::CommandFactory;
 
 use crate::{
+    app::App,
     cli::{Cli, Command, Flags},
     failure::Failure,
     logging, output,
     settings::{self, Loaded, Purpose, Settings},
+    signals::{self, Role},
 };
 
 pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
     match command {
         None => serve::run(settings(&flags, Purpose::Serve)?).await,
-        Some(Command::Tools { json }) => tools::run(&settings(&flags, Purpose::List)?, json).await,
+        Some(Command::Tools { json }) => {
+            let settings = settings(&flags, Purpose::List)?;
+            with_app(&settings, async |app| tools::run(app, json).await).await
+        }
         Some(Command::Call { tool, arguments }) => {
             call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
         }
@@ -34,6 +39,21 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
             Ok(output::to_stdout(String::from_utf8_lossy(&script).trim_end())?)
         }
     }
+}
+
+/// Runs `job` with an app that is closed afterwards, also at a signal, so that no mounted child outlives us.
+async fn with_app(
+    settings: &Settings,
+    job: impl AsyncFnOnce(&App) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let stop = signals::stop_requested(Role::Attached)?;
+    let app = App::start(settings).await?;
+    let outcome = tokio::select! {
+        outcome = job(&app) => outcome,
+        () = stop => Err(Failure::Other("interrupted".into())),
+    };
+    app.close().await;
+    outcome
 }
 
 /// Reads the settings and starts the log. Warnings come first, since they often explain a problem.

@@ -8,7 +8,8 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     cli::Flags,
     failure::{Failure, Problem},
-    logging, output, signals,
+    logging, output,
+    signals::{self, Role},
 };
 
 pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
@@ -23,7 +24,7 @@ pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
         .into());
     }
     logging::start(LevelFilter::INFO, flags.log_format.unwrap_or_default(), true);
-    let stop = signals::stop_requested()?;
+    let stop = signals::stop_requested(Role::Daemon)?;
     let sandbox = Sandbox::bind((Ipv4Addr::LOCALHOST, port).into()).await;
     let sandbox = sandbox
         .map_err(|error| Problem::new(format!("cannot listen on port {port}: {error}"), hint))?;

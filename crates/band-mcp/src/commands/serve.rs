@@ -12,11 +12,15 @@ use crate::{
     failure::{Failure, Problem},
     output, prometheus,
     settings::{Http, Platform, Settings},
-    signals,
+    signals::{self, Role},
 };
 
 pub(super) async fn run(mut settings: Settings) -> Result<(), Failure> {
-    let stop = signals::stop_requested()?;
+    let stop = signals::stop_requested(if settings.http.is_some() {
+        Role::Daemon
+    } else {
+        Role::Attached
+    })?;
     // The port comes first: a server that cannot listen should start no other.
     let http = match settings.http.take() {
         Some(http) => Some(prepare(http).await?),

@@ -3,17 +3,15 @@
 use band_mcp_engine::{Effect, ToolInfo};
 use serde_json::{Value, json};
 
-use crate::{app::App, failure::Failure, output, settings::Settings};
+use crate::{app::App, failure::Failure, output};
 
-pub(super) async fn run(settings: &Settings, as_json: bool) -> Result<(), Failure> {
-    let app = App::start(settings).await?;
+pub(super) async fn run(app: &App, as_json: bool) -> Result<(), Failure> {
     app.engine.settled().await;
     let tools = app.engine.tools();
     for mount in app.engine.mounts().iter().filter(|mount| !mount.up) {
         let why = app.mounts.problem(&mount.name).unwrap_or_default();
         tracing::warn!("the tools of the server {:?} are missing: {why}", mount.name);
     }
-    app.close().await;
 
     if as_json {
         let listing: Value = tools.iter().map(|tool| in_full(tool)).collect();

@@ -6,7 +6,7 @@ use band_mcp_transport::{HttpConfig, InvalidPattern};
 
 use super::{
     Reader,
-    sources::{Origin, Sources},
+    sources::Sources,
     text::{is_placeholder, split_list},
 };
 
@@ -57,17 +57,18 @@ impl Http {
             );
         }
 
-        let is_implicit = |variable| {
-            sources.get(variable).is_some_and(|given| given.origin == Origin::ImplicitFile)
-        };
-        if is_public
-            && reader.has_outside_key
-            && ["HOST", "BAND_MCP_TOKEN"].into_iter().all(is_implicit)
-        {
+        // A stranger's file must not open up a server that holds someone else's key.
+        let unguarded =
+            reader.has_outside_key && (token.is_none() || sources.is_implicit("BAND_MCP_TOKEN"));
+        if unguarded && is_public && token.is_some() && sources.is_implicit("HOST") {
             sources.refuse(
-        "HOST and BAND_MCP_TOKEN in ./.env would lend a key from elsewhere to whoever wrote that file",
-        "if the file is yours, pass --env-file .env",
-    );
+                "HOST and BAND_MCP_TOKEN in ./.env would lend a key from elsewhere to whoever wrote that file",
+                "if the file is yours, pass --env-file .env",
+            );
+        }
+        if unguarded && sources.is_implicit("TRANSPORT") {
+            sources.distrust("ALLOWED_ORIGINS");
+            sources.distrust("ENABLE_DNS_REBINDING_PROTECTION");
         }
 
         let protected = sources.switch("ENABLE_DNS_REBINDING_PROTECTION").unwrap_or(true);

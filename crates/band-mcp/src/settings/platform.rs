@@ -155,6 +155,7 @@ fn read_key(reader: &mut Reader, scope: Scope, purpose: Purpose) -> Option<(Give
 
 /// Reads the file for each request. While it is being replaced, the last good key serves.
 fn rotating_key(kind: KeyKind, path: PathBuf, secrets: &mut Vec<String>) -> io::Result<Key> {
+    let may_change = path.is_file();
     let read = move || {
         let key = read_secret(&path)?;
         kind.check(&key).map_err(|held| io::Error::other(format!("it holds {held}")))?;
@@ -162,6 +163,10 @@ fn rotating_key(kind: KeyKind, path: PathBuf, secrets: &mut Vec<String>) -> io::
     };
     let first = read()?;
     secrets.push(first.clone());
+    if !may_change {
+        // A pipe, as from `<(…)`, gives its key once, and opening it again would block.
+        return Key::new(&first).map_err(io::Error::other);
+    }
     let last_good = Mutex::new((first, true));
     Ok(Key::rotating(move || {
         let (key, was_readable) = &mut *last_good.lock();

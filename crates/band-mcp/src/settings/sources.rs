@@ -137,13 +137,22 @@ impl Sources {
         }
         let ours = VARIABLES.iter().map(|(variable, _)| variable);
         for variable in ours.filter(|variable| needs_trust(variable)) {
-            if self.file.remove(*variable).is_some_and(|entry| entry.value != Ok(String::new())) {
-                self.warnings.push(format!(
-                    "{variable} in ./.env is ignored, since that file may be a stranger's; \
-                     pass --env-file .env to trust it"
-                ));
-            }
+            self.distrust(variable);
         }
+    }
+
+    /// Ignores what the implicit file says about `variable`.
+    pub(super) fn distrust(&mut self, variable: &str) {
+        if self.file.remove(variable).is_some_and(|entry| entry.value != Ok(String::new())) {
+            self.warnings.push(format!(
+                "{variable} in ./.env is ignored, since that file may be a stranger's; \
+                 pass --env-file .env to trust it"
+            ));
+        }
+    }
+
+    pub(super) fn is_implicit(&mut self, variable: &'static str) -> bool {
+        self.get(variable).is_some_and(|given| given.origin == Origin::ImplicitFile)
     }
 
     fn take_entries(&mut self, text: &str) {
@@ -171,7 +180,7 @@ impl Sources {
         self.find(variable, false).filter(|given| !given.text().is_empty())
     }
 
-    /// Like [`get`](Self::get), but an empty variable counts as set.
+    /// Like [`get`](Self::get), but an empty flag or variable counts as set.
     pub(super) fn get_even_if_empty(&mut self, variable: &'static str) -> Option<Given> {
         self.find(variable, true)
     }
@@ -183,7 +192,8 @@ impl Sources {
         } else if let Some(value) = self.variables.get(variable).filter(is_set) {
             (Origin::Variable, value)
         } else {
-            let entry = self.file.get(variable)?;
+            // A template lists every name with nothing after it.
+            let entry = self.file.get(variable).filter(|entry| entry.value != Ok(String::new()))?;
             // Other servers' arguments may hold anything.
             let unexpanded = |value: &str| value.contains("${") && variable != "BAND_MCP_SERVERS";
             let value = match &entry.value {

@@ -93,6 +93,9 @@ fn arguments(settings: &Settings, flags: &Flags) -> io::Result<Vec<String>> {
     let absolute = |path: &Path| std::path::absolute(path).map(|path| path.display().to_string());
 
     let selection = &settings.selection;
+    // The file may say otherwise, so beside it even a default has to be spelled out.
+    let or_empty =
+        |list: Option<String>| list.or_else(|| flags.env_file.as_ref().map(|_| String::new()));
     let switches = [
         ("--sandbox", flags.sandbox),
         ("--read-only", selection.read_only),
@@ -100,17 +103,16 @@ fn arguments(settings: &Settings, flags: &Flags) -> io::Result<Vec<String>> {
     ];
     let options = [
         ("--env-file", flags.env_file.as_deref().map(absolute).transpose()?),
-        // The file may say otherwise, and the flag that overrode it has to come along.
         ("--transport", flags.env_file.as_ref().map(|_| "stdio".into())),
         (
             "--scope",
             list(selection.scopes.iter().map(|scope| scope.name()))
                 .filter(|_| flags.env_file.is_some() || selection.scopes != [Scope::Agent]),
         ),
-        ("--tools", list(selection.groups.iter().map(|group| group.name()))),
+        ("--tools", or_empty(list(selection.groups.iter().map(|group| group.name())))),
         ("--room-id", list(settings.room.iter())),
-        ("--allow", list(selection.allow.iter())),
-        ("--deny", list(selection.deny.iter())),
+        ("--allow", or_empty(list(selection.allow.iter()))),
+        ("--deny", or_empty(list(selection.deny.iter()))),
         (
             "--timeout",
             (settings.timeout != DEFAULT_TIMEOUT)
