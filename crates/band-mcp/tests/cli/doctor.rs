@@ -1,0 +1,52 @@
+use band_mcp_sandbox::Feature;
+
+use crate::shell::{Ran, Shell};
+
+const EVERYTHING: &str = "--scope agent,human --tools all --room-id lobby doctor";
+
+/// What failed, once it is clear that each failure came with its fix.
+fn failures(ran: &Ran) -> Vec<&str> {
+    let failed =
+        ran.stdout.lines().filter_map(|line| line.strip_prefix("FAIL  ")?.split(':').next());
+    let failed: Vec<_> = failed.collect();
+    assert_eq!(ran.stdout.matches("      fix: ").count(), failed.len(), "{ran:#?}");
+    assert_eq!(ran.status != 0, !failed.is_empty(), "{ran:#?}");
+    failed
+}
+
+#[test]
+fn a_sound_set_up_passes_and_nothing_is_written() {
+    let shell = Shell::new();
+    let ran = shell.run(EVERYTHING);
+    insta::assert_snapshot!("report", ran.success().replace(shell.band.url(), "[base URL]"));
+    assert_eq!(shell.band.requests("*", ""), shell.band.requests("GET", ""));
+}
+
+#[test]
+fn a_wrong_key_fails_alone_and_is_not_shown() {
+    let ran = Shell::new().set("BAND_AGENT_KEY", "revoked-hunter2").run(EVERYTHING);
+    assert_eq!(failures(&ran), ["agent key"]);
+    assert!(ran.stdout.contains("BAND_AGENT_KEY") && ran.stdout.contains("ok    human key"));
+    ran.hides("hunter2");
+}
+
+#[test]
+fn what_the_plan_lacks_fails_only_if_it_is_selected() {
+    for (feature, failed) in [
+        (Feature::Files, &["agent files"][..]),
+        (Feature::Tasks, &["agent tasks"]),
+        (Feature::Memories, &["agent memory", "human memory"]),
+        (Feature::HumanApi, &["human key"]),
+    ] {
+        let shell = Shell::new();
+        shell.band.set_feature(feature, false);
+        assert_eq!(failures(&shell.run(EVERYTHING)), failed);
+        assert!(failures(&shell.run("doctor")).is_empty());
+    }
+}
+
+#[test]
+fn a_room_that_the_agent_is_not_in_and_a_bad_setting_fail() {
+    assert_eq!(failures(&Shell::new().run("--room-id payroll doctor")), ["agent room"]);
+    assert_eq!(failures(&Shell::keyless().run("--timeout x doctor")), ["settings", "settings"]);
+}

@@ -1,0 +1,11 @@
+//! The command as a person at a shell meets it.
+
+#![expect(clippy::unwrap_used, reason = "the helpers are test code too")]
+
+mod call;
+mod config;
+mod doctor;
+mod dotenv;
+mod servers;
+mod settings;
+mod shell;
