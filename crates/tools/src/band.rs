@@ -149,6 +149,11 @@ impl<T: Clone> Cached<T> {
         cached.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR).map(|(_, value)| value.clone())
     }
 
+    /// The value, if it was set at `start` or later.
+    pub(crate) fn since(&self, start: Instant) -> Option<T> {
+        self.0.lock().as_ref().filter(|(at, _)| *at >= start).map(|(_, value)| value.clone())
+    }
+
     pub(crate) fn set(&self, value: Option<T>) {
         *self.0.lock() = value.map(|value| (Instant::now(), value));
     }

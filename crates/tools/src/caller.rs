@@ -127,6 +127,26 @@ impl<'a, B: Binding> Caller<'a, B> {
         })
     }
 
+    /// The page of `list` at `cursor`, with fewer items than `limit` if that many are too large a reply.
+    /// With it comes the way to go on.
+    pub(crate) async fn page_at(
+        &self,
+        list: &Request,
+        cursor: Option<&str>,
+        mut limit: usize,
+    ) -> Result<(Vec<Value>, Pages), Failure> {
+        loop {
+            let pages = list.clone().query(&[("limit", limit)]).pages();
+            let mut pages = pages.starting_at(cursor.map(Into::into));
+            match self.page(&mut pages).await {
+                Err(Failure { error: Error::TooLarge, .. }) if limit > 1 => {
+                    limit = limit.div_ceil(4)
+                }
+                page => return Ok((page?.unwrap_or_default(), pages)),
+            }
+        }
+    }
+
     /// Every item of a list.
     pub(crate) async fn gather(&self, request: Request) -> Outcome<Vec<Value>> {
         let (mut pages, mut items) = (request.pages(), Vec::new());

@@ -36,6 +36,7 @@ mod inbox;
 mod instructions;
 mod message;
 mod people;
+mod recent;
 mod roster;
 
 pub use band::{Band, Room};

@@ -1,9 +1,6 @@
 //! Posting a message: to the right people, in its turn, and once.
 
-use std::{collections::VecDeque, time::Instant};
-
 use band_mcp_engine::{InRoom, ToolError, Turn};
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,6 +13,7 @@ use crate::{
     caller::{Body, Caller, present},
     failure::Failure,
     people::{Directory, Person, labels, quoted},
+    recent::Recent,
 };
 
 const MAX_MESSAGE_BYTES: usize = 524_288;
@@ -42,11 +40,29 @@ pub(crate) struct Posted {
     pub(crate) to: Vec<Person>,
 }
 
+/// A message for which Band gave no receipt.
+pub(crate) struct Unposted {
+    pub(crate) error: ToolError,
+    pub(crate) may_be_stored: bool,
+}
+
+impl From<ToolError> for Unposted {
+    fn from(error: ToolError) -> Self {
+        Self { error, may_be_stored: false }
+    }
+}
+
+impl From<Unposted> for ToolError {
+    fn from(unposted: Unposted) -> Self {
+        unposted.error
+    }
+}
+
 impl Caller<'_, InRoom> {
     pub(crate) async fn send(&self, draft: &Draft) -> Outcome<Posted> {
         let turn = self.turn().await?;
         let to = self.address(draft).await?;
-        self.post_to(&turn, draft, to, None).await
+        Ok(self.post_to(&turn, draft, to, None).await?)
     }
 
     /// The people that `draft` mentions, once each. A cached roster is trusted for ids and handles only.
@@ -60,6 +76,17 @@ impl Caller<'_, InRoom> {
             }
         }
         self.address_afresh(draft).await
+    }
+
+    /// Like [`address`](Self::address), and refuses the sender, which a plain message leaves to Band.
+    pub(crate) async fn address_others(&self, draft: &Draft) -> Outcome<Vec<Person>> {
+        let to = self.address(draft).await?;
+        let me = self.own_id().await.ok().flatten();
+        if to.iter().any(|person| Some(&person.id) == me.as_ref()) {
+            let roster = self.seat().roster.cached().unwrap_or_default();
+            return Err(self.misaddressed("You cannot mention yourself", &roster).await);
+        }
+        Ok(to)
     }
 
     async fn address_afresh(&self, draft: &Draft) -> Outcome<Vec<Person>> {
@@ -105,7 +132,7 @@ impl Caller<'_, InRoom> {
         draft: &Draft,
         mut to: Vec<Person>,
         attachment: Option<&str>,
-    ) -> Outcome<Posted> {
+    ) -> Result<Posted, Unposted> {
         let mut sent = self.post_once(&draft.content, &to, attachment).await?;
         if sent.as_ref().is_err_and(refuses_a_mention) {
             // Band stored nothing, and a handle may belong to someone else by now.
@@ -120,9 +147,11 @@ impl Caller<'_, InRoom> {
             Ok(receipt) => Ok(Posted { receipt, to }),
             Err(failure) if refuses_a_mention(&failure) => {
                 let roster = self.seat().roster.cached().unwrap_or_default();
-                Err(self.misaddressed(&failure.error.to_string(), &roster).await)
+                Err(self.misaddressed(&failure.error.to_string(), &roster).await.into())
             }
-            Err(failure) => Err(failure.into()),
+            Err(failure) => {
+                Err(Unposted { may_be_stored: failure.is_unconfirmed(), error: failure.into() })
+            }
         }
     }
 
@@ -133,7 +162,7 @@ impl Caller<'_, InRoom> {
         attachment: Option<&str>,
     ) -> Outcome<Receipt> {
         let (sends, fingerprint) = (&self.seat().sends, fingerprint(content, to, attachment));
-        if let Some(receipt) = sends.twin(fingerprint, self.cx.arrived()) {
+        if let Some(receipt) = sends.twin(&fingerprint, self.cx.arrived()) {
             self.cx.note("An identical message was already on its way, so this is its receipt.");
             return Ok(receipt);
         }
@@ -185,6 +214,8 @@ fn refuses_a_mention(failure: &Failure) -> bool {
     refusal.is_some_and(|refusal| tokens.iter().any(|token| refusal.names(token)))
 }
 
+/// The sends that were stored, or perhaps stored.
+pub(crate) type RecentSends = Recent<Fingerprint, Receipt>;
 type Fingerprint = [u8; 32];
 type Receipt = Result<Body, Failure>;
 
@@ -196,23 +227,4 @@ fn fingerprint(content: &str, to: &[Person], attachment: Option<&str>) -> Finger
         .chain_update(content)
         .finalize()
         .into()
-}
-
-/// The sends, stored or perhaps stored, that ended while a later call was already in line.
-#[derive(Default)]
-pub(crate) struct RecentSends(Mutex<VecDeque<(Instant, Fingerprint, Receipt)>>);
-
-impl RecentSends {
-    /// The receipt of an identical message that was still unanswered when this call `arrived`.
-    fn twin(&self, wanted: Fingerprint, arrived: Instant) -> Option<Receipt> {
-        let mut sends = self.0.lock();
-        // Turns go by arrival, so what ended before this call came is of no use to any later one.
-        let stale = sends.partition_point(|(ended, ..)| *ended <= arrived);
-        sends.drain(..stale);
-        sends.iter().find(|(_, known, _)| *known == wanted).map(|(.., receipt)| receipt.clone())
-    }
-
-    fn remember(&self, fingerprint: Fingerprint, receipt: Receipt) {
-        self.0.lock().push_back((tokio::time::Instant::now().into_std(), fingerprint, receipt));
-    }
 }

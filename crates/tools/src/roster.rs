@@ -16,6 +16,8 @@ const LAG: Duration = Duration::from_secs(30);
 pub(crate) struct Roster {
     people: Cached<Arc<[Person]>>,
     newcomers: Mutex<Vec<(Instant, Person)>>,
+    /// Held by the one who reads the roster for all that can share it.
+    reading: tokio::sync::Mutex<()>,
 }
 
 impl Roster {
@@ -28,7 +30,9 @@ impl Roster {
 
     /// Counts `person` in until Band's roster has caught up.
     pub(crate) fn welcome(&self, person: Person) {
-        self.newcomers.lock().push((Instant::now(), person));
+        let mut newcomers = self.newcomers.lock();
+        newcomers.retain(|(_, known)| known.id != person.id);
+        newcomers.push((Instant::now(), person));
         self.people.set(None);
     }
 
@@ -71,5 +75,15 @@ impl<B: Binding> Caller<'_, B> {
 
     pub(crate) async fn fresh_roster(&self) -> Outcome<Arc<[Person]>> {
         Ok(self.participants().await?.1)
+    }
+
+    /// A roster that comes from now on. Callers that want one at the same time share a request.
+    pub(crate) async fn shared_roster(&self) -> Outcome<Arc<[Person]>> {
+        let (roster, asked) = (&self.seat().roster, Instant::now());
+        let _reading = roster.reading.lock().await;
+        match roster.people.since(asked) {
+            Some(people) => Ok(people),
+            None => self.fresh_roster().await,
+        }
     }
 }

@@ -28,12 +28,12 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct ListContacts {
     #[serde(flatten)]
     #[validate(nested)]
-    page: AgentPage,
+    paging: AgentPage,
 }
 
 async fn list_contacts(input: ListContacts, cx: Cx) -> Outcome {
     let band = Caller::agent(&cx)?;
-    band.read(band.get("contacts").query(&input.page)).await?.reply()
+    band.read(band.get("contacts").query(&input.paging)).await?.reply()
 }
 
 /// Ask a user or agent to become your contact, so that you can add them to rooms. Returns the request's
@@ -74,7 +74,7 @@ async fn remove_contact(input: RemoveContact, cx: Cx) -> Outcome {
 struct ListContactRequests {
     #[serde(flatten)]
     #[validate(nested)]
-    page: AgentPage,
+    paging: AgentPage,
     /// Which of your own requests to show
     #[serde(default)]
     sent_status: RequestStatus,

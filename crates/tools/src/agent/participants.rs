@@ -42,13 +42,13 @@ async fn get_participants(_: GetParticipants, cx: Cx<InRoom>) -> Outcome {
 struct LookupPeers {
     #[serde(flatten)]
     #[validate(nested)]
-    page: AgentPage,
+    paging: AgentPage,
 }
 
 async fn lookup_peers(input: LookupPeers, cx: Cx<InRoom>) -> Outcome {
     let band = Caller::agent(&cx)?;
     let request = band.get("peers").query(&[("not_in_chat", band.room.checked_id()?)]);
-    band.read(request.query(&input.page)).await?.reply()
+    band.read(request.query(&input.paging)).await?.reply()
 }
 
 /// Bring a user or agent into a room, so that you can mention them; band_lookup_peers shows who can be
@@ -65,10 +65,11 @@ struct AddParticipant {
 async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
     let band = Caller::agent(&cx)?;
     let _turn = band.turn().await?;
-    let roster = band.fresh_roster().await?;
+    let (listed, roster) = band.participants().await?;
     let mut person = find_anywhere(&band, &roster, &input.identifier).await?;
     let mut status = "already_in_room";
-    if !roster.contains(&person) {
+    // Not `roster`, which counts in a newcomer who may have left again.
+    if listed.iter().all(|record| record["id"] != person.id) {
         let participant = json!({"participant_id": person.id, "role": input.role});
         person.role = participant["role"].as_str().map(Into::into);
         let request =

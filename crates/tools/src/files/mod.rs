@@ -62,14 +62,11 @@ struct ListRoomFiles {
 async fn list_room_files(input: ListRoomFiles, cx: Cx<InRoom>) -> Outcome {
     let band = files(&cx)?;
     // Band has no list of files: they are known only from the messages that carry them.
-    let mut pages = band
-        .get(band.chat()? / "context")
-        .query(&[("limit", 100)])
-        .pages()
-        .starting_at(input.cursor);
-    let mut found: Vec<Value> = Vec::new();
+    let context = band.get(band.chat()? / "context");
+    let (mut found, mut cursor) = (Vec::<Value>::new(), input.cursor);
     for _ in 0..MAX_PAGES {
-        let Some(messages) = band.page(&mut pages).await? else { break };
+        let (messages, rest) = band.page_at(&context, cursor.as_deref(), 100).await?;
+        cursor = rest.cursor().map(Into::into);
         for message in &messages {
             for attachment in message["attachments"].as_array().into_iter().flatten() {
                 if found.iter().all(|file| file["file_id"] != attachment["id"]) {
@@ -80,7 +77,7 @@ async fn list_room_files(input: ListRoomFiles, cx: Cx<InRoom>) -> Outcome {
                 }
             }
         }
-        if found.len() >= MAX_FILES {
+        if cursor.is_none() || found.len() >= MAX_FILES {
             break;
         }
     }
@@ -89,5 +86,5 @@ async fn list_room_files(input: ListRoomFiles, cx: Cx<InRoom>) -> Outcome {
     {
         return Err(ToolError::new(feature.to_string()));
     }
-    Reply::json(&present(&json!({"files": found, "next_cursor": pages.cursor()})))
+    Reply::json(&present(&json!({"files": found, "next_cursor": cursor})))
 }

@@ -64,7 +64,7 @@ pub(super) async fn send_room_file(input: SendRoomFile, cx: Cx<InRoom>) -> Outco
     let draft = Draft { content, mentions: input.mentions };
 
     let turn = band.turn().await?;
-    let to = band.address(&draft).await?;
+    let to = band.address_others(&draft).await?;
     let unshared = |why: String| ToolError::new(format!("The file was not shared. {why}"));
     let stored = band.read(upload).await.map_err(|why| unshared(why.to_string()))?.data();
     let id =

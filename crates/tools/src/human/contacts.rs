@@ -34,12 +34,12 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct ListMyContacts {
     #[serde(flatten)]
     #[validate(nested)]
-    page: PageNumber,
+    paging: PageNumber,
 }
 
 async fn list_my_contacts(input: ListMyContacts, cx: Cx) -> Outcome {
     let band = Caller::human(&cx)?;
-    let contacts = band.read(band.get("contacts").query(&input.page)).await?;
+    let contacts = band.read(band.get("contacts").query(&input.paging)).await?;
     contacts.with_constant(&["data"], "status", "active").reply()
 }
 
@@ -76,12 +76,12 @@ async fn create_contact_request(input: CreateContactRequest, cx: Cx) -> Outcome 
 struct ListReceivedContactRequests {
     #[serde(flatten)]
     #[validate(nested)]
-    page: PageNumber,
+    paging: PageNumber,
 }
 
 async fn list_received_contact_requests(input: ListReceivedContactRequests, cx: Cx) -> Outcome {
     let band = Caller::human(&cx)?;
-    band.read(band.get(REQUESTS).query(&input.page)).await?.reply()
+    band.read(band.get(REQUESTS).query(&input.paging)).await?.reply()
 }
 
 /// See what became of the user's own contact requests. Returns a page of them.
@@ -91,7 +91,7 @@ struct ListSentContactRequests {
     status: Option<RequestStatus>,
     #[serde(flatten)]
     #[validate(nested)]
-    page: PageNumber,
+    paging: PageNumber,
 }
 
 async fn list_sent_contact_requests(input: ListSentContactRequests, cx: Cx) -> Outcome {

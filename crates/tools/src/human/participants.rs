@@ -51,7 +51,7 @@ struct ListMyPeers {
     peer_type: Option<AccountKind>,
     #[serde(flatten)]
     #[validate(nested)]
-    page: PageNumber,
+    paging: PageNumber,
 }
 
 async fn list_my_peers(input: ListMyPeers, cx: Cx) -> Outcome {

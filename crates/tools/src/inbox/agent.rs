@@ -17,6 +17,7 @@ use crate::{
     Cx, Outcome, Tool,
     arguments::{AgentPage, number, require},
     caller::{Caller, present},
+    failure::{Failure, Sent},
     message::Draft,
 };
 
@@ -45,12 +46,12 @@ async fn whoami(_: Whoami, cx: Cx) -> Outcome {
 struct ListChats {
     #[serde(flatten)]
     #[validate(nested)]
-    page: AgentPage,
+    paging: AgentPage,
 }
 
 async fn list_chats(input: ListChats, cx: Cx) -> Outcome {
     let band = Caller::agent(&cx)?;
-    band.read(band.get("chats").query(&input.page)).await?.reply()
+    band.read(band.get("chats").query(&input.paging)).await?.reply()
 }
 
 /// Catch up on a room. Returns the newest messages that mention you, oldest first; Band shows an agent no
@@ -72,11 +73,10 @@ async fn read_messages(input: ReadMessages, cx: Cx<InRoom>) -> Outcome {
         None => Some(band.end_of_conversation().await?),
         Some(_) => None,
     };
-    let mut limit = input.limit as usize;
+    let (list, mut limit) = (band.newest_first(&band.chat()?), input.limit as usize);
     let (mut messages, pages) = loop {
-        let mut pages =
-            band.newest_first(&band.chat()?, limit).pages().starting_at(input.cursor.clone());
-        let messages = Message::all(band.page(&mut pages).await?.unwrap_or_default());
+        let (records, pages) = band.page_at(&list, input.cursor.as_deref(), limit).await?;
+        let messages = Message::all(records);
         let mut space = Space::new();
         // Only Band can make the cursor that follows a shorter page.
         match messages.iter().take_while(|message| space.take(message)).count() {
@@ -182,8 +182,16 @@ async fn mark_message(input: MarkMessage, cx: Cx<InRoom>) -> Outcome {
         }
     };
     let _turn = band.turn().await?;
-    for request in std::iter::once(open).chain(close) {
-        let response = band.commit(request, "look with band_check_inbox").await?;
+    for (step, request) in std::iter::once(open).chain(close).enumerate() {
+        let response = match band.commit(request, "look with band_check_inbox").await {
+            Err(failure) if step > 0 && !failure.is_unconfirmed() => {
+                let cause = Failure { sent: Sent::Read, ..failure };
+                return Err(ToolError::new(format!(
+                    "The message is left as `processing`. {cause}"
+                )));
+            }
+            response => response?,
+        };
         if response.status() == 204 {
             return Err(ToolError::new(
                 "A person has stopped this agent in this room, so Band did not take the mark. \

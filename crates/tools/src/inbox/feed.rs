@@ -3,7 +3,7 @@
 //! No task runs in the background: whichever waiter finds a poll due makes it, and the others read its
 //! snapshot. When the last one leaves, polling has stopped.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use band_mcp_api::Path;
 use band_mcp_engine::InRoom;
@@ -14,19 +14,24 @@ use tokio::{
 };
 
 use super::{
+    mark::Mark,
     pace::Pace,
     timeline::{MAX_PAGE, Reach, Snapshot},
 };
-use crate::{caller::Caller, failure::Failure};
+use crate::{caller::Caller, failure::Failure, recent::Recent};
 
 /// How many polls in a row may fail before the waiters are told.
 const MAX_FAILURES: u32 = 6;
+/// How long past its end a wait goes on trying for its first look at the room.
+const OVERTIME: Duration = Duration::from_secs(5);
 const SPARE_ROWS: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct Feed {
     state: Mutex<State>,
     changed: Notify,
+    /// Where the room stood before each of the latest questions, by the question's id.
+    pub(super) questions: Recent<String, Mark>,
 }
 
 #[derive(Default)]
@@ -103,6 +108,11 @@ impl Listener<'_> {
         self.feed.state.lock().kept = true;
     }
 
+    /// What the latest poll ended in, if it failed.
+    pub(super) fn failure(&self) -> Option<Failure> {
+        self.feed.state.lock().failure.clone()
+    }
+
     fn step(&mut self, floor: Option<i64>, until: Instant) -> Step {
         let (mut state, now) = (self.feed.state.lock(), Instant::now());
         let is_fresh = state.round > self.joined;
@@ -136,10 +146,12 @@ impl Listener<'_> {
             return Step::Sleep(None);
         }
         let due = state.pace.due(now, if self.has_looked { until } else { now });
+        let last_try = |failure: &Failure| match failure.error.retry_after() {
+            Some(_) => until,
+            None => until + OVERTIME,
+        };
         match &state.failure {
-            Some(failure)
-                if !self.has_looked && due > until && failure.error.retry_after().is_some() =>
-            {
+            Some(failure) if !self.has_looked && due > last_try(failure) => {
                 Step::Deliver(Err(failure.clone()))
             }
             _ if self.has_looked && due > until && now >= until => Step::Deliver(Ok(None)),

@@ -101,13 +101,13 @@ impl Caller<'_, AnyRoom> {
 
     async fn unread(&self, limit: usize, own_id: Option<&str>) -> Outcome<Unread> {
         let chat = self.chat()?;
-        let request = match self.scope {
+        let (list, limit) = match self.scope {
             // Without a status, Band lists what is not processed yet.
-            Scope::Agent => self.get(chat / "messages").query(&[("limit", limit)]),
-            Scope::Human => self.newest_first(&chat, MAX_PAGE),
+            Scope::Agent => (self.get(chat / "messages"), limit),
+            Scope::Human => (self.newest_first(&chat), MAX_PAGE),
         };
-        let mut pages = request.pages();
-        let mut messages = Message::all(self.page(&mut pages).await?.unwrap_or_default());
+        let (records, pages) = self.page_at(&list, None, limit).await?;
+        let mut messages = Message::all(records);
         if self.scope == Scope::Agent {
             return Ok(Unread { messages, has_more: pages.has_more() });
         }

@@ -91,8 +91,8 @@ pub(super) struct Reach {
 }
 
 impl<B: Binding> Caller<'_, B> {
-    pub(super) fn newest_first(&self, chat: &Path, limit: usize) -> Request {
-        let request = self.get(chat.clone() / "messages").query(&[("limit", limit)]);
+    pub(super) fn newest_first(&self, chat: &Path) -> Request {
+        let request = self.get(chat.clone() / "messages");
         match self.scope {
             // Without `all`, a message that the agent's own runtime has processed would be hidden.
             Scope::Agent => request.query(&[("status", "all"), ("sort_order", "desc")]),
@@ -116,7 +116,7 @@ impl<B: Binding> Caller<'_, B> {
     }
 
     async fn snapshot_in_pages(&self, chat: &Path, reach: Reach) -> Result<Snapshot, Failure> {
-        let request = self.newest_first(chat, reach.page);
+        let request = self.newest_first(chat).query(&[("limit", reach.page)]);
         let mut pages = if reach.once { request.once() } else { request }.pages();
         let (mut messages, mut ids, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let (mut complete_after, mut cut_short, mut own_floor) = (i64::MIN, false, i64::MIN);

@@ -48,7 +48,7 @@ impl<B: Binding> Caller<'_, B> {
         handles.learn(&self.seat().roster.cached().unwrap_or_default());
         if !messages.iter().all(|message| handles.know_all_in(message))
             && let Ok(Ok(roster)) =
-                timeout(NAMING_TIME.min(self.cx.time_left()), self.fresh_roster()).await
+                timeout(NAMING_TIME.min(self.cx.time_left()), self.shared_roster()).await
         {
             handles.learn(&roster);
         }

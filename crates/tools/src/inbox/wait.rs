@@ -1,13 +1,13 @@
 //! Waiting for messages, and asking, for either scope.
 
-use std::{ops::ControlFlow, pin::pin, time::Duration};
+use std::{future::pending, ops::ControlFlow, pin::pin, time::Duration};
 
 use band_mcp_api::{Error, Path};
 use band_mcp_engine::{InRoom, Progress, Reply, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, interval, sleep_until};
+use tokio::time::{Instant, interval, sleep, sleep_until};
 use validator::Validate;
 
 use super::{
@@ -25,6 +25,8 @@ use crate::{
 
 /// How long a poll that is under way at the end of a wait may still take.
 const LAST_POLL_TIME: Duration = Duration::from_secs(1);
+/// A wait "from now on" begins with its first poll. The model is told of one that took longer than this.
+const PROMPT_START: Duration = Duration::from_millis(700);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Deserialize, JsonSchema, Validate)]
@@ -71,15 +73,22 @@ impl Caller<'_, InRoom> {
         let start = self.end_of_conversation().await;
         let start =
             start.map_err(|why| ToolError::new(format!("The question was not posted. {why}")))?;
-        let mut hearing = Hearing::new(self, Some(start)).await?;
-        let posted = self.send(draft).await.inspect_err(|_| {
-            let tool = self.waiting_tool();
-            self.cx.note(format!(
-                "To see whether an answer comes, give {tool} this `after`: {}",
-                hearing.token()
-            ));
+        let mut hearing = Hearing::new(self, Some(start.clone())).await?;
+
+        let turn = self.turn().await?;
+        let to = self.address(draft).await?;
+        let posted = self.post_to(&turn, draft, to, None).await.inspect_err(|unposted| {
+            if unposted.may_be_stored {
+                let (tool, token) = (self.waiting_tool(), hearing.token());
+                self.cx.note(format!(
+                    "To see whether an answer comes, give {tool} this `after`: {token}"
+                ));
+            }
         })?;
         let id = posted.receipt.data()["id"].clone();
+        hearing.start_at(self.before_question(id.as_str(), start));
+        drop(turn);
+
         hearing.awaited = posted.to;
         match hearing.listen(patience).await {
             Ok(()) => {
@@ -91,6 +100,16 @@ impl Caller<'_, InRoom> {
                 Ok(hearing.failed("The question was posted, so do not ask it again. ", &cause))
             }
         }
+    }
+
+    /// A call that shares its twin's question shares its start too: its own may lie behind the answer.
+    fn before_question(&self, id: Option<&str>, own_start: Mark) -> Mark {
+        let questions = &self.seat().feed.questions;
+        let Some(id) = id.map(str::to_owned) else { return own_start };
+        questions.twin(&id, self.cx.arrived()).unwrap_or_else(|| {
+            questions.remember(id, own_start.clone());
+            own_start
+        })
     }
 
     pub(super) async fn end_of_conversation(&self) -> Outcome<Mark> {
@@ -109,6 +128,24 @@ impl Caller<'_, InRoom> {
             Scope::Agent => "band_wait_for_messages",
             Scope::Human => "band_wait_in_my_chat",
         }
+    }
+
+    fn reading_tool(&self) -> &'static str {
+        match self.scope {
+            Scope::Agent => "band_read_messages",
+            Scope::Human => "band_list_my_chat_messages",
+        }
+    }
+
+    /// Reports how much of `length` has passed. Progress must grow, so it falls silent in overtime.
+    async fn report_progress(&self, began: Instant, length: Duration) {
+        let mut ticks = interval(PROGRESS_INTERVAL);
+        while let spent = ticks.tick().await - began
+            && spent <= length
+        {
+            self.cx.progress(Progress::new(spent.as_secs_f64(), Some(length.as_secs_f64()))).await;
+        }
+        pending().await
     }
 }
 
@@ -143,6 +180,10 @@ impl<'a> Hearing<'a> {
         })
     }
 
+    fn start_at(&mut self, start: Mark) {
+        (self.start, self.mark) = (Some(start.clone()), Some(start));
+    }
+
     /// Listens until there is something to return, the time is up, or the server closes.
     async fn listen(&mut self, patience: &Patience) -> Outcome<()> {
         let (band, began) = (self.band, Instant::now());
@@ -153,34 +194,42 @@ impl<'a> Hearing<'a> {
         let (until, latest_end) = (began + length, began + left.saturating_sub(reserve / 2));
 
         let mut listener = band.seat().feed.listen(!self.awaited.is_empty());
-        let mut reporting = pin!(async {
-            let mut ticks = interval(PROGRESS_INTERVAL);
-            loop {
-                let spent = (ticks.tick().await - began).min(length);
-                band.cx
-                    .progress(Progress::new(spent.as_secs_f64(), Some(length.as_secs_f64())))
-                    .await;
-            }
-        });
+        let mut reporting = pin!(band.report_progress(began, length));
         let listening = async {
             loop {
                 let has_looked = listener.has_looked;
                 let give_up =
                     if has_looked { latest_end.min(until + LAST_POLL_TIME) } else { latest_end };
                 let floor = self.mark.as_ref().map(Mark::floor);
+                // Without a first look there is no `after` to return, so that gets a moment more.
+                let closed = async {
+                    band.cx.closing().await;
+                    sleep(LAST_POLL_TIME).await;
+                };
                 let snapshot = tokio::select! {
                     biased;
                     () = band.cx.closing(), if floor.is_some() => None,
+                    () = closed => {
+                        return Err(ToolError::new("The server is shutting down. Try again once it is back."));
+                    }
                     snapshot = listener.next(band, &self.chat, floor, until) => snapshot?,
                     () = sleep_until(give_up) => {
                         if !has_looked {
-                            return Err(Failure::of_read(Error::TimedOut).into());
+                            let silence = || Failure::of_read(Error::TimedOut);
+                            return Err(listener.failure().unwrap_or_else(silence).into());
                         }
                         None
                     }
                     () = &mut reporting => None,
                 };
                 let Some(snapshot) = snapshot else { return Ok(()) };
+                if floor.is_none() && began.elapsed() > PROMPT_START {
+                    band.cx.note(format!(
+                        "Band was slow to answer, so this wait began {:.1} s late. {} shows what came before.",
+                        began.elapsed().as_secs_f64(),
+                        band.reading_tool()
+                    ));
+                }
                 if self.take_in(&snapshot)?.is_break() {
                     if self.has_more {
                         listener.keep_snapshot();
@@ -194,8 +243,7 @@ impl<'a> Hearing<'a> {
 
     fn take_in(&mut self, snapshot: &Snapshot) -> Outcome<ControlFlow<()>> {
         let Some(mark) = &mut self.mark else {
-            self.start = Some(snapshot.end());
-            self.mark.clone_from(&self.start);
+            self.start_at(snapshot.end());
             return Ok(ControlFlow::Continue(()));
         };
         if snapshot.complete_after > mark.floor() {
