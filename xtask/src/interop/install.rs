@@ -1,0 +1,173 @@
+//! Other people's software, installed into the cache. Nothing here needs root or starts a service.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result};
+use xshell::cmd;
+
+use super::lab::{Lab, asset};
+use crate::workspace;
+
+/// The conformance suite needs Node.js 22, and this release runs TypeScript unaided.
+const OLDEST_NODE: (u32, u32) = (22, 18);
+const CONDA_NODE: &str = "nodejs=24.16.0";
+
+/// The environment for the scripts in one folder of `xtask/interop/python`.
+pub(super) struct Python {
+    folder: PathBuf,
+    pub(super) bin: PathBuf,
+}
+
+impl Python {
+    pub(super) fn install(name: &str) -> Result<Self> {
+        let folder = asset("python").join(name);
+        let pins = fs::read_to_string(folder.join("requirements.txt"))?;
+        let pins: Vec<_> = pins.lines().filter(|line| !line.starts_with('#')).collect();
+        let bin = workspace::python_env(&format!("interop-{name}"), &pins)
+            .context("this needs Python 3.11 or later as `python3`, with venv, and PyPI")?;
+        Ok(Self { folder, bin })
+    }
+
+    pub(super) fn script(&self, lab: &Lab, file: &str) -> Command {
+        let mut command = lab.command(self.bin.join("python"));
+        command.env("PYTHONPATH", asset("python")).arg(self.folder.join(file));
+        command
+    }
+}
+
+/// Node.js, and the packages of `xtask/interop/node`.
+pub(super) struct Node {
+    program: PathBuf,
+    /// Holds `node_modules`, and in `src` a copy of the repository's TypeScript, which can so import them.
+    pub(super) project: PathBuf,
+}
+
+impl Node {
+    pub(super) fn install(lab: &Lab) -> Result<Self> {
+        let shell = workspace::shell()?;
+        let (program, project) = (node_program(lab)?, workspace::cache()?.join("interop-node"));
+        shell.create_dir(&project)?;
+        for file in ["biome.json", "package.json", "package-lock.json", "tsconfig.json"] {
+            shell.copy_file(asset("node").join(file), &project)?;
+        }
+        shell.remove_path(project.join("src"))?;
+        for file in repository_files("*.ts")? {
+            shell.write_file(project.join("src").join(&file), shell.read_file(&file)?)?;
+        }
+        let (stamp, wanted) =
+            (project.join("installed"), shell.read_file(project.join("package-lock.json"))?);
+        if !shell.read_file(&stamp).is_ok_and(|installed| installed == wanted) {
+            let bin = program.parent().context("node is in no folder")?;
+            let path = format!("{}:{}", bin.display(), shell.var("PATH")?);
+            let mut npm = Command::new("npm");
+            npm.args(["ci", "--ignore-scripts"]).env("PATH", path).current_dir(&project);
+            install(lab, "npm", &mut npm).context("this needs npm, and its registry")?;
+            shell.write_file(stamp, wanted)?;
+        }
+        Ok(Self { program, project })
+    }
+
+    /// Runs a file of `xtask/interop/node`.
+    pub(super) fn script(&self, lab: &Lab, file: &str) -> Command {
+        self.run(lab, self.project.join("src/xtask/interop/node").join(file))
+    }
+
+    /// Runs a program that a package brings.
+    pub(super) fn bin(&self, lab: &Lab, name: &str) -> Command {
+        self.run(lab, self.project.join("node_modules/.bin").join(name))
+    }
+
+    fn run(&self, lab: &Lab, file: impl AsRef<OsStr>) -> Command {
+        let mut command = lab.command(&self.program);
+        command.arg(file);
+        command
+    }
+}
+
+/// The system's Node.js if it is new enough, or else conda-forge's.
+fn node_program(lab: &Lab) -> Result<PathBuf> {
+    let shell = workspace::shell()?;
+    let question = "process.versions.node + ' ' + process.execPath";
+    let answer = cmd!(shell, "node --print {question}").read().unwrap_or_default();
+    if let Some((version, path)) = answer.split_once(' ')
+        && let [Ok(major), Ok(minor), ..] =
+            version.split('.').map(str::parse).collect::<Vec<_>>()[..]
+        && (major, minor) >= OLDEST_NODE
+    {
+        return Ok(path.into());
+    }
+    let prefix = workspace::cache()?.join(CONDA_NODE.replace('=', "-"));
+    let stamp = prefix.join("installed");
+    if !stamp.exists() {
+        shell.remove_path(&prefix)?;
+        let mut micromamba = Command::new("micromamba");
+        micromamba.args(["create", "--yes", "--override-channels", "--channel", "conda-forge"]);
+        install(lab, "micromamba", micromamba.arg("--prefix").arg(&prefix).arg(CONDA_NODE))
+            .context("this needs Node.js 22.18 or later, or micromamba to install it")?;
+        shell.write_file(stamp, "")?;
+    }
+    Ok(prefix.join("bin/node"))
+}
+
+/// A program of the distribution, such as `usr/sbin/nginx`: the installed one, or else unpacked from
+/// the first of `packages` that holds it. The distribution's release decides its version.
+pub(super) fn debian_program(lab: &Lab, file: &str, packages: &[&str]) -> Result<PathBuf> {
+    let (installed, cached) =
+        (Path::new("/").join(file), workspace::cache()?.join("interop-debian").join(file));
+    if installed.exists() {
+        return Ok(installed);
+    }
+    if !cached.exists() {
+        let unpacked = unpack(lab, file, packages).with_context(|| {
+            format!(
+                "this needs /{file}: install it, or run on Debian or Ubuntu, where apt-get has it"
+            )
+        })?;
+        fs::create_dir_all(cached.parent().context("the cache is in no folder")?)?;
+        fs::copy(unpacked, cached.with_extension("part"))?;
+        fs::rename(cached.with_extension("part"), &cached)?;
+    }
+    Ok(cached)
+}
+
+fn unpack(lab: &Lab, file: &str, packages: &[&str]) -> Result<PathBuf> {
+    // The system's package lists may be missing or stale, and only root can update those.
+    let lists = lab.folder("apt-lists")?;
+    fs::create_dir(lists.join("partial"))?;
+    let apt = |arguments: &[&str]| {
+        let mut apt = Command::new("apt-get");
+        apt.arg(format!("-oDir::State::Lists={}", lists.display()));
+        apt.arg(format!("-oDir::Cache={}", lists.display())).args(arguments);
+        apt
+    };
+    install(lab, "apt-get update", &mut apt(&["update"]))?;
+    let from = |package| -> Result<PathBuf> {
+        let folder = lab.folder(package)?;
+        install(lab, "apt-get download", apt(&["download", package]).current_dir(&folder))?;
+        let archive = fs::read_dir(&folder)?.next().context("apt-get downloaded nothing")??.path();
+        install(lab, "dpkg", Command::new("dpkg").arg("--extract").arg(archive).arg(&folder))?;
+        folder.join(file).canonicalize().with_context(|| format!("{package} does not hold it"))
+    };
+    let mut outcome = Err(anyhow::anyhow!("no package is known to hold it"));
+    for package in packages {
+        outcome = outcome.or_else(|_| from(package));
+    }
+    outcome
+}
+
+fn install(lab: &Lab, name: &str, command: &mut Command) -> Result<()> {
+    lab.spawn(name, command)?.finish_slow_work().map(drop)
+}
+
+/// The files that match `pattern` and that git does not ignore, relative to the root.
+pub(super) fn repository_files(pattern: &str) -> Result<Vec<PathBuf>> {
+    let shell = workspace::shell()?;
+    let files =
+        cmd!(shell, "git ls-files --cached --others --exclude-standard {pattern}").read()?;
+    Ok(files.lines().map(PathBuf::from).filter(|file| shell.path_exists(file)).collect())
+}

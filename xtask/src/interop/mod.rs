@@ -1,0 +1,67 @@
+//! `cargo xtask interop`: band-mcp among other people's real clients, servers and proxies.
+
+mod band;
+mod client;
+mod http;
+mod install;
+mod lab;
+mod process;
+mod scenario;
+mod suites;
+
+use std::{cell::OnceCell, time::Instant};
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+use self::{
+    lab::{Check, Lab},
+    suites::Suite,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The suites to run; by default, all.
+    suites: Vec<Suite>,
+    /// Name the checks that pass, too.
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+pub(crate) fn run(Args { suites, verbose }: &Args) -> Result<()> {
+    ensure!(cfg!(unix), "the suites need Unix, and some of them Debian or Ubuntu");
+    let suites = if suites.is_empty() { Suite::value_variants() } else { suites };
+    let built = OnceCell::new();
+    let (mut passed, mut failed) = (0, 0);
+    for suite in suites {
+        let (lab, started) = (Lab::new(&built)?, Instant::now());
+        if let Err(error) = suite.run(&lab) {
+            lab.check("the suite runs to its end", || Err(error));
+        }
+        let checks = lab.take_checks();
+        let failures = checks.iter().filter(|check| check.outcome.is_err()).count();
+        let verdict = if failures == 0 { "ok" } else { "FAILED" };
+        let (good, all, seconds) =
+            (checks.len() - failures, checks.len(), started.elapsed().as_secs());
+        println!("{verdict:6} {suite}: {good} of {all} checks, {seconds} s");
+        for Check { name, outcome } in &checks {
+            match outcome {
+                Ok(()) if *verbose => println!("  ok     {name}"),
+                Ok(()) => {}
+                Err(error) => {
+                    println!("  FAILED {name}: {}", format!("{error:#}").replace('\n', "\n    "));
+                }
+            }
+        }
+        if failures > 0 {
+            println!("  The logs are in {}", lab.keep().display());
+        }
+        passed += good;
+        failed += failures;
+    }
+    println!("{passed} passed, {failed} failed");
+    if failed > 0 {
+        std::process::exit(1);
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! The examples run, and do what they say.
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    interop::{install::Python, lab::Lab},
+    workspace,
+};
+
+pub(super) fn run(lab: &Lab) -> Result<()> {
+    lab.check("crates/tools/examples/adapter.rs", || {
+        let output = lab.run("adapter", &mut lab.example("adapter")?)?;
+        shows(&output, r#""notes":["Ship on Friday"]"#)?;
+        shows(&output, r#""notes":["Pay on Monday"]"#)?;
+        shows(&output, "[Launch] dana/scout: @dana Shipped")?;
+        shows(&output, "take_note: 401 Unauthorized")
+    });
+
+    // The linters' environment holds no MCP package, as the example needs none.
+    let mut adapter = lab.command(Python::install("lint")?.bin.join("python"));
+    adapter.arg(workspace::root().join("examples/spawn_adapter.py"));
+    lab.check("examples/spawn_adapter.py", || {
+        let output = lab.run("spawn_adapter", adapter.arg(lab.band_mcp()?))?;
+        shows(&output, "You said: Is anyone there?")
+    });
+    Ok(())
+}
+
+fn shows(output: &str, text: &str) -> Result<()> {
+    ensure!(output.contains(text), "it did not print {text}\n{output}");
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! The repository's Python and TypeScript, linted and type-checked.
+
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    interop::{
+        install::{Node, Python, repository_files},
+        lab::{Lab, asset},
+    },
+    workspace,
+};
+
+pub(super) fn run(lab: &Lab) -> Result<()> {
+    let (linters, files) = (Python::install("lint")?, repository_files("*.py")?);
+    ensure!(!files.is_empty(), "git lists no Python file");
+    let linter = |name| {
+        let mut command = lab.command(linters.bin.join(name));
+        command.current_dir(workspace::root());
+        command
+    };
+    for task in [&["check"][..], &["format", "--diff"]] {
+        lab.check(format!("ruff {}", task[0]), || {
+            let mut ruff = linter("ruff");
+            ruff.args(task).args(["--no-cache", "--config"]).arg(asset("python/ruff.toml"));
+            lab.run("ruff", ruff.args(&files)).map(drop)
+        });
+    }
+
+    let mut by_environment = BTreeMap::<_, Vec<_>>::new();
+    for file in &files {
+        by_environment.entry(environment(file)).or_default().push(file);
+    }
+    for (environment, files) in by_environment {
+        lab.check(format!("mypy, against the packages of {environment}"), || {
+            let (python, mut mypy) = (Python::install(environment)?, linter("mypy"));
+            mypy.env("MYPYPATH", asset("python")).arg("--strict");
+            mypy.arg("--cache-dir").arg(python.bin.with_file_name("mypy-cache"));
+            mypy.arg("--python-executable").arg(python.bin.join("python"));
+            lab.spawn("mypy", mypy.args(files))?.finish_slow_work().map(drop)
+        });
+    }
+
+    let node = Node::install(lab)?;
+    for (tool, arguments) in
+        [("tsc", &["--noEmit"][..]), ("biome", &["ci", "--error-on-warnings", "src"])]
+    {
+        lab.check(tool, || {
+            lab.run(tool, node.bin(lab, tool).args(arguments).current_dir(&node.project)).map(drop)
+        });
+    }
+    Ok(())
+}
+
+/// The environment that a script runs in. One that has none may use only the standard library.
+fn environment(file: &Path) -> &str {
+    let folder = file.strip_prefix("xtask/interop/python").ok().and_then(Path::parent);
+    folder.and_then(Path::to_str).filter(|folder| !folder.is_empty()).unwrap_or("lint")
+}

@@ -1,0 +1,66 @@
+//! The suites, a file each.
+
+mod clients;
+mod command_lines;
+mod conformance;
+mod examples;
+mod frameworks;
+mod lint;
+mod metrics;
+mod mounts;
+mod peer;
+mod replicas;
+
+use std::fmt;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::lab::Lab;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Suite {
+    /// ruff and mypy on all Python; tsc and Biome on all TypeScript
+    Lint,
+    /// The runnable examples
+    Examples,
+    /// The official Python and TypeScript clients, on every transport of both doors
+    Clients,
+    /// The Python band-mcp against our sandbox
+    Peer,
+    /// The official MCP conformance suite
+    Conformance,
+    /// The OpenAI Agents SDK and Google's ADK
+    Frameworks,
+    /// Claude Code and Gemini CLI
+    CommandLines,
+    /// nginx before two replicas, one of which restarts
+    Replicas,
+    /// Real servers, mounted, called and killed
+    Mounts,
+    /// promtool on /metrics
+    Metrics,
+}
+
+impl Suite {
+    pub(super) fn run(self, lab: &Lab) -> Result<()> {
+        match self {
+            Self::Lint => lint::run(lab),
+            Self::Examples => examples::run(lab),
+            Self::Clients => clients::run(lab),
+            Self::Peer => peer::run(lab),
+            Self::Conformance => conformance::run(lab),
+            Self::Frameworks => frameworks::run(lab),
+            Self::CommandLines => command_lines::run(lab),
+            Self::Replicas => replicas::run(lab),
+            Self::Mounts => mounts::run(lab),
+            Self::Metrics => metrics::run(lab),
+        }
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
