@@ -140,7 +140,7 @@ impl<'a, B: Binding> Caller<'a, B> {
             let mut pages = pages.starting_at(cursor.map(Into::into));
             match self.page(&mut pages).await {
                 Err(Failure { error: Error::TooLarge, .. }) if limit > 1 => {
-                    limit = limit.div_ceil(4)
+                    limit = limit.div_ceil(4);
                 }
                 page => return Ok((page?.unwrap_or_default(), pages)),
             }

@@ -145,7 +145,7 @@ impl Caller<'_, InRoom> {
         {
             self.cx.progress(Progress::new(spent.as_secs_f64(), Some(length.as_secs_f64()))).await;
         }
-        pending().await
+        pending::<()>().await;
     }
 }
 

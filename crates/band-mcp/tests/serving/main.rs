@@ -1,0 +1,28 @@
+//! The command at work: real processes, met by a real MCP client, against the sandbox.
+#![expect(clippy::panic, clippy::unwrap_used, reason = "a test's helpers may panic")]
+
+mod activity;
+mod doors;
+#[cfg(unix)]
+mod guide;
+mod many_rooms;
+mod metrics;
+mod mounts;
+mod process;
+mod relay;
+mod stdio;
+
+use serde_json::{Value, json};
+
+const SEND: &str = "band_send_message";
+const WAIT: &str = "band_wait_for_messages";
+
+/// The arguments of a message.
+fn to(mention: &str, content: &str) -> Value {
+    json!({"content": content, "mentions": [mention]})
+}
+
+fn json_lines(text: &str) -> Vec<Value> {
+    let parse = |line| serde_json::from_str(line).map_err(|_| format!("not JSON: {line}"));
+    text.lines().map(parse).collect::<Result<_, _>>().unwrap()
+}
