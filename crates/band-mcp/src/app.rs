@@ -85,7 +85,7 @@ fn build_engine(settings: &Settings, band: &Band) -> Result<Engine, Failure> {
     let mut builder = Engine::builder(SERVER_NAME, StandaloneResolver::new(band.clone()))
         .version(env!("CARGO_PKG_VERSION"))
         .tools(selection.catalogue().tools())
-        .filter(move |name, effect| selection.keeps(name, effect))
+        .filter(move |tool| selection.keeps(tool))
         .timeout(settings.timeout)
         .instructions(move |engine| {
             let tour = "\nThis is a sandbox. Its room has the id `lobby`, where @dana/echo answers when mentioned.";

@@ -3,16 +3,18 @@
 use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
 use crate::{
-    Effect, Engine, Resolver, RoomId, Tool, ToolError,
+    Engine, Resolver, RoomId, Tool, ToolError, ToolInfo,
     activity::Hub,
+    catalog::Catalog,
     engine::{Filter, Instructions, Shared},
-    mount::Catalog,
     order::Lines,
     registry::{MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Registration, is_name_character},
     room::{CHAT_ID, RoomPolicy},
+    slots::Slots,
     text::clip,
     tool::{Run, Spec},
 };
@@ -29,7 +31,7 @@ pub struct Builder<S> {
     tools: Vec<Tool>,
     filter: Filter,
     instructions: Option<Instructions>,
-    secrets: Vec<String>,
+    activity: Hub,
     timeout: Duration,
     max_calls: usize,
 }
@@ -48,9 +50,9 @@ impl<S: Send + Sync + 'static> Builder<S> {
                 async move { resolver.resolve(room.as_ref()).await }.boxed()
             }),
             tools: Vec::new(),
-            filter: Box::new(|_, _| true),
+            filter: Box::new(|_| true),
             instructions: None,
-            secrets: Vec::new(),
+            activity: Hub::default(),
             timeout: Duration::from_secs(50),
             max_calls: 256,
         }
@@ -102,10 +104,11 @@ impl<S: Send + Sync + 'static> Builder<S> {
         self
     }
 
-    /// Keeps only the tools, mounted ones too, for whose listed name and effect `keep` holds.
+    /// Keeps only the tools, mounted ones too, for which `keep` holds, and every earlier filter too.
     /// A hidden tool cannot be called.
-    pub fn filter(mut self, keep: impl Fn(&str, Effect) -> bool + Send + Sync + 'static) -> Self {
-        self.filter = Box::new(keep);
+    pub fn filter(mut self, keep: impl Fn(&ToolInfo) -> bool + Send + Sync + 'static) -> Self {
+        let earlier = self.filter;
+        self.filter = Box::new(move |tool| earlier(tool) && keep(tool));
         self
     }
 
@@ -126,8 +129,8 @@ impl<S: Send + Sync + 'static> Builder<S> {
 
     /// Keeps `secret` out of the [activity](crate::activity), beside what looks like a key anyway.
     /// Under 8 characters it is ignored, since it could not be told from ordinary words.
-    pub fn redact(mut self, secret: &str) -> Self {
-        self.secrets.push(secret.into());
+    pub fn redact(self, secret: &str) -> Self {
+        self.activity.redact(secret);
         self
     }
 
@@ -139,6 +142,9 @@ impl<S: Send + Sync + 'static> Builder<S> {
     }
 
     /// How many calls may run at once: 256 by default, and at least one. Further calls queue.
+    ///
+    /// So that nothing slow holds up the rest, one room gets a quarter of these (but at least 64), and
+    /// each mounted server as many again, of its own.
     pub fn max_calls(mut self, calls: usize) -> Self {
         self.max_calls = calls.clamp(1, Semaphore::MAX_PERMITS);
         self
@@ -156,10 +162,11 @@ impl<S: Send + Sync + 'static> Builder<S> {
                 return Err(BuildError::DuplicateTool(spec.name.to_string()));
             }
         }
-        let kept =
-            self.tools.into_iter().filter(|tool| (self.filter)(tool.name(), tool.spec.effect));
-        let own =
-            kept.map(|tool| Registration::new(Arc::clone(&tool.spec.name), None, tool.into()));
+        let own = self
+            .tools
+            .into_iter()
+            .map(|tool| Registration::new(Arc::clone(&tool.spec.name), None, tool.into()));
+        let own = own.filter(|tool| (self.filter)(&tool.info(&RoomPolicy::WhereNeeded)));
         let shared = Shared {
             catalog: watch::Sender::new(Catalog::new(own.collect())),
             name: self.name,
@@ -167,10 +174,10 @@ impl<S: Send + Sync + 'static> Builder<S> {
             filter: self.filter,
             instructions: self.instructions,
             timeout: self.timeout,
-            slots: Arc::new(Semaphore::new(self.max_calls)),
-            unanswered: 0.into(),
+            slots: Arc::new(Slots::new(self.max_calls)),
+            backlog: Mutex::default(),
             lines: Lines::default(),
-            activity: Hub::new(self.secrets),
+            activity: self.activity,
         };
         Ok(Engine { shared: Arc::new(shared), policy: RoomPolicy::WhereNeeded })
     }

@@ -11,16 +11,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::Instant,
-};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     AnyRoom, InRoom, Progress, RoomId, Turn,
     call::ProgressSink,
     order::{Lines, Place},
+    slots::{Lane, Slot, Slots},
     text::clip,
 };
 
@@ -100,14 +98,10 @@ impl<S, B> Context<S, B> {
 
     /// Awaits `wait` without counting towards the cap on calls.
     pub async fn waiting<T>(&self, wait: impl Future<Output = T>) -> T {
-        let mut wait = pin!(wait);
-        if let std::task::Poll::Ready(outcome) = futures::poll!(&mut wait) {
-            return outcome;
-        }
-        let held_a_slot = self.running.slot.lock().take().is_some();
-        let outcome = wait.await;
-        if held_a_slot {
-            self.running.take_slot().await;
+        let (outcome, gave_up_slot) = self.running.without_slot(wait).await;
+        if gave_up_slot {
+            // What the wait has brought must not be lost in the queue.
+            let _ = timeout(self.time_left() / 2, self.running.take_slot()).await;
         }
         outcome
     }
@@ -121,7 +115,11 @@ impl<S, B> Context<S, B> {
         let reserved = running.place.lock().take();
         let place = reserved.or_else(|| Some(running.lines.join(running.room.as_ref()?)));
         let Some(place) = place else { return Turn { _place: None } };
-        Turn { _place: Some(self.waiting(place.reach_front()).await) }
+        let (place, gave_up_slot) = running.without_slot(place.reach_front()).await;
+        if gave_up_slot {
+            running.take_slot().await;
+        }
+        Turn { _place: Some(place) }
     }
 }
 
@@ -139,8 +137,9 @@ pub(crate) struct Running {
     pub(crate) cancel: CancellationToken,
     pub(crate) closing: CancellationToken,
     pub(crate) shields: AtomicUsize,
-    pub(crate) slots: Arc<Semaphore>,
-    pub(crate) slot: Mutex<Option<OwnedSemaphorePermit>>,
+    pub(crate) slots: Arc<Slots>,
+    pub(crate) lane: Option<Lane>,
+    pub(crate) slot: Mutex<Option<Slot>>,
     pub(crate) lines: Lines,
     pub(crate) place: Mutex<Option<Place>>,
     pub(crate) notes: Mutex<Vec<String>>,
@@ -150,8 +149,18 @@ pub(crate) struct Running {
 
 impl Running {
     pub(crate) async fn take_slot(&self) {
-        let slot = Arc::clone(&self.slots).acquire_owned().await.ok();
-        *self.slot.lock() = slot;
+        let slot = self.slots.take(self.lane.as_ref()).await;
+        *self.slot.lock() = Some(slot);
+    }
+
+    /// Also returns whether there was a slot to give up, and a wait to give it up for.
+    async fn without_slot<T>(&self, wait: impl Future<Output = T>) -> (T, bool) {
+        let mut wait = pin!(wait);
+        if let std::task::Poll::Ready(outcome) = futures::poll!(&mut wait) {
+            return (outcome, false);
+        }
+        let held_a_slot = self.slot.lock().take().is_some();
+        (wait.await, held_a_slot)
     }
 
     pub(crate) fn should_stop(&self) -> bool {

@@ -20,12 +20,11 @@ use crate::{
     context::Running,
     record::{Outcome, Record},
     registry::Registration,
+    slots::Lane,
     text::clip,
     tool::{Conduct, Run},
 };
 
-/// Calls that have arrived and have no answer yet, whether they run, queue or wait.
-const MAX_UNANSWERED: usize = 10_000;
 /// How long before the deadline a tool's own time runs out, at most.
 const ANSWER_MARGIN: Duration = Duration::from_millis(250);
 
@@ -62,7 +61,7 @@ fn admit(
 ) -> Admitted {
     let Call { name, arguments, signals, progress } = call;
     let shared = &engine.shared;
-    let mut record = Record::open(shared, tool.cloned(), arrived);
+    let mut record = Record::open(shared, tool.cloned(), arrived, footprint(&arguments));
     let mut notes = Vec::new();
 
     let (mut arguments, readable) = match read_arguments(arguments) {
@@ -80,11 +79,7 @@ fn admit(
 
     let prepare = || {
         let tool = &tool.ok_or_else(|| unknown_tool(engine, &name))?.tool;
-        if record.unanswered_before >= MAX_UNANSWERED {
-            return Err(ToolError::new(format!(
-                "The server already holds {MAX_UNANSWERED} unanswered calls. Nothing was done; try again shortly."
-            )));
-        }
+        record.backlog_before.has_room()?;
         readable.and(bound)?;
         (tool.prepare)(tool.spec.schema.coerce(arguments, tool.spec.origin, &mut notes)?)
     };
@@ -96,9 +91,11 @@ fn admit(
 
     let spec = tool.map(|tool| &tool.tool.spec);
     let ordered = run.is_ok() && spec.is_some_and(|spec| spec.conduct >= Conduct::Ordered);
+    let server = tool.and_then(|tool| tool.server.clone());
     let deadline = arrived + shared.timeout;
     let running = Running {
         place: room.as_ref().filter(|_| ordered).map(|room| shared.lines.join(room)).into(),
+        lane: server.map(Lane::Server).or_else(|| room.clone().map(Lane::Room)),
         room,
         arrived,
         answer_by: deadline - ANSWER_MARGIN.min(shared.timeout / 10),
@@ -124,6 +121,19 @@ fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
         _ => None,
     };
     arguments.ok_or_else(|| ToolError::new("The arguments must be a JSON object."))
+}
+
+/// Roughly the memory that `value` takes.
+fn footprint(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(footprint).sum(),
+            Value::Object(fields) => {
+                fields.iter().map(|(name, field)| name.len() + footprint(field)).sum()
+            }
+            _ => 0,
+        }
 }
 
 fn unknown_tool(engine: &Engine, name: &str) -> ToolError {

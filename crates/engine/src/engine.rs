@@ -1,21 +1,20 @@
 //! The handle that front doors hold.
 
-use std::{
-    fmt,
-    sync::{Arc, atomic::AtomicUsize},
-    time::Duration,
-};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures::{Stream, stream};
-use tokio::sync::{Semaphore, watch};
+use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use crate::{
-    BuildError, Builder, Call, Effect, Mount, MountStatus, Reply, Resolver, RoomId, ToolInfo,
+    BuildError, Builder, Call, Mount, MountStatus, Reply, Resolver, RoomId, ToolInfo,
     activity::{Hub, Subscription},
+    catalog::Catalog,
     dispatch,
-    mount::Catalog,
     order::Lines,
+    record::Backlog,
     room::RoomPolicy,
+    slots::Slots,
 };
 
 /// A set of tools, ready to be listed and called. Clones share everything, the cap on calls too.
@@ -25,7 +24,7 @@ pub struct Engine {
     pub(crate) policy: RoomPolicy,
 }
 
-pub(crate) type Filter = Box<dyn Fn(&str, Effect) -> bool + Send + Sync>;
+pub(crate) type Filter = Box<dyn Fn(&ToolInfo) -> bool + Send + Sync>;
 pub(crate) type Instructions = Box<dyn Fn(&Engine) -> String + Send + Sync>;
 
 pub(crate) struct Shared {
@@ -35,8 +34,8 @@ pub(crate) struct Shared {
     pub(crate) catalog: watch::Sender<Catalog>,
     pub(crate) filter: Filter,
     pub(crate) timeout: Duration,
-    pub(crate) slots: Arc<Semaphore>,
-    pub(crate) unanswered: AtomicUsize,
+    pub(crate) slots: Arc<Slots>,
+    pub(crate) backlog: Mutex<Backlog>,
     pub(crate) lines: Lines,
     pub(crate) activity: Hub,
 }

@@ -39,6 +39,7 @@
 pub mod activity;
 mod builder;
 mod call;
+mod catalog;
 mod context;
 mod dispatch;
 mod engine;
@@ -51,6 +52,7 @@ mod reply;
 mod resolver;
 mod room;
 mod schema;
+mod slots;
 mod text;
 mod tool;
 

@@ -1,20 +1,8 @@
 //! Tools that come and go with another server.
 
-use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
-use tokio::time::Instant;
-
-use crate::{
-    BuildError, Tool,
-    engine::{Filter, Shared},
-    registry::{MAX_NAME_LENGTH, Registration, Registry, is_name_character},
-    room::RoomPolicy,
-};
-
-/// Long enough for `npx` to start a server, short enough for a client that awaits its first listing.
-const FIRST_LISTING_WAIT: Duration = Duration::from_secs(10);
-/// What a hash leaves of a name.
-const MAX_STEM_LENGTH: usize = MAX_NAME_LENGTH - "_00000000".len();
+use crate::{BuildError, Tool, engine::Shared};
 
 /// Another server's place in an [`Engine`](crate::Engine). Dropping it removes the server's tools.
 ///
@@ -37,15 +25,7 @@ pub struct MountStatus {
 impl Mount {
     pub(crate) fn new(shared: Arc<Shared>, name: &str) -> Result<Self, BuildError> {
         let name: Arc<str> = name.into();
-        let added = shared.catalog.send_if_modified(|catalog| {
-            let free = catalog.servers.iter().all(|server| server.name != name);
-            if free {
-                let health = Health::AwaitedUntil(Instant::now() + FIRST_LISTING_WAIT);
-                catalog.servers.push(Server { name: Arc::clone(&name), health, tools: Vec::new() });
-            }
-            free
-        });
-        if !added {
+        if !shared.catalog.send_if_modified(|catalog| catalog.add(&name)) {
             return Err(BuildError::DuplicateServer(name.to_string()));
         }
         let mount = Self { shared, name };
@@ -55,24 +35,21 @@ impl Mount {
 
     /// The server is up, and these are its tools, under the names that it gave them.
     pub fn up(&self, tools: Vec<Tool>) {
-        self.shared.catalog.send_modify(|catalog| {
-            if let Some(server) = catalog.server(&self.name) {
-                server.health = Health::Up;
-                server.tools = tools.into_iter().map(Arc::new).collect();
-            }
-            catalog.relist(&self.shared.filter);
-        });
+        self.shared
+            .catalog
+            .send_modify(|catalog| catalog.set_up(&self.name, tools, &self.shared.filter));
         self.report(true);
     }
 
     /// The server does not answer. Its tools stay listed, so that a call can say so.
     pub fn down(&self) {
-        self.shared.catalog.send_modify(|catalog| {
-            if let Some(server) = catalog.server(&self.name) {
-                server.health = Health::Down;
-            }
-        });
+        self.shared.catalog.send_modify(|catalog| catalog.set_down(&self.name));
         self.report(false);
+    }
+
+    /// Keeps a secret that this server is told out of the activity, like [`Builder::redact`](crate::Builder::redact).
+    pub fn redact(&self, secret: &str) {
+        self.shared.activity.redact(secret);
     }
 
     fn report(&self, up: bool) {
@@ -83,10 +60,7 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        self.shared.catalog.send_modify(|catalog| {
-            catalog.servers.retain(|server| server.name != self.name);
-            catalog.relist(&self.shared.filter);
-        });
+        self.shared.catalog.send_modify(|catalog| catalog.remove(&self.name, &self.shared.filter));
         self.report(false);
     }
 }
@@ -94,132 +68,5 @@ impl Drop for Mount {
 impl fmt::Debug for Mount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Mount").field("name", &self.name).finish_non_exhaustive()
-    }
-}
-
-/// An engine's own tools and its mounted servers, with the registry that they make together.
-pub(crate) struct Catalog {
-    own: Vec<Arc<Registration>>,
-    servers: Vec<Server>,
-    pub(crate) registry: Registry,
-    /// Counts the changes that a client could see.
-    pub(crate) edition: u64,
-}
-
-struct Server {
-    name: Arc<str>,
-    health: Health,
-    tools: Vec<Arc<Tool>>,
-}
-
-impl Server {
-    fn could_have(&self, tool: &str) -> bool {
-        let mut prefix = safe(&format!("{}__", self.name));
-        prefix.truncate(MAX_STEM_LENGTH);
-        tool.starts_with(&prefix)
-    }
-}
-
-enum Health {
-    AwaitedUntil(Instant),
-    Up,
-    Down,
-}
-
-impl Catalog {
-    pub(crate) fn new(own: Vec<Arc<Registration>>) -> Self {
-        Self { registry: Registry::new(own.clone()), own, servers: Vec::new(), edition: 0 }
-    }
-
-    pub(crate) fn statuses(&self) -> Vec<MountStatus> {
-        let status = |server: &Server| MountStatus {
-            name: server.name.to_string(),
-            up: matches!(server.health, Health::Up),
-        };
-        self.servers.iter().map(status).collect()
-    }
-
-    /// How long a first listing is still awaited: of any server, or of one that could have `tool`.
-    pub(crate) fn awaited_until(&self, tool: Option<&str>) -> Option<Instant> {
-        let servers = self.servers.iter().filter(|it| tool.is_none_or(|tool| it.could_have(tool)));
-        let awaited = servers.filter_map(|server| match server.health {
-            Health::AwaitedUntil(until) => Some(until),
-            Health::Up | Health::Down => None,
-        });
-        awaited.max().filter(|until| *until > Instant::now())
-    }
-
-    /// The server that is not up, if `tool` would be one of its tools.
-    pub(crate) fn absent_server_of(&self, tool: &str) -> Option<&str> {
-        let mut absent = self.servers.iter().filter(|server| !matches!(server.health, Health::Up));
-        absent.find(|server| server.could_have(tool)).map(|server| &*server.name)
-    }
-
-    fn server(&mut self, name: &str) -> Option<&mut Server> {
-        self.servers.iter_mut().find(|server| &*server.name == name)
-    }
-
-    fn relist(&mut self, keep: &Filter) {
-        let mut mounted: Vec<_> = (self.servers.iter())
-            .flat_map(|server| server.tools.iter().map(move |tool| (server, tool)))
-            .map(|(server, tool)| (format!("{}__{}", server.name, tool.name()), server, tool))
-            .collect();
-        // Names that need no change choose first, and no name depends on the order of a listing.
-        mounted.sort_by_cached_key(|(full, server, _)| {
-            (safe(full) != *full, full.clone(), Arc::clone(&server.name))
-        });
-        mounted.dedup_by(|a, b| a.0 == b.0 && a.1.name == b.1.name);
-
-        let mut taken: HashSet<_> = self.own.iter().map(|tool| Arc::clone(&tool.name)).collect();
-        let mut listed = self.own.clone();
-        for (full, server, tool) in mounted {
-            let name = free_name(&full, &taken);
-            taken.insert(Arc::clone(&name));
-            if keep(&name, tool.spec.effect) {
-                listed.push(Registration::new(
-                    name,
-                    Some(Arc::clone(&server.name)),
-                    Arc::clone(tool),
-                ));
-            }
-        }
-        let before = &self.registry.listed;
-        if before.len() != listed.len()
-            || before.iter().zip(&listed).any(|(a, b)| !look_alike(a, b))
-        {
-            self.edition += 1;
-        }
-        self.registry = Registry::new(listed);
-    }
-}
-
-fn look_alike(a: &Registration, b: &Registration) -> bool {
-    let [a, b] = [a, b].map(|tool| tool.info(&RoomPolicy::WhereNeeded));
-    (&a.name, &a.description, a.effect, a.idempotent, &a.input_schema)
-        == (&b.name, &b.description, b.effect, b.idempotent, &b.input_schema)
-}
-
-fn safe(name: &str) -> String {
-    name.chars()
-        .map(|character| if is_name_character(character) { character } else { '_' })
-        .collect()
-}
-
-/// `full` made safe. If that is too long or taken, its start and a hash of the whole.
-fn free_name(full: &str, taken: &HashSet<Arc<str>>) -> Arc<str> {
-    let mut stem = safe(full);
-    if stem.len() <= MAX_NAME_LENGTH && !taken.contains(stem.as_str()) {
-        return stem.into();
-    }
-    stem.truncate(MAX_STEM_LENGTH);
-    // FNV-1a: users write these names into `--allow`, so the hash must never change.
-    let mut hash =
-        full.bytes().fold(0x811c_9dc5_u32, |h, b| (h ^ u32::from(b)).wrapping_mul(0x0100_0193));
-    loop {
-        let name = format!("{stem}_{hash:08x}");
-        if !taken.contains(name.as_str()) {
-            return name.into();
-        }
-        hash = hash.wrapping_add(1);
     }
 }

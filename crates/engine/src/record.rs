@@ -1,9 +1,6 @@
 //! The trace that every call leaves: its activity, its metrics and its log line.
 
-use std::{
-    fmt,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{fmt, sync::Arc};
 
 use tokio::time::Instant;
 
@@ -52,7 +49,8 @@ pub(crate) struct Record {
     arrived: Instant,
     announced: Option<Use>,
     closed: bool,
-    pub(crate) unanswered_before: usize,
+    bytes: usize,
+    pub(crate) backlog_before: Backlog,
 }
 
 impl Record {
@@ -60,6 +58,7 @@ impl Record {
         shared: &Arc<Shared>,
         tool: Option<Arc<Registration>>,
         arrived: Instant,
+        bytes: usize,
     ) -> Self {
         metrics::gauge!("band_mcp_calls_in_flight").increment(1);
         Self {
@@ -69,7 +68,8 @@ impl Record {
             arrived,
             announced: None,
             closed: false,
-            unanswered_before: shared.unanswered.fetch_add(1, Ordering::Relaxed),
+            bytes,
+            backlog_before: shared.backlog.lock().add(bytes),
         }
     }
 
@@ -93,7 +93,7 @@ impl Record {
 
     fn finish(&mut self, outcome: Outcome, reply: &Reply, request_id: Option<&str>) {
         self.closed = true;
-        self.shared.unanswered.fetch_sub(1, Ordering::Relaxed);
+        self.shared.backlog.lock().remove(self.bytes);
         if let Some(call) = &self.announced {
             self.shared.activity.publish_result(call, reply);
         }
@@ -123,6 +123,40 @@ impl Drop for Record {
             let reply = ToolError::new("The call was abandoned before it finished.").into();
             self.finish(Outcome::Cancelled, &reply, None);
         }
+    }
+}
+
+/// The calls that have arrived and have no answer yet, whether they run, queue or wait.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Backlog {
+    calls: usize,
+    bytes: usize,
+}
+
+impl Backlog {
+    const MAX_CALLS: usize = 10_000;
+    const MAX_MIB: usize = 128;
+
+    pub(crate) fn has_room(self) -> Result<(), ToolError> {
+        let held = if self.calls >= Self::MAX_CALLS {
+            format!("{} unanswered calls", Self::MAX_CALLS)
+        } else if self.bytes >= Self::MAX_MIB << 20 {
+            format!("{} MiB of unanswered calls", Self::MAX_MIB)
+        } else {
+            return Ok(());
+        };
+        Err(ToolError::new(format!(
+            "The server already holds {held}. Nothing was done; try again shortly."
+        )))
+    }
+
+    /// Returns what it was before.
+    fn add(&mut self, bytes: usize) -> Self {
+        std::mem::replace(self, Self { calls: self.calls + 1, bytes: self.bytes + bytes })
+    }
+
+    fn remove(&mut self, bytes: usize) {
+        *self = Self { calls: self.calls - 1, bytes: self.bytes - bytes };
     }
 }
 

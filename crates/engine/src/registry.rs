@@ -38,7 +38,7 @@ pub(crate) struct Registration {
     /// The mounted server that it comes from. Such a tool is never bound to a room.
     pub(crate) server: Option<Arc<str>>,
     pub(crate) tool: Arc<Tool>,
-    /// Without and with `chat_id`; made when first listed, so that starting costs less.
+    /// Without and with `chat_id`, each made when first needed.
     infos: [OnceLock<Arc<ToolInfo>>; 2],
 }
 

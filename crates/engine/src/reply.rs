@@ -99,3 +99,16 @@ impl<E: std::error::Error> From<E> for ToolError {
         Self::new(error.to_string())
     }
 }
+
+// The conversion above rules out `Error` itself, so these let `?` take it out of a tool again.
+impl From<ToolError> for Box<dyn std::error::Error + Send + Sync> {
+    fn from(error: ToolError) -> Self {
+        error.0.into()
+    }
+}
+
+impl From<ToolError> for Box<dyn std::error::Error> {
+    fn from(error: ToolError) -> Self {
+        error.0.into()
+    }
+}

@@ -125,6 +125,9 @@ impl<S: Send + Sync + 'static> Tool<S> {
     }
 
     /// Reserves each call's [turn](Context::turn) in its room the moment it arrives.
+    ///
+    /// The tool must await that turn before its write, and drop it after. Until it does, or ends, it
+    /// holds up the later calls in line.
     #[must_use]
     pub fn ordered(mut self) -> Self {
         self.spec.conduct = self.spec.conduct.max(Conduct::Ordered);

@@ -8,7 +8,7 @@ use std::{
 };
 
 use band_mcp_engine::Engine;
-use band_mcp_transport::{HttpConfig, HttpServer, InvalidPattern};
+use band_mcp_transport::{HttpConfig, HttpServer, InvalidPattern, local_origin};
 use tokio::net::TcpListener;
 
 use crate::LocalServer;
@@ -146,7 +146,7 @@ impl Builder {
             .map_err(StartError::Listener)?;
         let origin = match self.advertised {
             Some(host) => format!("http://{host}:{}", address.port()),
-            None => http.origin(),
+            None => local_origin(address),
         };
         Ok(LocalServer { http, engine: self.engine, origin })
     }

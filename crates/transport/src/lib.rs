@@ -16,7 +16,7 @@ mod stdio;
 mod wire;
 
 pub use self::{
-    http::{Access, HttpConfig, HttpServer, InvalidPattern},
+    http::{Access, HttpConfig, HttpServer, InvalidPattern, local_origin},
     stdio::{serve_stdio, serve_streams},
 };
 

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use band_mcp_engine::Engine;
-use band_mcp_transport::{HttpConfig, HttpServer, serve_stdio};
+use band_mcp_transport::{HttpConfig, HttpServer, local_origin, serve_stdio};
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -71,7 +71,7 @@ async fn serve_http(
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let server = HttpServer::start(engine.clone(), listener, config)?;
-    let (origin, access) = (server.origin(), server.access());
+    let (origin, access) = (local_origin(server.address()), server.access());
     let (url, sse_url) =
         (format!("{origin}{}", access.path()), format!("{origin}{}", access.sse_path()));
     // A supervisor that has closed our stdout still wants the server.

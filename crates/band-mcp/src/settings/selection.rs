@@ -1,6 +1,6 @@
 //! Which tools are on offer.
 
-use band_mcp_engine::Effect;
+use band_mcp_engine::{Effect, ToolInfo};
 use band_mcp_tools::{Catalogue, Group, Scope};
 use wildmatch::WildMatch;
 
@@ -54,9 +54,10 @@ impl Selection {
             .groups(self.groups.iter().copied())
     }
 
-    pub(crate) fn keeps(&self, tool: &str, effect: Effect) -> bool {
-        let matches = |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(tool));
-        (effect == Effect::Reads || !self.read_only)
+    pub(crate) fn keeps(&self, tool: &ToolInfo) -> bool {
+        let matches =
+            |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(&tool.name));
+        (tool.effect == Effect::Reads || !self.read_only)
             && (self.allow.is_empty() || matches(&self.allow))
             && !matches(&self.deny)
     }

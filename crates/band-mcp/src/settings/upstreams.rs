@@ -46,18 +46,9 @@ impl Upstreams {
                     .warnings
                     .push(format!("{given}: the server {name:?} has unknown fields: {fields}"));
             }
-            let Address::Http { url, headers } = address else { continue };
-            reader.secrets.push(url.clone());
-            for (_, value) in headers {
-                match value {
-                    // Its last word too, since `Bearer x` is as good as lost once `x` is known.
-                    HeaderValue::Fixed(value) => {
-                        reader.secrets.extend(
-                            [&**value].into_iter().chain(value.rsplit(' ').next()).map(Into::into),
-                        );
-                    }
-                    HeaderValue::ServiceAccountToken => needs_token = true,
-                }
+            if let Address::Http { headers, .. } = address {
+                needs_token |=
+                    headers.iter().any(|(_, value)| *value == HeaderValue::ServiceAccountToken);
             }
         }
         let mut token_file = PathBuf::from(KUBERNETES_TOKEN);

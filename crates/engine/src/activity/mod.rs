@@ -28,6 +28,7 @@ use std::{
     time::SystemTime,
 };
 
+use parking_lot::RwLock;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::{
@@ -145,15 +146,16 @@ pub(crate) struct Use {
     pub(crate) posts: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Hub {
     /// Made for the first listener, since it allocates its whole backlog.
     events: OnceLock<broadcast::Sender<Arc<Event>>>,
-    redactor: Redactor,
+    redactor: RwLock<Redactor>,
 }
 
 impl Hub {
-    pub(crate) fn new(secrets: Vec<String>) -> Self {
-        Self { events: OnceLock::new(), redactor: Redactor::new(secrets) }
+    pub(crate) fn redact(&self, secret: &str) {
+        self.redactor.write().add(secret);
     }
 
     pub(crate) fn subscribe(&self) -> Subscription {
@@ -168,19 +170,19 @@ impl Hub {
     pub(crate) fn publish_use(&self, call: &Use, server: &str, tool: &str, input: &JsonObject) {
         let block = Block::Use {
             id: call.id.clone(),
-            name: clip(&self.redactor.text(tool), 128).into_owned(),
+            name: clip(&self.redactor.read_recursive().text(tool), 128).into_owned(),
             server_name: server.into(),
-            input: self.redactor.input(input),
+            input: self.redactor.read_recursive().input(input),
         };
         self.publish(call, block);
     }
 
     pub(crate) fn publish_result(&self, call: &Use, reply: &Reply) {
         let describe = |block: &Content| match block {
-            Content::Text(text) => self.redactor.text(text),
+            Content::Text(text) => self.redactor.read_recursive().text(text),
             Content::Image { mime_type, .. } => format!("[image, {}]", clip(mime_type, 64)),
             Content::Other(block) => match block["text"].as_str() {
-                Some(text) => self.redactor.text(text),
+                Some(text) => self.redactor.read_recursive().text(text),
                 None => format!("[{}]", clip(block["type"].as_str().unwrap_or("block"), 64)),
             },
         };
@@ -194,8 +196,10 @@ impl Hub {
     }
 
     fn publish(&self, call: &Use, block: Block) {
-        let room =
-            call.room.as_ref().and_then(|room| self.redactor.text(room.as_str()).parse().ok());
+        let room = call
+            .room
+            .as_ref()
+            .and_then(|room| self.redactor.read_recursive().text(room.as_str()).parse().ok());
         if let Some(events) = self.events.get() {
             // The last listener may have left since the call began.
             let _ = events.send(Arc::new(Event {

@@ -24,16 +24,18 @@ const MAX_QUOTING: usize = 3;
 const MAX_TEXT_LENGTH: usize = 16_384;
 const MAX_INPUT_BYTES: usize = 60_000;
 
+#[derive(Default)]
 pub(super) struct Redactor {
     secrets: Vec<String>,
 }
 
 impl Redactor {
-    pub(super) fn new(mut secrets: Vec<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= MIN_SECRET_LENGTH);
-        // Longest first, or a secret that holds another would be left half readable.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        Self { secrets }
+    pub(super) fn add(&mut self, secret: &str) {
+        if secret.len() >= MIN_SECRET_LENGTH && self.secrets.iter().all(|known| known != secret) {
+            // Longest first, or a secret that holds another would be left half readable.
+            let place = self.secrets.partition_point(|known| known.len() > secret.len());
+            self.secrets.insert(place, secret.into());
+        }
     }
 
     pub(super) fn input(&self, input: &JsonObject) -> Value {

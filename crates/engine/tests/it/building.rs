@@ -49,7 +49,7 @@ fn a_declaration_gives_the_description_the_hints_and_the_place_in_the_listing() 
 fn two_tools_of_one_name_stop_the_start_even_if_the_filter_hides_one() {
     let twins = || [Tool::reads("hello", hello), Tool::writes("hello", hello)];
     let filtered =
-        Engine::builder("band", ()).tools(twins()).filter(|_, effect| effect == Effect::Reads);
+        Engine::builder("band", ()).tools(twins()).filter(|tool| tool.effect == Effect::Reads);
 
     assert_eq!(refusal(twins()).to_string(), r#"two tools are named "hello""#);
     assert_eq!(filtered.build().unwrap_err(), BuildError::DuplicateTool("hello".into()));
@@ -86,7 +86,7 @@ fn a_tool_cannot_declare_chat_id_itself() {
 fn a_hidden_tool_is_not_listed_called_suggested_or_explained() {
     let engine = Engine::builder("band", ())
         .tools([Tool::reads("look", hello), Tool::destroys("delete_all", hello)])
-        .filter(|_, effect| effect == Effect::Reads)
+        .filter(|tool| tool.effect == Effect::Reads)
         .instructions(|engine| format!("Use {}.", names(engine).join(", ")))
         .build()
         .unwrap();
@@ -98,4 +98,13 @@ fn a_hidden_tool_is_not_listed_called_suggested_or_explained() {
     );
     assert_eq!(failure(&answer(&engine, "lok", ())), r#"Unknown tool "lok". Did you mean `look`?"#);
     assert!(failure(&answer(&engine, &"x".repeat(1_000_000), ())).len() < 200);
+}
+
+#[test]
+fn a_second_filter_does_not_undo_the_first() {
+    let tools = ["a", "b", "c"].map(|name| crate::support::echo(name, &json!({})));
+    let builder = Engine::builder("band", ()).tools(tools);
+    let engine =
+        builder.filter(|tool| &*tool.name != "a").filter(|tool| &*tool.name != "b").build();
+    assert_eq!(names(&engine.unwrap()), ["c"]);
 }

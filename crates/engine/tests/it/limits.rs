@@ -92,3 +92,40 @@ async fn past_10000_unanswered_calls_the_next_is_refused_until_one_ends() {
     unanswered.pop();
     assert_eq!(engine.call(Call::new("quick", ())).await.result(), "done");
 }
+
+#[tokio::test(start_paused = true)]
+async fn past_128_mib_of_unanswered_calls_the_next_is_refused_until_one_ends() {
+    let engine = capped(256, [stuck()]);
+    let large = || engine.call(Call::new("stuck", json!({"text": "x".repeat(8 << 20)})));
+    let mut unanswered: Vec<_> = (0..16).map(|_| large()).collect();
+
+    assert!(failure(&engine.call(Call::new("work", ())).await).contains("128 MiB"));
+    unanswered.pop();
+    assert_eq!(engine.call(Call::new("work", ())).await.result(), "worked");
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_a_stuck_room_nor_a_stuck_server_holds_up_other_calls() {
+    let engine = capped(256, [stuck()]);
+    let mount = engine.mount("far").unwrap();
+    mount.up(vec![stuck()]);
+    let slow_room = engine.pinned(room("slow"));
+    for name in ["stuck", "far__stuck"].repeat(300) {
+        tokio::spawn(slow_room.call(Call::new(name, ())));
+    }
+    idle().await;
+
+    let began = Instant::now();
+    assert_eq!(engine.pinned(room("quick")).call(Call::new("work", ())).await.result(), "worked");
+    assert_eq!(began.elapsed(), SECOND);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_has_ended_is_answered_even_if_the_cap_stays_full() {
+    let engine = capped(1, [stuck()]);
+    let waiter = tokio::spawn(engine.call(Call::new("wait_then_work", ())));
+    idle().await;
+    tokio::spawn(engine.call(Call::new("stuck", ())));
+
+    assert_eq!(waiter.await.unwrap(), Reply::text("waited"));
+}

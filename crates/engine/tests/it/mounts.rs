@@ -75,7 +75,9 @@ proptest! {
 
 #[test]
 fn the_filter_sees_a_mounted_tools_listed_name_and_effect() {
-    let keep = |name: &str, effect| effect == Effect::Reads && name != "docs__secret";
+    let keep = |tool: &band_mcp_engine::ToolInfo| {
+        tool.effect == Effect::Reads && &*tool.name != "docs__secret"
+    };
     let engine = Engine::builder("band", ()).filter(keep).build().unwrap();
     let mount = engine.mount("docs").unwrap();
 

@@ -58,6 +58,9 @@ impl Mounts {
             let mut secrets = Secrets::default();
             let route = Route::new(upstream, &mut secrets).map_err(refuse)?;
             let mount = engine.mount(&name).map_err(|_| refuse(Cause::NameTaken))?;
+            for secret in secrets.fixed() {
+                mount.redact(secret);
+            }
             let runtime = Handle::try_current().map_err(|_| refuse(Cause::NoRuntime))?;
             checked.push((Arc::new(Server::new(name, secrets)), route, mount, runtime));
         }

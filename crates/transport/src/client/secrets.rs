@@ -13,8 +13,23 @@ const MIN_LENGTH: usize = 8;
 const MIN_KEY_SEGMENT_LENGTH: usize = 20;
 /// How many rotated values are remembered, beside those of requests in flight.
 const REMEMBERED: usize = 32;
-const SECRET_WORDS: [&str; 9] =
-    ["auth", "cookie", "credential", "dsn", "key", "pass", "private", "secret", "token"];
+/// A name says "secret" if one of its words ends in one of these, as in `API_KEY` and `PGPASSWORD`.
+const SECRET_ENDINGS: [&str; 14] = [
+    "auth",
+    "authorization",
+    "cookie",
+    "credential",
+    "dsn",
+    "key",
+    "pass",
+    "passphrase",
+    "passwd",
+    "password",
+    "private",
+    "pwd",
+    "secret",
+    "token",
+];
 
 /// The secrets of one server.
 #[derive(Default)]
@@ -29,6 +44,10 @@ pub(super) struct Secrets {
 pub(super) type Rotated = Arc<Vec<String>>;
 
 impl Secrets {
+    pub(super) fn fixed(&self) -> &[String] {
+        &self.fixed
+    }
+
     pub(super) fn add(&mut self, value: &str) {
         self.fixed.extend(spellings(value));
     }
@@ -36,8 +55,11 @@ impl Secrets {
     /// Adds the value of a variable or flag, if its name or its form says that it is a secret.
     pub(super) fn add_setting(&mut self, name: &str, value: &str) {
         let name = name.to_ascii_lowercase();
-        let secret_name = SECRET_WORDS.iter().any(|word| name.contains(word))
-            || name.rsplit(['_', '-']).next().is_some_and(|last| matches!(last, "pat" | "pwd"));
+        let secret_name = name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| {
+            let forms = [word, word.strip_suffix('s').unwrap_or(word)];
+            word == "pat"
+                || SECRET_ENDINGS.iter().any(|end| forms.iter().any(|form| form.ends_with(end)))
+        });
         let password = Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
         if secret_name || password.is_some() {
             self.add(value);
@@ -153,6 +175,18 @@ mod tests {
         secrets.add("abcdefgh-1234");
         secrets.add("1234-stuvwxyz");
         assert_eq!(secrets.scrub_diagnostic("<abcdefgh-1234-stuvwxyz>"), "<[redacted]>");
+    }
+
+    #[test]
+    fn only_a_whole_word_makes_a_name_secret() {
+        let mut secrets = Secrets::default();
+        for name in ["GIT_AUTHOR_NAME", "--keyspace", "PGPASSWORD", "--api-keys", "authToken2"] {
+            secrets.add_setting(name, &format!("<{name}>"));
+        }
+        let shown = secrets.scrub_diagnostic(
+            "<GIT_AUTHOR_NAME> <--keyspace> <PGPASSWORD> <--api-keys> <authToken2>",
+        );
+        assert_eq!(shown, "<GIT_AUTHOR_NAME> <--keyspace> [redacted] [redacted] [redacted]");
     }
 
     #[test]

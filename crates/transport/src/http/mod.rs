@@ -85,16 +85,6 @@ impl HttpServer {
         self.address
     }
 
-    /// The start of its URLs for a client on this machine, such as `http://127.0.0.1:8000`.
-    pub fn origin(&self) -> String {
-        let host: IpAddr = match self.address.ip() {
-            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-            bound => bound,
-        };
-        format!("http://{}", SocketAddr::new(host, self.address.port()))
-    }
-
     /// The way in for clients that are not pinned to a room.
     pub fn access(&self) -> Access {
         self.site.front.access.clone()
@@ -135,4 +125,14 @@ impl fmt::Debug for HttpServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("HttpServer").field("address", &self.address).finish_non_exhaustive()
     }
+}
+
+/// The start of the URLs by which this machine reaches a server at `address`, such as `http://127.0.0.1:8000`.
+pub fn local_origin(address: SocketAddr) -> String {
+    let host: IpAddr = match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+        bound => bound,
+    };
+    format!("http://{}", SocketAddr::new(host, address.port()))
 }

@@ -115,7 +115,7 @@ async fn a_server_of_our_own_is_mounted_and_followed_by_subscription() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let config = HttpConfig::default().token(Some("open-sesame"));
     let server = HttpServer::start(other, listener, config).unwrap();
-    let url = server.origin() + &server.access().path();
+    let url = band_mcp_transport::local_origin(server.address()) + &server.access().path();
 
     let host = Host::mounting(Upstream::http("up", &url).bearer("open-sesame")).await;
     assert_eq!(host.call("greet", json!({})).await.result(), "Hello");

@@ -2,14 +2,10 @@
 
 mod clients;
 
-use std::{
-    io,
-    net::{IpAddr, Ipv4Addr, SocketAddr},
-    path::Path,
-    time::Duration,
-};
+use std::{io, path::Path, time::Duration};
 
 use band_mcp_tools::Scope;
+use band_mcp_transport::local_origin;
 
 use crate::{
     cli::{Client, Flags, LogFormat},
@@ -58,12 +54,7 @@ fn over_http(http: &Http) -> Result<(Way, Vec<&'static str>), Problem> {
             "give --port the port that it will have",
         ));
     }
-    let host = if http.address.ip().is_unspecified() {
-        IpAddr::from(Ipv4Addr::LOCALHOST)
-    } else {
-        http.address.ip()
-    };
-    let url = format!("http://{}/mcp", SocketAddr::new(host, http.address.port()));
+    let url = format!("{}/mcp", local_origin(http.address));
     Ok((Way::Http { url }, http.has_token.then_some("BAND_MCP_TOKEN").into_iter().collect()))
 }
 

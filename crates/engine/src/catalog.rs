@@ -1,0 +1,169 @@
+//! Which tools an engine lists, and under which names.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use crate::{
+    MountStatus, Tool,
+    engine::Filter,
+    registry::{MAX_NAME_LENGTH, Registration, Registry, is_name_character},
+    room::RoomPolicy,
+};
+
+/// Long enough for `npx` to start a server, short enough for a client that awaits its first listing.
+const FIRST_LISTING_WAIT: Duration = Duration::from_secs(10);
+/// What a hash leaves of a name.
+const MAX_STEM_LENGTH: usize = MAX_NAME_LENGTH - "_00000000".len();
+
+/// An engine's own tools and its mounted servers, with the registry that they make together.
+pub(crate) struct Catalog {
+    own: Vec<Arc<Registration>>,
+    servers: Vec<Server>,
+    pub(crate) registry: Registry,
+    /// Counts the changes that a client could see.
+    pub(crate) edition: u64,
+}
+
+struct Server {
+    name: Arc<str>,
+    health: Health,
+    tools: Vec<Arc<Tool>>,
+}
+
+impl Server {
+    fn could_have(&self, tool: &str) -> bool {
+        let mut prefix = safe(&format!("{}__", self.name));
+        prefix.truncate(MAX_STEM_LENGTH);
+        tool.starts_with(&prefix)
+    }
+}
+
+enum Health {
+    AwaitedUntil(Instant),
+    Up,
+    Down,
+}
+
+impl Catalog {
+    pub(crate) fn new(own: Vec<Arc<Registration>>) -> Self {
+        Self { registry: Registry::new(own.clone()), own, servers: Vec::new(), edition: 0 }
+    }
+
+    pub(crate) fn statuses(&self) -> Vec<MountStatus> {
+        let status = |server: &Server| MountStatus {
+            name: server.name.to_string(),
+            up: matches!(server.health, Health::Up),
+        };
+        self.servers.iter().map(status).collect()
+    }
+
+    /// How long a first listing is still awaited: of any server, or of one that could have `tool`.
+    pub(crate) fn awaited_until(&self, tool: Option<&str>) -> Option<Instant> {
+        let servers = self.servers.iter().filter(|it| tool.is_none_or(|tool| it.could_have(tool)));
+        let awaited = servers.filter_map(|server| match server.health {
+            Health::AwaitedUntil(until) => Some(until),
+            Health::Up | Health::Down => None,
+        });
+        awaited.max().filter(|until| *until > Instant::now())
+    }
+
+    /// The server that is not up, if `tool` would be one of its tools.
+    pub(crate) fn absent_server_of(&self, tool: &str) -> Option<&str> {
+        let mut absent = self.servers.iter().filter(|server| !matches!(server.health, Health::Up));
+        absent.find(|server| server.could_have(tool)).map(|server| &*server.name)
+    }
+
+    /// Returns whether the name was free.
+    pub(crate) fn add(&mut self, name: &Arc<str>) -> bool {
+        let free = self.server(name).is_none();
+        if free {
+            let health = Health::AwaitedUntil(Instant::now() + FIRST_LISTING_WAIT);
+            self.servers.push(Server { name: Arc::clone(name), health, tools: Vec::new() });
+        }
+        free
+    }
+
+    pub(crate) fn set_up(&mut self, name: &str, tools: Vec<Tool>, keep: &Filter) {
+        if let Some(server) = self.server(name) {
+            (server.health, server.tools) = (Health::Up, tools.into_iter().map(Arc::new).collect());
+        }
+        self.relist(keep);
+    }
+
+    pub(crate) fn set_down(&mut self, name: &str) {
+        if let Some(server) = self.server(name) {
+            server.health = Health::Down;
+        }
+    }
+
+    pub(crate) fn remove(&mut self, name: &str, keep: &Filter) {
+        self.servers.retain(|server| &*server.name != name);
+        self.relist(keep);
+    }
+
+    fn server(&mut self, name: &str) -> Option<&mut Server> {
+        self.servers.iter_mut().find(|server| &*server.name == name)
+    }
+
+    fn relist(&mut self, keep: &Filter) {
+        let mut mounted: Vec<_> = (self.servers.iter())
+            .flat_map(|server| server.tools.iter().map(move |tool| (server, tool)))
+            .map(|(server, tool)| (format!("{}__{}", server.name, tool.name()), server, tool))
+            .collect();
+        // Names that need no change choose first, and no name depends on the order of a listing.
+        mounted.sort_by_cached_key(|(full, server, _)| {
+            (safe(full) != *full, full.clone(), Arc::clone(&server.name))
+        });
+        mounted.dedup_by(|a, b| a.0 == b.0 && a.1.name == b.1.name);
+
+        let mut taken: HashSet<_> = self.own.iter().map(|tool| Arc::clone(&tool.name)).collect();
+        let mut listed = self.own.clone();
+        for (full, server, tool) in mounted {
+            let name = free_name(&full, &taken);
+            taken.insert(Arc::clone(&name));
+            let tool = Registration::new(name, Some(Arc::clone(&server.name)), Arc::clone(tool));
+            if keep(&tool.info(&RoomPolicy::WhereNeeded)) {
+                listed.push(tool);
+            }
+        }
+        let before = &self.registry.listed;
+        if before.len() != listed.len()
+            || before.iter().zip(&listed).any(|(a, b)| !look_alike(a, b))
+        {
+            self.edition += 1;
+        }
+        self.registry = Registry::new(listed);
+    }
+}
+
+fn look_alike(a: &Registration, b: &Registration) -> bool {
+    let [a, b] = [a, b].map(|tool| tool.info(&RoomPolicy::WhereNeeded));
+    (&a.name, &a.description, a.effect, a.idempotent, &a.input_schema)
+        == (&b.name, &b.description, b.effect, b.idempotent, &b.input_schema)
+}
+
+fn safe(name: &str) -> String {
+    name.chars()
+        .map(|character| if is_name_character(character) { character } else { '_' })
+        .collect()
+}
+
+/// `full` made safe. If that is too long or taken, its start and a hash of the whole.
+fn free_name(full: &str, taken: &HashSet<Arc<str>>) -> Arc<str> {
+    let mut stem = safe(full);
+    if stem.len() <= MAX_NAME_LENGTH && !taken.contains(stem.as_str()) {
+        return stem.into();
+    }
+    stem.truncate(MAX_STEM_LENGTH);
+    // FNV-1a: users write these names into `--allow`, so the hash must never change.
+    let mut hash =
+        full.bytes().fold(0x811c_9dc5_u32, |h, b| (h ^ u32::from(b)).wrapping_mul(0x0100_0193));
+    loop {
+        let name = format!("{stem}_{hash:08x}");
+        if !taken.contains(name.as_str()) {
+            return name.into();
+        }
+        hash = hash.wrapping_add(1);
+    }
+}
