@@ -32,6 +32,9 @@ pub enum Error {
     /// The answer, with this status, is not JSON.
     #[error("Band's reply (HTTP {0}) is not JSON")]
     NotJson(u16),
+    /// The answer to a request for a list holds none.
+    #[error("Band's reply holds no list")]
+    NoList,
     /// The caller gave up before the next attempt.
     #[error("The request was abandoned before it was sent")]
     Abandoned,
@@ -69,7 +72,7 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Refused(refusal) => matches!(refusal.status, 408 | 429 | 500 | 502..),
-            Self::Unreachable(_) | Self::Interrupted(_) | Self::TimedOut => true,
+            Self::Unreachable(_) | Self::Interrupted(_) | Self::TimedOut | Self::NoList => true,
             _ => false,
         }
     }

@@ -51,7 +51,8 @@ impl Pages {
         self.request.retries = true;
         let items = match page.get_mut("data").map(Value::take) {
             Some(Value::Array(items)) => items,
-            _ => Vec::new(),
+            // Taken for an empty list, it would make a reader miss or repeat what is there.
+            _ => return Err(Error::NoList),
         };
         let paging =
             page.get("metadata").filter(|paging| paging.is_object()).unwrap_or(&page["meta"]);

@@ -69,8 +69,7 @@ async fn a_failed_page_is_asked_for_again_and_later_pages_are_retried_even_after
 #[tokio::test]
 async fn paging_ends_whatever_a_page_leaves_out_or_gets_wrong() {
     for (page, targets) in [
-        (json!({}), &[""][..]),
-        (json!([1]), &[""]),
+        (json!({"data": [1]}), &[""][..]),
         (json!({"data": [1], "metadata": {"next_cursor": "", "has_more": true}}), &[""]),
         (json!({"data": [1], "metadata": {"next_cursor": "a", "has_more": false}}), &[""]),
         (json!({"data": [], "metadata": {"total_pages": 9}}), &[""]),
@@ -83,5 +82,14 @@ async fn paging_ends_whatever_a_page_leaves_out_or_gets_wrong() {
 
         let targets: Vec<_> = targets.iter().map(|query| format!("/api/v1/list{query}")).collect();
         assert_eq!(script.targets(), targets, "{page}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_without_a_list_is_not_taken_for_an_empty_one() {
+    for page in ["{}", "[1]", r#"{"data": null}"#] {
+        let script = Script::new([reply(200, &[], page)]).await;
+        let error = script.client().get("list").pages().next(AMPLE).await.unwrap_err();
+        assert!(matches!(error, band_mcp_api::Error::NoList) && error.is_transient(), "{page}");
     }
 }
