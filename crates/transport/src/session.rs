@@ -8,7 +8,7 @@ use rmcp::{
     model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, ServerJsonRpcMessage},
     transport::Transport,
 };
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
@@ -18,6 +18,9 @@ use crate::{
 
 /// How many messages may wait on either side of a session.
 pub(crate) const QUEUE_LENGTH: usize = 64;
+
+/// With this much left unread by a client, its further requests wait.
+const MAX_UNSENT_BYTES: usize = 32 * 1024 * 1024;
 
 /// Serves `incoming` until it ends or the server closes, then lets calls in flight answer.
 /// `gone` says that the client has left, which cancels them instead.
@@ -34,7 +37,14 @@ pub(crate) async fn serve(
     let _running = server_tasks.token();
 
     let gate = Arc::new(Semaphore::new(1));
-    let channels = Channels { incoming, outgoing, gate, closing, calls: calls.clone() };
+    let channels = Channels {
+        incoming,
+        outgoing,
+        unsent: watch::Sender::new(0),
+        gate,
+        closing,
+        calls: calls.clone(),
+    };
     let Ok(service) = rmcp::service::serve_server_with_ct(handler, channels, gone).await else {
         return tracing::debug!("a client left before its handshake was complete");
     };
@@ -61,6 +71,8 @@ pub(crate) async fn serve(
 struct Channels {
     incoming: BoxStream<'static, ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<String>,
+    /// The bytes that wait for room in `outgoing`.
+    unsent: watch::Sender<usize>,
     /// Taken while a call is [`Arriving`].
     gate: Arc<Semaphore>,
     closing: CancellationToken,
@@ -74,10 +86,11 @@ impl Transport<RoleServer> for Channels {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + 'static {
-        let outgoing = self.outgoing.clone();
+        let (outgoing, unsent) = (self.outgoing.clone(), self.unsent.clone());
         async move {
             let line = wire::encode(&message)?;
             drop(message);
+            let _counted = Unsent::count(unsent, line.len());
             outgoing.send(line).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
         }
     }
@@ -85,6 +98,12 @@ impl Transport<RoleServer> for Channels {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         let gate = Arc::clone(&self.gate).acquire_owned().await.ok()?;
         let closing = &self.closing;
+        let mut unsent = self.unsent.subscribe();
+        closing
+            .run_until_cancelled(async {
+                drop(unsent.wait_for(|bytes| *bytes < MAX_UNSENT_BYTES).await)
+            })
+            .await;
         while let Some(Some(mut message)) = closing.run_until_cancelled(self.incoming.next()).await
         {
             match &mut message {
@@ -109,5 +128,51 @@ impl Transport<RoleServer> for Channels {
 
     async fn close(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+struct Unsent(watch::Sender<usize>, usize);
+
+impl Unsent {
+    fn count(total: watch::Sender<usize>, bytes: usize) -> Self {
+        total.send_modify(|total| *total += bytes);
+        Self(total, bytes)
+    }
+}
+
+impl Drop for Unsent {
+    fn drop(&mut self) {
+        self.0.send_modify(|total| *total -= self.1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, stream};
+    use rmcp::model::ErrorData;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_client_that_does_not_read_is_not_listened_to_until_it_does() {
+        let ping = wire::decode(br#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#).unwrap();
+        let (outgoing, mut lines) = mpsc::channel(1);
+        outgoing.try_send("unread".into()).unwrap();
+        let mut channels = Channels {
+            incoming: stream::iter([ping]).boxed(),
+            outgoing,
+            unsent: watch::Sender::new(0),
+            gate: Arc::new(Semaphore::new(1)),
+            closing: CancellationToken::new(),
+            calls: TaskTracker::new(),
+        };
+        let large = ErrorData::internal_error("x".repeat(MAX_UNSENT_BYTES), None);
+        let mut sending = Box::pin(channels.send(ServerJsonRpcMessage::error(large, None)));
+
+        assert!((&mut sending).now_or_never().is_none());
+        assert!(channels.receive().now_or_never().is_none());
+        lines.recv().await;
+        sending.await.unwrap();
+        assert!(channels.receive().await.is_some());
     }
 }
