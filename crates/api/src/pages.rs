@@ -49,10 +49,9 @@ impl Pages {
         };
         let mut page = request.send(budget).await?.json()?;
         self.request.retries = true;
-        let items = match page.get_mut("data").map(Value::take) {
-            Some(Value::Array(items)) => items,
-            // Taken for an empty list, it would make a reader miss or repeat what is there.
-            _ => return Err(Error::NoList),
+        // Taken for an empty list, such a reply would make a reader miss or repeat what is there.
+        let Some(Value::Array(items)) = page.get_mut("data").map(Value::take) else {
+            return Err(Error::NoList);
         };
         let paging =
             page.get("metadata").filter(|paging| paging.is_object()).unwrap_or(&page["meta"]);

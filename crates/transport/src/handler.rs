@@ -8,10 +8,10 @@ use rmcp::{
     RoleServer, ServerHandler,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-        CustomResult, ErrorCode, ErrorData, Implementation, ListPromptsResult,
-        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-        ProgressNotificationParam, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
-        ToolAnnotations,
+        CustomResult, ErrorCode, ErrorData, GetPromptRequestParams, GetPromptResponse,
+        Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
+        SubscriptionFilter, Tool, ToolAnnotations,
     },
     service::{RequestContext, SubscriptionContext},
 };
@@ -78,7 +78,13 @@ type Context = RequestContext<RoleServer>;
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        // Many clients ask for prompts and resources unbidden, and show a refusal as a fault. So those lists
+        // are served, empty, and what is served must be declared.
+        let mut capabilities = ServerCapabilities::builder()
+            .enable_prompts()
+            .enable_resources()
+            .enable_tools()
+            .build();
         if let Some(tools) = &mut capabilities.tools {
             tools.list_changed = Some(!self.engine.mounts().is_empty());
         }
@@ -126,21 +132,21 @@ impl ServerHandler for Handler {
         Ok(shape(answer.await).into())
     }
 
-    // Many clients ask for these without looking at the capabilities, and show a refusal as a fault.
-    async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::default())
-    }
-
-    async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
-        Ok(ListResourcesResult::default())
-    }
-
-    async fn list_resource_templates(
+    async fn get_prompt(
         &self,
-        _: Page,
+        _: GetPromptRequestParams,
         _: Context,
-    ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(ListResourceTemplatesResult::default())
+    ) -> Result<GetPromptResponse, ErrorData> {
+        Err(ErrorData::invalid_params("This server has no prompts.", None))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let asked = serde_json::json!({"uri": request.uri});
+        Err(ErrorData::resource_not_found("This server has no resources.", Some(asked)))
     }
 
     fn accepted_subscription_filter(

@@ -10,7 +10,7 @@ server:
   - server-sse-multiple-streams:server-sse-multiple-streams-session
   - server-sse-polling:server-sse-polling-session
 
-  # Only tools are served: no prompts, resources or completions, and none is declared.
+  # Only tools are served: the lists of prompts and resources are empty, and there are no completions.
   - completion-complete:completion-complete
   - prompts-get-embedded-resource:prompts-get-embedded-resource
   - prompts-get-simple:prompts-get-simple

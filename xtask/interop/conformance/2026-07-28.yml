@@ -9,7 +9,7 @@ server:
   # An unknown argument is dropped with a note, so a schema does not forbid it.
   - json-schema-2020-12:json-schema-2020-12-additionalProperties
 
-  # Only tools are served: no prompts, resources or completions, and none is declared.
+  # Only tools are served: the lists of prompts and resources are empty, and there are no completions.
   - completion-complete:completion-complete
   - input-required-result-non-tool-request:sep-2322-non-tool-incomplete
   - prompts-get-embedded-resource:prompts-get-embedded-resource
@@ -19,8 +19,6 @@ server:
   - resources-read-binary:resources-read-binary
   - resources-read-text:resources-read-text
   - resources-templates-read:resources-templates-read
-  - sep-2164-resource-not-found:sep-2164-data-uri
-  - sep-2164-resource-not-found:sep-2164-error-code
 
   # A tool never asks its client for input or for a model's answer, so the fixture lacks the tools
   # that these call. They get the failed result of an unknown tool.
