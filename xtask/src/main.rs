@@ -2,6 +2,12 @@
 
 #![expect(clippy::print_stdout, reason = "chores report to the terminal")]
 
+mod bench;
+mod docs;
+mod interop;
+mod limits;
+mod release;
+mod soak;
 mod workspace;
 
 use clap::Parser;
@@ -10,9 +16,33 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
-    // One variant a chore, holding that module's `Args`.
+    /// Write the tool reference
+    Docs(docs::Args),
+    /// Check band-mcp against real clients, servers and proxies
+    Interop(interop::Args),
+    /// Measure speed and memory against their targets
+    Bench(bench::Args),
+    /// Keep both doors busy while Band fails and clients hang up
+    Soak(soak::Args),
+    /// Try each limit just below and far above, under a cap on memory
+    Limits(limits::Args),
+    /// Check the release files, the workflows and the dependencies' licences
+    ReleaseCheck,
+    /// Install from the packages and from git, and embed the packaged libraries
+    InstallCheck,
+    /// Publish each crate whose version is not on crates.io yet
+    Publish(release::publish::Args),
 }
 
 fn main() -> anyhow::Result<()> {
-    match Chore::parse() {}
+    match Chore::parse() {
+        Chore::Docs(args) => docs::run(&args),
+        Chore::Interop(args) => interop::run(&args),
+        Chore::Bench(args) => bench::run(&args),
+        Chore::Soak(args) => soak::run(&args),
+        Chore::Limits(args) => limits::run(&args),
+        Chore::ReleaseCheck => release::check::run(),
+        Chore::InstallCheck => release::install::run(),
+        Chore::Publish(args) => release::publish::run(&args),
+    }
 }

@@ -38,8 +38,10 @@ pub(crate) fn cache() -> Result<PathBuf> {
 pub(crate) fn build(name: &str, arguments: &[&str]) -> Result<PathBuf> {
     let shell = shell()?;
     let messages =
-        cmd!(shell, "cargo build --message-format=json-render-diagnostics {arguments...}").read()?;
-    let mut artifacts = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        cmd!(shell, "cargo build --message-format=json-render-diagnostics {arguments...}")
+            .read()?;
+    let mut artifacts =
+        messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let path = artifacts.find_map(|artifact| {
         let executable = artifact["executable"].as_str().map(PathBuf::from);
         executable.filter(|_| artifact["target"]["name"] == name)
@@ -53,7 +55,9 @@ pub(crate) fn python_env(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let (bin, stamp, wanted) = (folder.join("bin"), folder.join("installed"), packages.join("\n"));
     if !shell.read_file(&stamp).is_ok_and(|installed| installed == wanted) {
         cmd!(shell, "python3 -m venv --clear {folder}").run()?;
-        cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check {packages...}").run()?;
+        cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check {packages...}")
+            .quiet()
+            .run()?;
         shell.write_file(stamp, wanted)?;
     }
     Ok(bin)
