@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use band_mcp_sandbox::Fault;
-use band_mcp_tests::{World, eventually};
+use band_mcp_tests::{World, assert_says, eventually};
 use futures::future::join_all;
 use serde_json::json;
 
-use crate::{SEND, process::Launch, to};
+use crate::{SEND, WAIT, process::Launch, to};
 
 #[tokio::test]
 async fn over_a_thousand_rooms_nothing_crosses_order_holds_and_the_cache_stays_bounded() {
@@ -51,23 +51,26 @@ async fn over_a_thousand_rooms_nothing_crosses_order_holds_and_the_cache_stays_b
 }
 
 #[tokio::test]
-async fn a_room_that_is_evicted_with_a_write_on_its_way_keeps_its_order_and_knows_its_twin() {
+async fn a_room_that_is_evicted_while_writes_wait_keeps_their_order_and_knows_a_twin() {
     let world = World::new().await;
     let (_process, client) = Launch::new(&world).stdio().await;
     let here = client.in_room(&world.launch);
-    world.band.inject(Fault::delay(Duration::from_secs(3)).on("POST", "").times(1));
-    let mut calls = vec![here.begin(SEND, to("dana", "First")).await];
-    eventually(|| world.posts() == 1).await;
+    world.band.inject(Fault::delay(Duration::from_hours(1)).times(1));
+    let stuck = here.begin(SEND, to("dana", "Never")).await;
+    eventually(|| world.roster_reads() == 1).await;
+    let first = here.begin(SEND, to("dana", "First")).await;
 
     // Each is resolved to a room, and then refused without a request.
-    for number in 0..200 {
-        let elsewhere = json!({"chat_id": format!("room-{number}"), "after": "nonsense"});
-        calls.push(client.begin(crate::WAIT, elsewhere).await);
+    let elsewhere = |number| json!({"chat_id": format!("room-{number}"), "after": "nonsense"});
+    for refused in join_all((0..200).map(|number| client.call(WAIT, elsewhere(number)))).await {
+        assert_says!(refused.error(), "`after`");
     }
     let second = here.begin(SEND, to("dana", "Second")).await;
-    let twin = here.ok(SEND, to("dana", "First")).await;
+    let twin = here.begin(SEND, to("dana", "First")).await;
+    client.catch_up().await;
+    stuck.cancel().await;
 
-    assert_eq!(calls.remove(0).answer().await.json(), twin);
+    assert_eq!(first.answer().await.json(), twin.answer().await.json());
     second.answer().await.json();
     assert_eq!(world.launch.transcript(), ["dana/scout: @dana First", "dana/scout: @dana Second"]);
 }

@@ -114,15 +114,13 @@ async fn a_client_that_leaves_before_the_handshake_is_no_error() {
 #[tokio::test]
 async fn a_stderr_that_is_closed_or_never_drained_stops_nothing() {
     let world = World::new().await;
-    for closed in [true, false] {
+    // A call is a line of the log, and 600 of them are more than a pipe holds.
+    for (closed, calls) in [(true, 10), (false, 600)] {
         let launch = Launch::new(&world).args(["--log-format", "json"]).stderr_unread();
         let (mut process, client) = launch.stdio().await;
         let _open = process.child.stderr.take().filter(|_| !closed);
 
-        // A line of the log each: several times what a pipe holds.
-        for _ in 0..1_000 {
-            client.ok("band_no_reply", json!({})).await;
-        }
+        futures::future::join_all((0..calls).map(|_| client.ok("band_no_reply", json!({})))).await;
         process.stop().await;
     }
 }
