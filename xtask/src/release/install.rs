@@ -41,6 +41,7 @@ pub(crate) fn run() -> Result<()> {
     install_and_ask(&shell, "from-packages", &["--path", COMMAND])?;
     embed(&shell)?;
 
+    forget_our_builds(&shell, &target)?;
     let url = format!("file://{}", workspace::root().display());
     install_and_ask(&shell, "from-git", &["--git", &url, COMMAND])
 }
@@ -58,6 +59,16 @@ fn renamed_target(home: &Path) -> Result<PathBuf> {
         fs::rename(last.path(), &target)?;
     }
     Ok(target)
+}
+
+/// In a target folder that it is given, `cargo install --git` takes any commit's build for this one's.
+fn forget_our_builds(shell: &Shell, target: &Path) -> Result<()> {
+    for build in shell.read_dir(target.join("debug/.fingerprint"))? {
+        if build.file_name().is_some_and(|name| name.to_string_lossy().starts_with(COMMAND)) {
+            shell.remove_path(build)?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes a workspace of a new embedder and the packages, which stand in for their releases.
