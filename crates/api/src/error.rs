@@ -27,7 +27,7 @@ pub enum Error {
     #[error("Band did not answer in time")]
     TimedOut,
     /// The answer is over the limit.
-    #[error("Band's reply is larger than the limit of 16 MiB")]
+    #[error("Band's reply is larger than the limit of 16 MiB, or of 200,000 JSON keys and values")]
     TooLarge,
     /// The answer, with this status, is not JSON.
     #[error("Band's reply (HTTP {0}) is not JSON")]

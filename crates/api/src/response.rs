@@ -1,5 +1,6 @@
 //! Reading what Band answers.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
@@ -39,21 +40,32 @@ impl Response {
         self.header("x-request-id").filter(|id| self.key().is_none_or(|key| !id.contains(key)))
     }
 
-    /// The body as it came. After a write it is empty if it broke off, since the status says enough.
-    pub fn bytes(&self) -> &[u8] {
-        &self.body
+    /// The body as it came, but for the client's own key, which turns into as many asterisks.
+    /// After a write it is empty if it broke off, since the status says enough.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        let mut body = Cow::from(&self.body[..]);
+        if let Some(key) = self.key() {
+            for start in memchr::memmem::find_iter(&self.body, key) {
+                body.to_mut()[start..][..key.len()].fill(b'*');
+            }
+        }
+        body
     }
 
     /// The body as JSON, with the client's own key hidden wherever Band repeats it.
     ///
     /// # Errors
-    /// If the body is empty or not JSON.
+    /// If the body is empty, not JSON, or has too many values.
     pub fn json(&self) -> Result<Value, Error> {
+        if is_crowded(&self.body) {
+            return Err(Error::TooLarge);
+        }
         let text = str::from_utf8(&self.body)
             .map_or_else(|_| String::from_utf8_lossy(&self.body), Into::into);
         let mut json = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|_| Error::NotJson(self.status))?;
-        if let Some(key) = self.key() {
+        // Only an escape could spell the key in a way that the text does not show.
+        if let Some(key) = self.key().filter(|key| text.contains('\\') || text.contains(key)) {
             hide(key, &mut json);
         }
         Ok(json)
@@ -138,4 +150,18 @@ async fn read_body(head: &mut reqwest::Response) -> Result<Vec<u8>, Error> {
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// Whether `json` has more than 200,000 keys and values. Parsed, tiny ones take hundreds of times their
+/// size, so the limit on bytes alone would not bound the memory.
+fn is_crowded(json: &[u8]) -> bool {
+    const MAX_VALUES: usize = 200_000;
+
+    let (mut in_text, mut escaped) = (false, false);
+    let mut starts = json.iter().filter(|&&byte| {
+        in_text ^= byte == b'"' && !escaped;
+        escaped = in_text && byte == b'\\' && !escaped;
+        !in_text && matches!(byte, b',' | b':' | b'[' | b'{')
+    });
+    json.len() > MAX_VALUES && starts.nth(MAX_VALUES - 1).is_some()
 }

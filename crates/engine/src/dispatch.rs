@@ -21,7 +21,7 @@ use crate::{
     record::{Outcome, Record},
     registry::Registration,
     slots::Lane,
-    text::clip,
+    text::{MAX_JSON_TEXT_BYTES, clip},
     tool::{Conduct, Run},
 };
 
@@ -117,7 +117,9 @@ fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
     let arguments = match arguments {
         Value::Object(arguments) => Some(arguments),
         Value::Null => Some(JsonObject::new()),
-        Value::String(text) => serde_json::from_str(&text).ok(),
+        Value::String(text) if text.len() <= MAX_JSON_TEXT_BYTES => {
+            serde_json::from_str(&text).ok()
+        }
         _ => None,
     };
     arguments.ok_or_else(|| ToolError::new("The arguments must be a JSON object."))

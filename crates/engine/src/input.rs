@@ -49,8 +49,12 @@ fn collect(prefix: &str, errors: &ValidationErrors, schema: &Value, sentences: &
                     format!("{}.", sentence.trim_end_matches('.'))
                 }));
             }
-            // A field that the schema lacks is flattened: its own fields stand in its place.
-            ValidationErrorsKind::Struct(inner) if prefix.is_empty() && listed.is_none() => {
+            // A struct that the schema lacks is flattened: its own fields stand in its place, and
+            // one of them may have its name.
+            ValidationErrorsKind::Struct(inner)
+                if prefix.is_empty()
+                    && (listed.is_none() || is_scalar(&schema["properties"][name])) =>
+            {
                 collect(prefix, inner, schema, sentences);
             }
             ValidationErrorsKind::Struct(inner) => {
@@ -71,6 +75,11 @@ fn argument_for<'a>(field: &str, schema: &'a Value) -> Option<&'a str> {
     let mut arguments = schema["properties"].as_object()?.keys().map(String::as_str);
     let exact = arguments.clone().find(|argument| *argument == field);
     exact.or_else(|| arguments.find(|argument| fold(argument) == fold(field)))
+}
+
+fn is_scalar(schema: &Value) -> bool {
+    let first_type = schema["type"].get(0).unwrap_or(&schema["type"]);
+    first_type.as_str().is_some_and(|name| name != "object")
 }
 
 fn requirement(error: &ValidationError) -> String {

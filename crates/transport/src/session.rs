@@ -101,7 +101,7 @@ impl Transport<RoleServer> for Channels {
         let mut unsent = self.unsent.subscribe();
         closing
             .run_until_cancelled(async {
-                drop(unsent.wait_for(|bytes| *bytes < MAX_UNSENT_BYTES).await)
+                drop(unsent.wait_for(|bytes| *bytes < MAX_UNSENT_BYTES).await);
             })
             .await;
         while let Some(Some(mut message)) = closing.run_until_cancelled(self.incoming.next()).await

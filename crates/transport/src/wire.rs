@@ -12,6 +12,8 @@ use serde_json::{Value, value::RawValue};
 /// The largest request, on any transport.
 pub(crate) const MAX_REQUEST_BYTES: usize = 8 * 1024 * 1024;
 pub(crate) const TOO_LARGE: &str = "The request is larger than the limit of 8 MiB.";
+const TOO_DEEP: &str = "The request reaches the limit of 128 levels of nesting.";
+const MAX_VALUES: usize = 200_000;
 
 /// A message that could not be read, as the error that answers it.
 pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
@@ -20,6 +22,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     let bytes = without_bom(bytes);
     let mended = mend_arguments(bytes);
     let bytes = mended.as_deref().unwrap_or(bytes);
+    check_size(bytes)?;
     serde_json::from_slice(bytes).map_err(|_| {
         let error = match serde_json::from_slice(bytes) {
             Ok(Value::Array(_)) => ErrorData::invalid_request(
@@ -27,16 +30,42 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
                 None,
             ),
             Ok(_) => ErrorData::invalid_request("This is not a JSON-RPC 2.0 message.", None),
-            Err(error) if error.to_string().starts_with("recursion limit") => {
-                ErrorData::parse_error(
-                    "The request reaches the limit of 128 levels of nesting.",
-                    None,
-                )
-            }
+            Err(error) if is_too_deep(&error) => ErrorData::parse_error(TOO_DEEP, None),
             Err(error) => ErrorData::parse_error(format!("This is not JSON: {error}."), None),
         };
         Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
     })
+}
+
+/// Refuses, unparsed, a request that would take too much memory.
+pub(crate) fn check_size(message: &[u8]) -> Result<(), Rejection> {
+    if !is_crowded(message) {
+        return Ok(());
+    }
+    let error = match serde_json::from_slice::<Value>(&message[..MAX_VALUES]) {
+        Err(error) if is_too_deep(&error) => ErrorData::parse_error(TOO_DEEP, None),
+        _ => ErrorData::invalid_request(
+            "The request is over the limit of 200,000 JSON keys and values.",
+            None,
+        ),
+    };
+    Err(Box::new(ServerJsonRpcMessage::error(error, leading_id(message))))
+}
+
+fn is_too_deep(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("recursion limit")
+}
+
+/// Whether `json` has more than 200,000 keys and values. Parsed, tiny ones take hundreds of times their
+/// size, so the limit on bytes alone would not bound the memory.
+pub(crate) fn is_crowded(json: &[u8]) -> bool {
+    let (mut in_text, mut escaped) = (false, false);
+    let mut starts = json.iter().filter(|&&byte| {
+        in_text ^= byte == b'"' && !escaped;
+        escaped = in_text && byte == b'\\' && !escaped;
+        !in_text && matches!(byte, b',' | b':' | b'[' | b'{')
+    });
+    json.len() > MAX_VALUES && starts.nth(MAX_VALUES - 1).is_some()
 }
 
 /// The call with an object for `arguments`, if it has a null or an object as JSON text there.
@@ -132,4 +161,27 @@ fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let tail = String::from_utf8_lossy(tail);
     let (_, rest) = tail.rsplit_once("\"id\":")?;
     serde_json::from_str(rest.trim_end().strip_suffix('}')?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{decode, encode};
+
+    #[test]
+    fn tiny_values_are_counted_and_what_is_inside_text_is_not() {
+        let call = |value| {
+            let params = json!({"name": "a", "arguments": {"a": "\\", "b": value}});
+            decode(
+                json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params})
+                    .to_string()
+                    .as_bytes(),
+            )
+        };
+        assert!(call(json!(vec![0; 199_900])).is_ok());
+        assert!(call(json!("\",:[".repeat(200_000))).is_ok());
+        let refusal = encode(&call(json!(vec![0; 200_000])).unwrap_err()).unwrap();
+        assert!(refusal.contains("200,000") && refusal.contains(r#""id":7"#), "{refusal}");
+    }
 }

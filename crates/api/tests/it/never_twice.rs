@@ -116,6 +116,6 @@ async fn a_stored_write_stays_a_success_when_its_receipt_breaks_off() {
 
     let receipt = script.client().post("agent/chats").send(AMPLE).await.unwrap();
 
-    assert_eq!((receipt.status(), receipt.bytes()), (201, &[][..]));
+    assert_eq!((receipt.status(), &*receipt.bytes()), (201, &[][..]));
     assert_eq!(script.requests().len(), 1);
 }

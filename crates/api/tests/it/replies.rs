@@ -64,7 +64,7 @@ async fn a_success_may_start_with_a_bom_and_need_not_be_json() {
     assert_eq!(marked.json().unwrap(), json!({"new": 1}));
 
     let page = read(reply(200, &["Content-Type: text/html"], "<html>")).await.unwrap();
-    assert_eq!((page.header("content-type"), page.bytes()), (Some("text/html"), &b"<html>"[..]));
+    assert_eq!((page.header("content-type"), &*page.bytes()), (Some("text/html"), &b"<html>"[..]));
     assert_eq!(page.json().unwrap_err().to_string(), "Band's reply (HTTP 200) is not JSON");
 }
 
@@ -80,7 +80,19 @@ async fn a_reply_may_have_16_mib_and_no_more() {
         reply(200, &["content-length: 1000000000000"], ""),
     ] {
         let error = read(too_large).await.unwrap_err();
-        assert_eq!(error.to_string(), "Band's reply is larger than the limit of 16 MiB");
+        assert_eq!(
+            error.to_string(),
+            "Band's reply is larger than the limit of 16 MiB, or of 200,000 JSON keys and values"
+        );
         assert!(!error.is_transient());
+    }
+}
+
+#[tokio::test]
+async fn a_reply_of_too_many_tiny_values_is_not_parsed() {
+    for (values, fits) in [(199_999, true), (200_000, false)] {
+        let script = Script::new([reply(200, &[], &format!("{:?}", vec![0; values]))]).await;
+        let response = script.client().get("list").send(AMPLE).await.unwrap();
+        assert_eq!(response.json().is_ok(), fits);
     }
 }

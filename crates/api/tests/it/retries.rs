@@ -56,7 +56,7 @@ async fn a_read_whose_body_breaks_off_is_made_again() {
     let replies = [reply(200, &["content-length: 9"], "[1"), reply(200, &[], "[1,2]")];
     let script = Script::new(replies).await;
 
-    assert_eq!(script.client().get("me").send(AMPLE).await.unwrap().bytes(), b"[1,2]");
+    assert_eq!(&*script.client().get("me").send(AMPLE).await.unwrap().bytes(), b"[1,2]");
 }
 
 const IN_3_SECONDS: [&[&str]; 2] = [

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::{JsonObject, text::clip};
+use crate::{
+    JsonObject,
+    text::{MAX_JSON_TEXT_BYTES, clip},
+};
 
 const REDACTED: &str = "[redacted]";
 const KEY_PREFIXES: [&str; 4] = ["band_a_", "band_u_", "thnv_a_", "thnv_u_"];
@@ -53,6 +56,10 @@ impl Redactor {
     /// `quoted` counts the JSON texts that `text` was found in.
     fn string(&self, text: &str, quoted: usize) -> String {
         let may_be_json = quoted < MAX_QUOTING && text.trim_start().starts_with(['{', '[']);
+        if may_be_json && text.len() > MAX_JSON_TEXT_BYTES {
+            // Too large to search for secret fields, and so not safe to show.
+            return format!("[{} bytes of JSON]", text.len());
+        }
         let json = may_be_json.then(|| serde_json::from_str(text).ok()).flatten();
         // Innocent JSON keeps its spelling.
         let hidden =

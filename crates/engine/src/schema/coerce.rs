@@ -7,7 +7,7 @@ use serde_json::{Number, Value};
 use super::{Node, Origin, Type};
 use crate::{
     JsonObject, ToolError,
-    text::{clip, name_list},
+    text::{MAX_JSON_TEXT_BYTES, clip, name_list},
 };
 
 /// Beyond this, a float no longer tells one whole number from the next.
@@ -21,7 +21,7 @@ impl Node {
         origin: Origin,
         notes: &mut Vec<String>,
     ) -> Result<JsonObject, ToolError> {
-        let mut coercion = Coercion { origin, unknown: Vec::new() };
+        let mut coercion = Coercion { origin, unknown: Vec::new(), json_text_bytes: 0 };
         let coerced = coercion.object(self, arguments, &Path::Root);
         if !coercion.unknown.is_empty() {
             let known: Vec<_> = self.properties.keys().collect();
@@ -40,6 +40,7 @@ impl Node {
 struct Coercion {
     origin: Origin,
     unknown: Vec<String>,
+    json_text_bytes: usize,
 }
 
 impl Coercion {
@@ -107,10 +108,25 @@ impl Coercion {
         }
     }
 
+    fn count_json_text(&mut self, node: &Node, value: &Value, at: &Path) -> Result<(), ToolError> {
+        let is_parsed = node.takes(Type::Array) || node.takes(Type::Object);
+        let json =
+            value.as_str().filter(|text| is_parsed && text.trim_start().starts_with(['[', '{']));
+        self.json_text_bytes += json.map_or(0, str::len);
+        if self.json_text_bytes <= MAX_JSON_TEXT_BYTES {
+            return Ok(());
+        }
+        Err(ToolError::new(format!(
+            "`{}` is JSON as text, past the limit of 1 MiB: send the value itself.",
+            clip(&at.to_string(), 100)
+        )))
+    }
+
     fn value(&mut self, node: &Node, value: Value, at: &Path) -> Result<Value, ToolError> {
         let value = if node.takes(Type::of(&value)) {
             value
         } else {
+            self.count_json_text(node, &value, at)?;
             // To JSON Schema, 30.0 is an integer already, so no other type gets to claim it.
             let integer =
                 (value.is_number() && node.takes(Type::Integer)).then_some(&Type::Integer);

@@ -7,7 +7,7 @@ use futures::future::join_all;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::support::{Log, engine, failure, idle, room, stuck, tool};
+use crate::support::{Log, answer, echo, engine, failure, idle, room, stuck, tool};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -128,4 +128,15 @@ async fn a_wait_that_has_ended_is_answered_even_if_the_cap_stays_full() {
     tokio::spawn(engine.call(Call::new("stuck", ())));
 
     assert_eq!(waiter.await.unwrap(), Reply::text("waited"));
+}
+
+#[test]
+fn json_sent_as_text_is_read_up_to_1_mib_a_call() {
+    let schema = json!({"properties": {"a": {"type": "array"}, "b": {"type": "array"}}});
+    let engine = engine([echo("echo", &schema)]);
+    let list = json!(["x".repeat(600_000)]).to_string();
+
+    assert!(!answer(&engine, "echo", json!({"a": list})).is_error);
+    let both = answer(&engine, "echo", json!({"a": list, "b": list}));
+    assert!(failure(&both).starts_with("`b` is JSON as text, past the limit of 1 MiB"));
 }

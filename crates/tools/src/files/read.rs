@@ -9,10 +9,7 @@ use serde_json::json;
 use validator::Validate;
 
 use super::{Encoding, files};
-use crate::{
-    Cx, Outcome,
-    caller::{Caller, present},
-};
+use crate::{Cx, Outcome, body::present, caller::Caller};
 
 /// What fits the 25,000 tokens that clients let a result have: of text, and of base64.
 const TEXT_BYTES: usize = 48_000;
@@ -102,14 +99,14 @@ impl Part {
 
     fn of(response: &Response, offset: usize, length: usize) -> Option<Self> {
         let range = response.header("content-range").filter(|_| response.status() == 206);
+        let body = response.bytes();
         let (bytes, total) = match range {
-            Some(range) => (
-                response.bytes(),
-                range.rsplit_once('/').and_then(|(_, total)| total.trim().parse().ok()),
-            ),
-            None if response.status() == 206 => (response.bytes(), None),
+            Some(range) => {
+                (&*body, range.rsplit_once('/').and_then(|(_, total)| total.trim().parse().ok()))
+            }
+            None if response.status() == 206 => (&*body, None),
             // Band may ignore the range, and send it all.
-            None => (response.bytes().get(offset..)?, Some(response.bytes().len())),
+            None => (body.get(offset..)?, Some(body.len())),
         };
         let bytes = bytes[..bytes.len().min(length)].to_vec();
         let content_type =

@@ -38,6 +38,8 @@ pub(super) enum Failure {
     Rpc { code: ErrorCode, message: String },
     #[error("its reply is over the limit of {} MiB", MAX_REPLY_BYTES >> 20)]
     TooLarge,
+    #[error("its reply is over the limit of 200,000 JSON keys and values")]
+    Crowded,
     #[error("its listing did not end within {MAX_PAGES} pages")]
     EndlessListing,
     #[error("it gave no answer within {} s", .0.as_secs())]

@@ -3,9 +3,9 @@
 use std::{error::Error, io, iter::successors, sync::Arc, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
-use http::StatusCode;
+use http::{StatusCode, header::ACCEPT};
 use rmcp::{
-    model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId},
+    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId},
     transport::{
         StreamableHttpClientTransport,
         common::client_side_sse::ExponentialBackoff,
@@ -18,7 +18,7 @@ use rmcp::{
 use sse_stream::Sse;
 
 use super::{
-    MAX_REPLY_BYTES,
+    MAX_REPLY_BYTES, answer,
     channel::{Alerts, Exchange},
     endpoint::{Endpoint, Headers},
     failure::Failure,
@@ -73,6 +73,27 @@ impl Http {
         }
         Ok(headers)
     }
+
+    async fn post_call(
+        &self,
+        uri: &str,
+        message: &ClientJsonRpcMessage,
+        session: Option<&str>,
+        headers: Headers,
+        exchange: &Arc<Exchange>,
+    ) -> Outcome<StreamableHttpPostResponse> {
+        let mut request = self.client.post(uri).headers(headers.into_iter().collect());
+        request = request.header(ACCEPT, "text/event-stream, application/json").json(message);
+        if let Some(session) = session {
+            request = request.header("mcp-session-id", session);
+        }
+        let response =
+            request.send().await.map_err(|error| reword(StreamableHttpError::Client(error)))?;
+        if session.is_some() && response.status() == StatusCode::NOT_FOUND {
+            return Err(StreamableHttpError::SessionExpired);
+        }
+        answer::read(response, Arc::clone(exchange)).await.map_err(StreamableHttpError::Client)
+    }
 }
 
 impl StreamableHttpClient for Http {
@@ -92,13 +113,23 @@ impl StreamableHttpClient for Http {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         };
-        let mut limits = StreamableHttpResponseLimits::default();
-        limits.max_json_response_size = MAX_REPLY_BYTES;
-        limits.max_sse_event_size = MAX_REPLY_BYTES;
-        let post = self
-            .client
-            .post_message_with_response_limits(uri, message, session, None, headers, limits);
-        match (post.await.map_err(reword)?, id) {
+        let response = match (&message, &exchange) {
+            (JsonRpcMessage::Request(request), Some(exchange))
+                if matches!(request.request, ClientRequest::CallToolRequest(_)) =>
+            {
+                self.post_call(&uri, &message, session.as_deref(), headers, exchange).await?
+            }
+            _ => {
+                let mut limits = StreamableHttpResponseLimits::default();
+                limits.max_json_response_size = MAX_REPLY_BYTES;
+                limits.max_sse_event_size = MAX_REPLY_BYTES;
+                let post = self.client.post_message_with_response_limits(
+                    uri, message, session, None, headers, limits,
+                );
+                post.await.map_err(reword)?
+            }
+        };
+        match (response, id) {
             (StreamableHttpPostResponse::Json(mut answer, session), Some(id)) => {
                 address_to(&mut answer, id)?;
                 Ok(StreamableHttpPostResponse::Json(answer, session))

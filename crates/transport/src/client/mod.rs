@@ -27,6 +27,7 @@
 //! libraries underneath make no such promise: keep the targets `rmcp`, `reqwest` and `hyper_util` out
 //! of your log.
 
+mod answer;
 mod backoff;
 mod channel;
 mod connection;

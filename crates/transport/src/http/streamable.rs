@@ -48,6 +48,9 @@ pub(super) async fn handle(request: Request) -> Response {
     };
     let body = body.slice_ref(wire::without_bom(&body));
     let body = wire::mend_arguments(&body).map_or(body, Bytes::from);
+    if let Err(rejection) = wire::check_size(&body) {
+        return (StatusCode::BAD_REQUEST, axum::Json(rejection)).into_response();
+    }
 
     // rmcp refuses a client that does not name both types; we answer in the one that it does name.
     let (takes_json, takes_events) =

@@ -22,7 +22,10 @@ async fn a_client_of_any_version_is_greeted_lists_and_calls() {
             assert_eq!(greeting["serverInfo"], json!({"name": "band", "version": "1.2.3"}));
         }
         assert_eq!(greeting["instructions"], "Be brief.");
-        assert_eq!(greeting["capabilities"], json!({"tools": {"listChanged": false}}));
+        assert_eq!(
+            greeting["capabilities"],
+            json!({"prompts": {}, "resources": {}, "tools": {"listChanged": false}})
+        );
 
         let listing = client.ask(&request(version, 1, "tools/list", json!({}))).await;
         assert_eq!(listing["result"]["tools"][0]["name"], "echo");

@@ -1,0 +1,103 @@
+//! Reading the HTTP answer to a tool call. rmcp would parse it before it could be held to our limits.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use futures::{StreamExt, stream::BoxStream};
+use http::{StatusCode, header::CONTENT_TYPE};
+use reqwest::Response;
+use rmcp::{
+    model::{JsonRpcMessage, ServerJsonRpcMessage},
+    transport::streamable_http_client::{SseError, StreamableHttpPostResponse},
+};
+use sse_stream::{Sse, SseStream};
+
+use super::{MAX_REPLY_BYTES, channel::Exchange, failure::Failure};
+use crate::wire;
+
+pub(super) async fn read(
+    response: Response,
+    exchange: Arc<Exchange>,
+) -> Result<StreamableHttpPostResponse, Failure> {
+    let status = response.status();
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
+    let is = |wanted: &str| media_type.trim().eq_ignore_ascii_case(wanted);
+    let unreadable = if status.is_success() { Failure::Garbled } else { Failure::Status(status) };
+
+    if matches!(status, StatusCode::ACCEPTED | StatusCode::NO_CONTENT) {
+        return Ok(StreamableHttpPostResponse::Accepted);
+    }
+    if status.is_success() && is("text/event-stream") {
+        return Ok(StreamableHttpPostResponse::Sse(events(response, exchange), None));
+    }
+    if !is("application/json") || unreadable.is_rebuff() {
+        return Err(unreadable);
+    }
+    let body = body(response).await?;
+    check(&body)?;
+    match serde_json::from_slice::<ServerJsonRpcMessage>(&body) {
+        Ok(message) if status.is_success() || matches!(message, JsonRpcMessage::Error(_)) => {
+            Ok(StreamableHttpPostResponse::Json(message, None))
+        }
+        _ => Err(unreadable),
+    }
+}
+
+fn check(json: &[u8]) -> Result<(), Failure> {
+    if json.len() > MAX_REPLY_BYTES {
+        return Err(Failure::TooLarge);
+    }
+    if wire::is_crowded(json) { Err(Failure::Crowded) } else { Ok(()) }
+}
+
+async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
+    if response.content_length().is_some_and(|length| length > MAX_REPLY_BYTES as u64) {
+        return Err(Failure::TooLarge);
+    }
+    let mut body = Vec::new();
+    while body.len() <= MAX_REPLY_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(|_| Failure::HungUp)?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Ends at the first event that is over a limit, and leaves the reason with the call.
+fn events(
+    response: Response,
+    exchange: Arc<Exchange>,
+) -> BoxStream<'static, Result<Sse, SseError>> {
+    /// Room for an event's field names and id, beside its data.
+    const FRAMING_BYTES: usize = 4096;
+
+    let give_up = move |failure| {
+        let _ = exchange.failure.set(failure);
+        io::Error::other("the reply is over a limit")
+    };
+    let unfinished = Arc::new(AtomicUsize::new(0));
+    let chunks = response.bytes_stream().map({
+        let (unfinished, give_up) = (Arc::clone(&unfinished), give_up.clone());
+        move |chunk| {
+            let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
+            if unfinished.fetch_add(chunk.len(), Relaxed) > MAX_REPLY_BYTES + FRAMING_BYTES {
+                return Err(give_up(Failure::TooLarge));
+            }
+            Ok(chunk)
+        }
+    });
+    let checked = SseStream::from_bytes_stream(chunks).map(move |event| {
+        let event = event?;
+        unfinished.store(0, Relaxed);
+        let data = event.data.as_deref().unwrap_or_default();
+        check(data.as_bytes()).map_err(|failure| SseError::Body(give_up(failure).into()))?;
+        Ok(event)
+    });
+    checked.boxed()
+}
