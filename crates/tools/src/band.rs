@@ -13,7 +13,11 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::{
-    Outcome, Scope, inbox::feed::Feed, message::RecentSends, people::Person, roster::Roster,
+    Outcome, Scope,
+    inbox::feed::{Backlogs, Feed},
+    message::RecentSends,
+    people::Person,
+    roster::Roster,
 };
 
 /// How long what Band said about people is believed without asking again.
@@ -27,6 +31,7 @@ struct Platform {
     accounts: PerScope<Option<Account>>,
     /// Every room that someone holds, so that no room ever has two states, whatever a cache evicts.
     live: DashMap<RoomId, Weak<RoomState>>,
+    backlogs: Backlogs,
 }
 
 pub(crate) struct Account {
@@ -41,7 +46,7 @@ impl Band {
         for (scope, client) in clients {
             accounts.0[scope as usize] = Some(Account { client, identity: Cached::default() });
         }
-        Self(Arc::new(Platform { accounts, live: DashMap::new() }))
+        Self(Arc::new(Platform { accounts, live: DashMap::new(), backlogs: Backlogs::default() }))
     }
 
     /// The state of a room. It makes no request, and lasts as long as a clone of it is kept.
@@ -57,6 +62,10 @@ impl Band {
     /// The state for calls without a room.
     pub fn no_room(&self) -> Room {
         Room(self.state(None))
+    }
+
+    pub(crate) fn backlogs(&self) -> &Backlogs {
+        &self.0.backlogs
     }
 
     fn state(&self, id: Option<RoomId>) -> Arc<RoomState> {

@@ -12,7 +12,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Room, Scope, Tool,
     arguments::{require, visible},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
     failure::{Failure, Sent},
 };
 

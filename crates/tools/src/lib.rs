@@ -25,6 +25,7 @@
 mod agent;
 mod arguments;
 mod band;
+mod body;
 mod caller;
 mod catalogue;
 mod event;

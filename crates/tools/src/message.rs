@@ -10,7 +10,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Outcome, Scope,
     arguments::{require, visible},
-    caller::{Body, Caller, present},
+    body::{Body, present},
+    caller::Caller,
     failure::Failure,
     people::{Directory, Person, labels, quoted},
     recent::Recent,

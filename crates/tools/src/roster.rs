@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use band_mcp_api::Error;
 use band_mcp_engine::Binding;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::{Outcome, Scope, band::Cached, caller::Caller, people::Person};
+use crate::{Outcome, Scope, band::Cached, caller::Caller, failure::Failure, people::Person};
 
 /// How long Band's roster may lag behind an addition that it has accepted.
 const LAG: Duration = Duration::from_secs(30);
@@ -61,9 +62,9 @@ impl<B: Binding> Caller<'_, B> {
         let records = match self.scope {
             Scope::Human => self.gather(request.query(&[("limit", 100)])).await,
             Scope::Agent => {
-                self.read(request).await.map_err(Into::into).map(|body| match body.data() {
-                    Value::Array(records) => records,
-                    _ => Vec::new(),
+                self.read(request).await.map_err(Into::into).and_then(|body| match body.data() {
+                    Value::Array(records) => Ok(records),
+                    _ => Err(Failure::of_read(Error::NoList).into()),
                 })
             }
         };

@@ -146,3 +146,27 @@ async fn the_user_hears_everyone_but_herself_and_no_events() {
     let rest = json!({"after": result["after"], "timeout_seconds": 0});
     assert_eq!(client.ok("band_wait_in_my_chat", rest).await["messages"], json!([]));
 }
+
+#[tokio::test]
+async fn a_question_with_an_after_skips_nothing_and_takes_no_older_message_for_its_answer() {
+    let world = World::new().await;
+    let client = world.client_in_launch().await;
+    let after = client.ok(WAIT, json!({"timeout_seconds": 0})).await["after"].clone();
+    world.ivy_says("In between");
+
+    let question =
+        client.begin(ASK, json!({"content": "Ready?", "mentions": "ivy", "after": after})).await;
+    eventually(|| world.launch.messages().len() == 2).await;
+    world.next_poll().await;
+    world.ivy_says("Yes");
+
+    assert_eq!(
+        heard(&question.answer().await.json()),
+        ["@dana/scout In between", "@dana/scout Yes"]
+    );
+    client
+        .call(ASK, json!({"content": "Again?", "mentions": "ivy", "after": "damaged"}))
+        .await
+        .error();
+    assert_eq!(world.posts(), 1);
+}

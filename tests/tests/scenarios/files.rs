@@ -202,3 +202,14 @@ async fn a_plan_without_files_is_reported_as_that() {
     }
     assert!(world.launch.messages().is_empty());
 }
+
+#[tokio::test]
+async fn the_servers_own_key_does_not_reach_the_model_through_a_file() {
+    let world = World::new().await;
+    let key = world.scout.key();
+    let file =
+        world.launch.share_file(&world.ivy, ".env", format!("KEY={key}\n").into(), [&world.scout]);
+
+    let read = world.client_in_launch().await.ok(READ, json!({"file_id": file})).await;
+    assert_eq!(read["content"], format!("KEY={}\n", "*".repeat(key.len())));
+}

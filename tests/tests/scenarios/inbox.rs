@@ -138,3 +138,20 @@ async fn the_users_inbox_holds_the_mentions_that_she_has_not_spoken_after() {
 fn delivery(world: &World) -> Value {
     world.launch.messages()[0].metadata["delivery_status"][world.scout.id()]["status"].clone()
 }
+
+#[tokio::test]
+async fn a_busy_room_hides_no_other_from_the_inbox() {
+    let world = World::new().await;
+    let rooms = [world.room("Early"), world.room("Busy"), world.room("Late")];
+    for (room, messages) in rooms.iter().zip([1, 30, 1]) {
+        for _ in 0..messages {
+            room.post(&world.ivy, "Look", [&world.scout]);
+        }
+    }
+
+    let inbox = world.client().await.ok(INBOX, json!({"limit": 5})).await;
+    let mut titles = each(&inbox["messages"], "chat_title");
+    titles.sort_unstable();
+    assert_eq!(titles, ["Busy", "Busy", "Busy", "Early", "Late"]);
+    assert_eq!(inbox["has_more"], true);
+}

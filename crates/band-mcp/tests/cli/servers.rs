@@ -39,7 +39,7 @@ fn the_list_works_however_it_was_pasted() {
 fn a_fault_is_named_and_no_value_is_repeated() {
     for (text, cause) in [
         (r#"[{"name": "a", "url": "hunter2"},]"#, "trailing comma"),
-        (r#"[{“name”: “hunter2”}]"#, "curly quotes"),
+        ("[{“name”: “hunter2”}]", "curly quotes"),
         ("[{name: a, url: hunter2}]", "shell"),
         (r#""hunter2""#, "JSON"),
         (r#"[{"url": "hunter2"}]"#, "entry 1 needs a `name`"),

@@ -158,7 +158,8 @@ fn a_key_file_may_come_from_any_editor() {
 #[test]
 fn the_sandbox_flag_uses_no_real_key_or_address() {
     let mut shell = Shell::new();
-    shell.set("BAND_AGENT_KEY", shell.demo.echo.key().to_owned());
+    let echo = shell.demo.echo.clone();
+    shell.set("BAND_AGENT_KEY", echo.key());
     assert_eq!(shell.run(&format!("--sandbox {WHOAMI}")).json()["handle"], "dana/scout");
     assert_eq!(shell.band.requests("*", ""), 0);
 }

@@ -41,15 +41,16 @@ impl Shell {
     /// With the sandbox's address, and no key.
     pub(crate) fn keyless() -> Self {
         let mut shell = Self::bare();
-        shell.set("BAND_BASE_URL", shell.band.url().to_owned());
+        let url = shell.band.url().to_owned();
+        shell.set("BAND_BASE_URL", url);
         shell
     }
 
     /// With the sandbox's address and both keys.
     pub(crate) fn new() -> Self {
         let mut shell = Self::keyless();
-        shell.set("BAND_AGENT_KEY", shell.demo.agent.key().to_owned());
-        shell.set("BAND_USER_KEY", shell.demo.user.key().to_owned());
+        let (agent, user) = (shell.demo.agent.clone(), shell.demo.user.clone());
+        shell.set("BAND_AGENT_KEY", agent.key()).set("BAND_USER_KEY", user.key());
         shell
     }
 

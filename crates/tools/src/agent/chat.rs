@@ -6,12 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use validator::Validate;
 
-use crate::{
-    Cx, Outcome, Tool,
-    arguments::NewRoom,
-    caller::{Caller, present},
-    message::Draft,
-};
+use crate::{Cx, Outcome, Tool, arguments::NewRoom, body::present, caller::Caller, message::Draft};
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![

@@ -7,7 +7,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{AgentPage, ContactRef, RequestStatus, require},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
 };
 
 const CHECK_REQUESTS: &str = "look with band_list_contact_requests";

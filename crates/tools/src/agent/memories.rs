@@ -10,7 +10,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{Cursor, MemoryFilter, MemorySegment, MemorySystem, MemoryType, number, require},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {

@@ -9,7 +9,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{Cursor, TaskRef, require},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
     failure::Feature,
 };
 

@@ -10,11 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use validator::Validate;
 
-use crate::{
-    Cx, Outcome, Tool,
-    caller::{Caller, present},
-    failure::Feature,
-};
+use crate::{Cx, Outcome, Tool, body::present, caller::Caller, failure::Feature};
 
 /// A call stops after the page that brings it to either, and returns a cursor.
 const MAX_FILES: usize = 100;

@@ -8,7 +8,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{Paging, require},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {

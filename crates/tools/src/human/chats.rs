@@ -10,7 +10,8 @@ use validator::{Validate, ValidationError};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{NewRoom, Paging, require},
-    caller::{Body, Caller, present},
+    body::{Body, present},
+    caller::Caller,
     message::{Draft, postable},
 };
 

@@ -9,7 +9,8 @@ use validator::Validate;
 use crate::{
     Cx, Outcome, Tool,
     arguments::{ContactRef, PageNumber, RequestStatus},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
 };
 
 const REQUESTS: &str = "contacts/requests";

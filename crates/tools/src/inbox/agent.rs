@@ -7,16 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::{Validate, ValidationError};
 
-use super::{
-    survey::Survey,
-    timeline::Message,
-    view::Space,
-    wait::{Patience, Wait},
-};
+use super::{survey::Survey, timeline::Message, view::Space, wait::Wait};
 use crate::{
     Cx, Outcome, Tool,
     arguments::{AgentPage, number, require},
-    caller::{Caller, present},
+    body::present,
+    caller::Caller,
     failure::{Failure, Sent},
     message::Draft,
 };
@@ -105,7 +101,7 @@ struct WaitForMessages {
 }
 
 async fn wait_for_messages(input: WaitForMessages, cx: Cx<InRoom>) -> Outcome {
-    Caller::agent(&cx)?.wait(input.wait).await
+    Caller::agent(&cx)?.wait(&input.wait).await
 }
 
 /// Post a question or a job, and wait until everyone you mention has answered you. Returns `messages`,
@@ -118,11 +114,11 @@ struct Ask {
     message: Draft,
     #[serde(flatten)]
     #[validate(nested)]
-    patience: Patience,
+    wait: Wait,
 }
 
 async fn ask(input: Ask, cx: Cx<InRoom>) -> Outcome {
-    Caller::agent(&cx)?.ask(&input.message, &input.patience).await
+    Caller::agent(&cx)?.ask(&input.message, &input.wait).await
 }
 
 /// See what is waiting for you: the messages that are not marked `processed`, over all your rooms or, if

@@ -3,7 +3,10 @@
 //! No task runs in the background: whichever waiter finds a poll due makes it, and the others read its
 //! snapshot. When the last one leaves, polling has stopped.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use band_mcp_api::Path;
 use band_mcp_engine::InRoom;
@@ -45,6 +48,8 @@ struct State {
     failure: Option<Failure>,
     /// Whether `latest` outlives its listeners, for one who has more to fetch from it.
     kept: bool,
+    /// Where it is meanwhile, for as long as [`Backlogs`] holds it.
+    parked: Weak<Snapshot>,
     /// The lowest floor that the next poll must reach.
     wanted: Option<i64>,
     pace: Pace,
@@ -55,6 +60,7 @@ impl Feed {
         let (mut state, now) = (self.state.lock(), Instant::now());
         if state.listeners == 0 {
             state.pace.wake(now);
+            state.latest = state.parked.upgrade();
         }
         if expects_answer {
             state.pace.expect_answer(now);
@@ -167,9 +173,8 @@ impl Drop for Listener<'_> {
         state.listeners -= 1;
         if state.listeners == 0 {
             state.wanted = None;
-            if !state.kept {
-                state.latest = None;
-            }
+            let latest = state.latest.take().filter(|_| state.kept);
+            state.parked = latest.as_ref().map(Arc::downgrade).unwrap_or_default();
         }
     }
 }
@@ -224,5 +229,18 @@ impl Drop for Polling<'_> {
     fn drop(&mut self) {
         self.0.state.lock().polling = false;
         self.0.changed.notify_waiters();
+    }
+}
+
+/// The two snapshots that were last read only in part, over all rooms. Each may be large.
+#[derive(Default)]
+pub(crate) struct Backlogs(Mutex<[Option<Arc<Snapshot>>; 2]>);
+
+impl Backlogs {
+    pub(super) fn hold(&self, snapshot: Arc<Snapshot>) {
+        let [newer, older] = &mut *self.0.lock();
+        if !newer.as_ref().is_some_and(|newer| Arc::ptr_eq(newer, &snapshot)) {
+            *older = newer.replace(snapshot);
+        }
     }
 }

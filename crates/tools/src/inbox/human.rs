@@ -5,10 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use validator::Validate;
 
-use super::{
-    survey::Survey,
-    wait::{Patience, Wait},
-};
+use super::{survey::Survey, wait::Wait};
 use crate::{Cx, Outcome, Tool, caller::Caller, message::Draft};
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -29,11 +26,11 @@ struct AskInMyChat {
     message: Draft,
     #[serde(flatten)]
     #[validate(nested)]
-    patience: Patience,
+    wait: Wait,
 }
 
 async fn ask_in_my_chat(input: AskInMyChat, cx: Cx<InRoom>) -> Outcome {
-    Caller::human(&cx)?.ask(&input.message, &input.patience).await
+    Caller::human(&cx)?.ask(&input.message, &input.wait).await
 }
 
 /// Wait in one of the user's rooms until someone else speaks. Returns `messages`, and the `after` to pass
@@ -46,7 +43,7 @@ struct WaitInMyChat {
 }
 
 async fn wait_in_my_chat(input: WaitInMyChat, cx: Cx<InRoom>) -> Outcome {
-    Caller::human(&cx)?.wait(input.wait).await
+    Caller::human(&cx)?.wait(&input.wait).await
 }
 
 /// See who awaits the user: in each room's last 100 messages, those that mention the user and came after

@@ -11,11 +11,7 @@ use super::{
     timeline::{MAX_PAGE, Message},
     view::{Space, markers},
 };
-use crate::{
-    Outcome, Scope,
-    arguments::number,
-    caller::{Caller, present},
-};
+use crate::{Outcome, Scope, arguments::number, body::present, caller::Caller};
 
 const ROOMS_AT_ONCE: usize = 8;
 const MAX_FAILED_ROOMS_NAMED: usize = 20;
@@ -34,6 +30,31 @@ struct Unread {
     has_more: bool,
 }
 
+impl Unread {
+    /// Lets go of what no result could hold.
+    fn within_a_result(mut self, limit: usize) -> Self {
+        let share = share_out(&[&self], limit).into_iter().sum();
+        self.has_more |= share < self.messages.len();
+        self.messages.truncate(share);
+        self
+    }
+}
+
+/// How many messages of each room to show. Rooms take turns, so that a busy one hides no other.
+fn share_out(rooms: &[&Unread], limit: usize) -> Vec<usize> {
+    let (mut shares, mut space) = (vec![0; rooms.len()], Space::new());
+    let turns = (0..limit).flat_map(|round| {
+        rooms
+            .iter()
+            .enumerate()
+            .filter_map(move |(room, unread)| Some((room, unread.messages.get(round)?)))
+    });
+    for (room, _) in turns.take(limit).take_while(|(_, message)| space.take(message)) {
+        shares[room] += 1;
+    }
+    shares
+}
+
 impl Caller<'_, AnyRoom> {
     pub(super) async fn survey(&self, input: &Survey) -> Outcome {
         let limit = input.limit as usize;
@@ -48,22 +69,26 @@ impl Caller<'_, AnyRoom> {
         });
         let mut reads = reads.buffered(ROOMS_AT_ONCE).boxed();
 
-        let (mut shown, mut failed, mut space) = (Vec::new(), Vec::new(), Space::new());
-        let (mut has_more, mut checked) = (false, 0);
-        while !has_more && let Some((room, title, unread)) = reads.next().await {
+        let (mut waiting, mut failed, mut checked) = (Vec::new(), Vec::new(), 0);
+        // One room more than could be shown tells that there is more.
+        while waiting.len() <= limit
+            && let Some((room, title, unread)) = reads.next().await
+        {
             checked += 1;
-            let mut unread = match unread {
-                Ok(unread) => unread,
-                Err(error) => {
-                    failed.push((room, error));
-                    continue;
-                }
-            };
-            let fitting = unread.messages.iter().take(limit - shown.len());
-            let fitting = fitting.take_while(|message| space.take(message)).count();
-            has_more = unread.has_more || fitting < unread.messages.len();
-            unread.messages.truncate(fitting);
-            for mut message in self.visiting(&room).show(&unread.messages).await {
+            match unread {
+                Ok(unread) if unread.messages.is_empty() => {}
+                Ok(unread) => waiting.push((room, title, unread.within_a_result(limit))),
+                Err(error) => failed.push((room, error)),
+            }
+        }
+        drop(reads);
+
+        let shares =
+            share_out(&waiting.iter().map(|(.., unread)| unread).collect::<Vec<_>>(), limit);
+        let (mut shown, mut has_more) = (Vec::new(), false);
+        for ((room, title, unread), share) in waiting.iter().zip(shares) {
+            has_more |= unread.has_more || share < unread.messages.len();
+            for mut message in self.visiting(room).show(&unread.messages[..share]).await {
                 message["chat_id"] = json!(room.id());
                 message["chat_title"] = title.clone();
                 shown.push(present(&message));

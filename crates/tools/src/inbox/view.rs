@@ -7,11 +7,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::timeline::Message;
-use crate::{
-    caller::{Caller, present},
-    files,
-    people::Person,
-};
+use crate::{body::present, caller::Caller, files, people::Person};
 
 /// About 20,000 tokens, which is what clients let a result have.
 const MAX_RESULT_BYTES: usize = 60_000;

@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     Outcome, Scope,
-    caller::{Caller, MAX_GATHERED, present},
+    body::present,
+    caller::{Caller, MAX_GATHERED},
     failure::Failure,
     message::Draft,
     people::Person,
@@ -30,7 +31,9 @@ const PROMPT_START: Duration = Duration::from_millis(700);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Deserialize, JsonSchema, Validate)]
-pub(super) struct Patience {
+pub(super) struct Wait {
+    /// The `after` of your last result in this room; without it, only what comes from now on
+    after: Option<String>,
     /// How long to wait; the server's deadline for a call may cut it shorter
     #[serde(default = "default_seconds")]
     #[validate(range(min = 0.0))]
@@ -41,39 +44,23 @@ fn default_seconds() -> f64 {
     45.0
 }
 
-#[derive(Debug, Deserialize, JsonSchema, Validate)]
-pub(super) struct Wait {
-    /// The `after` of your last result in this room; without it, only what comes from now on
-    after: Option<String>,
-    #[serde(flatten)]
-    #[validate(nested)]
-    patience: Patience,
-}
-
 impl Caller<'_, InRoom> {
-    pub(super) async fn wait(&self, input: Wait) -> Outcome {
-        let damaged = || {
-            ToolError::new(
-                "`after` is damaged, or from another room. Copy it exactly from your last result here, \
-                 or leave it out to wait from now on.",
-            )
-        };
-        let conversation = self.conversation();
-        let start =
-            input.after.map(|token| Mark::decode(&token, &conversation).ok_or_else(damaged));
-        let mut hearing = Hearing::new(self, start.transpose()?).await?;
-        match hearing.listen(&input.patience).await {
+    pub(super) async fn wait(&self, input: &Wait) -> Outcome {
+        let mut hearing = Hearing::new(self, self.place(input.after.as_deref())?).await?;
+        match hearing.listen(input.timeout_seconds).await {
             Ok(()) => Reply::json(&hearing.result().await),
             Err(cause) => Ok(hearing.failed("", &cause)),
         }
     }
 
-    pub(super) async fn ask(&self, draft: &Draft, patience: &Patience) -> Outcome {
+    pub(super) async fn ask(&self, draft: &Draft, wait: &Wait) -> Outcome {
+        let earlier = self.place(wait.after.as_deref())?;
         // Taken first, so that no answer can be quicker than it.
         let start = self.end_of_conversation().await;
         let start =
             start.map_err(|why| ToolError::new(format!("The question was not posted. {why}")))?;
-        let mut hearing = Hearing::new(self, Some(start.clone())).await?;
+        let mut hearing =
+            Hearing::new(self, earlier.clone().or_else(|| Some(start.clone()))).await?;
 
         let turn = self.turn().await?;
         let to = self.address(draft).await?;
@@ -86,11 +73,13 @@ impl Caller<'_, InRoom> {
             }
         })?;
         let id = posted.receipt.data()["id"].clone();
-        hearing.start_at(self.before_question(id.as_str(), start));
+        let question = self.before_question(id.as_str(), start);
+        hearing.start_at(earlier.unwrap_or_else(|| question.clone()));
+        hearing.question = Some(question);
         drop(turn);
 
         hearing.awaited = posted.to;
-        match hearing.listen(patience).await {
+        match hearing.listen(wait.timeout_seconds).await {
             Ok(()) => {
                 let mut result = hearing.result().await;
                 result["posted"] = json!({"id": id});
@@ -100,6 +89,16 @@ impl Caller<'_, InRoom> {
                 Ok(hearing.failed("The question was posted, so do not ask it again. ", &cause))
             }
         }
+    }
+
+    fn place(&self, after: Option<&str>) -> Outcome<Option<Mark>> {
+        let damaged = || {
+            ToolError::new(
+                "`after` is damaged, or from another room. Copy it exactly from your last result here, \
+                 or leave it out to hear only what comes from now on.",
+            )
+        };
+        after.map(|token| Mark::decode(token, &self.conversation()).ok_or_else(damaged)).transpose()
     }
 
     /// A call that shares its twin's question shares its start too: its own may lie behind the answer.
@@ -162,6 +161,8 @@ struct Hearing<'a> {
     space: Space,
     /// Those who were asked and have not answered yet.
     awaited: Vec<Person>,
+    /// Where the room stood before the question: nothing up to there answers it.
+    question: Option<Mark>,
     has_more: bool,
 }
 
@@ -176,6 +177,7 @@ impl<'a> Hearing<'a> {
             messages: Vec::new(),
             space: Space::new(),
             awaited: Vec::new(),
+            question: None,
             has_more: false,
         })
     }
@@ -185,11 +187,11 @@ impl<'a> Hearing<'a> {
     }
 
     /// Listens until there is something to return, the time is up, or the server closes.
-    async fn listen(&mut self, patience: &Patience) -> Outcome<()> {
+    async fn listen(&mut self, timeout_seconds: f64) -> Outcome<()> {
         let (band, began) = (self.band, Instant::now());
         let left = band.cx.time_left();
         let reserve = (NAMING_TIME + LAST_POLL_TIME).min(left / 4);
-        let wanted = Duration::try_from_secs_f64(patience.timeout_seconds).unwrap_or(Duration::MAX);
+        let wanted = Duration::try_from_secs_f64(timeout_seconds).unwrap_or(Duration::MAX);
         let length = wanted.min(left.saturating_sub(reserve));
         let (until, latest_end) = (began + length, began + left.saturating_sub(reserve / 2));
 
@@ -232,6 +234,7 @@ impl<'a> Hearing<'a> {
                 }
                 if self.take_in(&snapshot)?.is_break() {
                     if self.has_more {
+                        band.room.band().backlogs().hold(snapshot);
                         listener.keep_snapshot();
                     }
                     return Ok(());
@@ -261,7 +264,9 @@ impl<'a> Hearing<'a> {
                     held_back = Some(message.stamp);
                     break;
                 }
-                self.awaited.retain(|person| Some(person.id.as_str()) != sender);
+                if self.question.as_ref().is_some_and(|question| question.is_new(message.stamp)) {
+                    self.awaited.retain(|person| Some(person.id.as_str()) != sender);
+                }
                 self.messages.push(message.clone());
             }
             seen.push(message.stamp);

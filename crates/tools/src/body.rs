@@ -1,0 +1,57 @@
+//! The JSON that goes to Band and comes back.
+
+use band_mcp_engine::Reply;
+use serde_json::{Value, json};
+
+use crate::Outcome;
+
+/// What Band answered, with whatever fields it had.
+#[derive(Debug, Clone)]
+pub(crate) struct Body(pub(crate) Value);
+
+impl Body {
+    /// What is inside the `data` envelope; all of it, if there is none.
+    pub(crate) fn data(mut self) -> Value {
+        self.0.get_mut("data").map(Value::take).unwrap_or(self.0)
+    }
+
+    /// Fills in a field of the records at `path`. Band's schema gives some fields a single value and lets
+    /// Band leave them out, and callers of the Python server have always seen them.
+    pub(crate) fn with_constant(mut self, path: &[&str], field: &str, constant: &str) -> Self {
+        fn fill(value: &mut Value, path: &[&str], field: &str, constant: &str) {
+            match (value, path) {
+                (Value::Array(items), _) => {
+                    for item in items {
+                        fill(item, path, field, constant);
+                    }
+                }
+                (Value::Object(record), []) => drop(record.entry(field).or_insert(constant.into())),
+                (Value::Object(record), [next, rest @ ..]) => {
+                    if let Some(inner) = record.get_mut(*next) {
+                        fill(inner, rest, field, constant);
+                    }
+                }
+                _ => {}
+            }
+        }
+        fill(&mut self.0, path, field, constant);
+        self
+    }
+
+    pub(crate) fn reply(self) -> Outcome {
+        Reply::json(&self.0)
+    }
+
+    pub(crate) fn reply_with_data(self) -> Outcome {
+        Reply::json(&self.data())
+    }
+}
+
+/// `fields` as an object without its nulls, since Band refuses a null where it takes an absent field.
+pub(crate) fn present(fields: &impl serde::Serialize) -> Value {
+    let mut fields = json!(fields);
+    if let Value::Object(fields) = &mut fields {
+        fields.retain(|_, value| !value.is_null());
+    }
+    fields
+}
