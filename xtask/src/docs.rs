@@ -16,7 +16,7 @@ const OPENING: &str = "\
 <!-- Written by `cargo xtask docs` from the tools' declarations. Edit those, not this. -->
 
 This is what a model reads. `band-mcp tools` lists the tools that your settings select, and `--json` adds
-their schemas. A pin hides `chat_id`; the [embedded server](embedding.md) adds it to every tool.
+their schemas. A pin hides `chat_id`; the [embedded server's](embedding.md) shared endpoint adds it to each of these.
 ";
 
 #[derive(clap::Args)]

@@ -67,6 +67,7 @@ fn requests() -> Vec<Case> {
         case("Request: 512 MiB, chunked", of_size(FAR_ABOVE).chunked(), too_large),
         case("Request: 127 levels", of_depth(127), TAKEN),
         case("Request: 4,000,000 levels", of_depth(4_000_000), too_deep),
+        case("Request: 200,000 keys and values", no_reply(most_values()), TAKEN),
     ]
 }
 
@@ -123,6 +124,7 @@ fn replies() -> Vec<Case> {
     let text = |bytes| letters(bytes).between("\"", "\"");
     let mut values = vec![
         ("16 MiB".to_owned(), text(REPLY - WRAPPING), TAKEN),
+        ("200,000 keys and values".to_owned(), most_values(), TAKEN),
         ("512 MiB".to_owned(), text(FAR_ABOVE), Expect::Refused("16 MiB")),
         ("512 MiB, chunked".to_owned(), text(FAR_ABOVE).chunked(), Expect::Refused("16 MiB")),
     ];
@@ -206,6 +208,12 @@ fn costly_lists(bytes: usize) -> [(&'static str, Payload); 3] {
         ("tiny objects", list(r#"{"":0}"#)),
         ("deep lists", list(&nested(100))),
     ]
+}
+
+/// The costliest list that stays under the limit on keys and values: each item counts as three.
+fn most_values() -> Payload {
+    let item = r#"{"":0},"#;
+    Payload::repeating(item, item.len() * (199_900 / 3)).between("[", "0]")
 }
 
 fn case(name: &str, request: Payload, expect: Expect) -> Case {

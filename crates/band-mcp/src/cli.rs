@@ -63,7 +63,7 @@ pub(crate) enum Command {
     },
     /// Run one tool and print its result
     Call {
-        /// The tool's name
+        /// The tool's name; `band-mcp tools --json` shows each one's arguments
         tool: String,
         /// name=value pairs, a JSON object, or - to read one from stdin
         arguments: Vec<String>,
@@ -119,7 +119,7 @@ pub(crate) struct Flags {
     #[arg(long, global = true, value_name = "ID", help_heading = "Band")]
     pub(crate) room_id: Option<String>,
 
-    /// Whom to act as: agent (the default), human (BAND_MCP_SCOPE)
+    /// Whom to act as: agent (the default), human, or agent,human (BAND_MCP_SCOPE)
     #[arg(long, global = true, value_name = "LIST", help_heading = "Tools")]
     pub(crate) scope: Vec<String>,
     /// More tools: contacts, memory, tasks, inbox, files, all (BAND_MCP_TOOLS)

@@ -86,6 +86,11 @@ impl Registry {
     /// The listed name that `name` may be a slip for.
     pub(crate) fn closest(&self, name: &str) -> Option<&str> {
         let name = clip(name, 2 * MAX_NAME_LENGTH);
+        // People leave a prefix out.
+        let suffix = format!("_{name}");
+        if let Some(tool) = self.listed.iter().find(|tool| tool.name.ends_with(&suffix)) {
+            return Some(&tool.name);
+        }
         let distances =
             self.listed.iter().map(|tool| (strsim::levenshtein(&name, &tool.name), tool));
         let (distance, tool) = distances.min_by_key(|(distance, _)| *distance)?;

@@ -8,14 +8,24 @@ use serde_json::Value;
 
 use crate::{
     app::App,
+    cli::Flags,
     failure::{Failure, Problem},
-    output,
+    logging, output,
     settings::{Loaded, Platform, Settings},
 };
 
+const SERVER_FIX: &str = "check its entry in BAND_MCP_SERVERS. A `url` must be up. A `command` gets only the \
+    variables in its `env`, and BAND_LOG_LEVEL=debug shows its stderr";
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(Loaded { settings, problems, warnings }: Loaded) -> Result<(), Failure> {
+pub(super) async fn run(
+    Loaded { settings, problems, warnings }: Loaded,
+    flags: &Flags,
+) -> Result<(), Failure> {
+    // The report says all that the log would, short of debugging.
+    if settings.log_level >= tracing::Level::DEBUG {
+        logging::start(settings.log_level, flags.log_format.unwrap_or_default(), false);
+    }
     for warning in warnings {
         line("warn", "settings", &warning);
     }
@@ -53,7 +63,7 @@ async fn examine(settings: &Settings, app: &App) -> Result<(), Failure> {
             Ok("it has listed its tools".into())
         } else {
             let why = app.mounts.problem(&mount.name).unwrap_or_default();
-            Err(Problem::new(why, "start that server, or correct its entry in BAND_MCP_SERVERS"))
+            Err(Problem::new(why, SERVER_FIX))
         };
         report.add(&format!("server {}", mount.name), outcome);
     }

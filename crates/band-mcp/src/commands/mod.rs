@@ -28,7 +28,7 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
         Some(Command::Call { tool, arguments }) => {
             call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
         }
-        Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check)).await,
+        Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check), &flags).await,
         Some(Command::Config { client }) => {
             config::run(&settings(&flags, Purpose::Describe)?, &flags, client)
         }

@@ -16,6 +16,13 @@ pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
     let hint = "give --port a free number from 1 to 65535, or leave it out";
     let port = flags.port.as_deref().map_or(Ok(0), |port| port.trim().parse());
     let port = port.map_err(|_| Problem::new("--port is not a port", hint))?;
+    if flags.transport.is_some() {
+        return Err(Problem::new(
+            "`band-mcp sandbox` serves Band's API, not MCP",
+            "for MCP, write --sandbox",
+        )
+        .into());
+    }
     if flags.host.is_some() {
         return Err(Problem::new(
             "the sandbox listens on 127.0.0.1 only, since its keys are public",

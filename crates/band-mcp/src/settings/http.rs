@@ -29,6 +29,13 @@ impl Http {
             }
         });
         if wanted != Some(true) {
+            for given in
+                ["HOST", "PORT"].map(|variable| sources.flag(variable)).into_iter().flatten()
+            {
+                sources
+                    .warnings
+                    .push(format!("{given} is not used on stdio; add --transport http"));
+            }
             return None;
         }
         let host = sources.parsed(

@@ -23,19 +23,18 @@ impl Selection {
         let scopes = match sources.get_even_if_empty("BAND_MCP_SCOPE") {
             None => vec![Scope::Agent],
             Some(given) => {
-                let scopes = choose(sources, &given, Scope::ALL, Scope::name, None);
+                let scopes = choose(sources, &given, Scope::ALL, Scope::name);
                 if scopes.is_empty() {
                     sources.refuse(
                         format!("{given} names no scope"),
-                        "it takes agent, human, or both",
+                        "it takes `agent`, `human` or `agent,human`",
                     );
                 }
                 scopes
             }
         };
         let groups = sources.get("BAND_MCP_TOOLS");
-        let groups =
-            groups.map(|given| choose(sources, &given, Group::ALL, Group::name, Some("all")));
+        let groups = groups.map(|given| choose(sources, &given, Group::ALL, Group::name));
         let mut selection = Self {
             scopes,
             groups: groups.unwrap_or_default(),
@@ -72,8 +71,10 @@ impl Selection {
             let may_be_mounted =
                 text.contains("__") || (text.contains('*') && !text.starts_with("band_"));
             if !may_be_mounted && !names().any(|name| pattern.matches(name)) {
-                let cause =
-                    format!("{given}: {} matches none of the selected tools", quoted(&text));
+                let cause = format!(
+                    "{given}: {} matches none of the tools of this --scope and --tools",
+                    quoted(&text)
+                );
                 sources.warnings.push(with_suggestion(cause, closest(&text, names())));
             }
             pattern
@@ -82,24 +83,21 @@ impl Selection {
     }
 }
 
-/// Those of `all` that the list names. `everything` is a word that names them all.
+/// Those of `all` that the list names. The word `all` does.
 fn choose<T: Copy>(
     sources: &mut Sources,
     given: &Given,
     all: &[T],
     name: fn(T) -> &'static str,
-    everything: Option<&'static str>,
 ) -> Vec<T> {
     let typed = split_list(&given.raw.to_lowercase());
-    let known: Vec<_> = all.iter().copied().map(name).chain(everything).collect();
+    let known: Vec<_> = all.iter().copied().map(name).chain(["all"]).collect();
     for word in typed.iter().filter(|word| !known.contains(&word.as_str())) {
         let cause =
             format!("{given}: {} is ignored, as it is none of {}", quoted(word), known.join(", "));
         sources.warnings.push(with_suggestion(cause, closest(word, known.iter().copied())));
     }
-    let chosen = |item: &T| {
-        typed.iter().any(|word| word == name(*item) || Some(word.as_str()) == everything)
-    };
+    let chosen = |item: &T| typed.iter().any(|word| word == name(*item) || word == "all");
     all.iter().copied().filter(chosen).collect()
 }
 

@@ -151,6 +151,10 @@ impl Sources {
         }
     }
 
+    pub(super) fn flag(&self, variable: &'static str) -> Option<Given> {
+        Some(Given { variable, origin: Origin::Flag, raw: self.flags.get(variable)?.clone() })
+    }
+
     pub(super) fn is_implicit(&mut self, variable: &'static str) -> bool {
         self.get(variable).is_some_and(|given| given.origin == Origin::ImplicitFile)
     }

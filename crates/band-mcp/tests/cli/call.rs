@@ -55,6 +55,7 @@ fn a_tool_that_is_not_on_offer_says_what_would_offer_it() {
         ("call band_ask", "add --tools inbox"),
         ("call band_list_my_contacts", "add --scope human --tools contacts"),
         ("--read-only call band_create_chatroom", "--read-only"),
+        ("call send_event", "Did you mean `band_send_event`?"),
         ("call band_send_mesage", "Did you mean `band_send_message`?"),
     ] {
         let ran = shell.run(line);

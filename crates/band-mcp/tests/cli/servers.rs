@@ -122,3 +122,17 @@ fn a_signal_leaves_no_child_behind() {
         assert!((0..1_000).any(has_ended), "{signal} left a child behind");
     }
 }
+
+#[test]
+fn doctor_shows_why_a_child_ended_when_asked_to() {
+    let mut shell = Shell::new();
+    let keyless = json!([{"name": "keyless", "command": env!("CARGO_BIN_EXE_band-mcp")}]);
+    let report = shell
+        .set("BAND_MCP_SERVERS", keyless.to_string())
+        .set("BAND_LOG_LEVEL", "debug")
+        .run("doctor");
+    assert!(
+        report.status == 1 && report.stderr.contains("BAND_AGENT_KEY is not set"),
+        "{report:#?}"
+    );
+}

@@ -188,3 +188,11 @@ fn a_key_may_come_through_a_pipe() {
     std::thread::spawn(move || std::fs::write(pipe, key));
     assert_eq!(shell.run(WHOAMI).json()["handle"], "dana/scout");
 }
+
+#[test]
+fn a_flag_that_does_nothing_here_says_so() {
+    let shell = Shell::new();
+    assert!(shell.run("--port 9123").stderr.contains("add --transport http"));
+    shell.run("sandbox --transport http").refused(&["--sandbox"]);
+    assert_eq!(shell.tools("--scope all"), shell.tools("--scope agent,human"));
+}

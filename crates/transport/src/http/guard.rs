@@ -31,7 +31,7 @@ const BAD_ORIGIN: Refusal = Refusal(
 /// A room that is not open gets the same answer, so that nobody can probe for rooms.
 const BAD_TOKEN: Refusal = Refusal(
     StatusCode::UNAUTHORIZED,
-    "Send this endpoint's token as `Authorization: Bearer <token>`. A room's token ends when the room is closed.",
+    "Send this endpoint's token as `Authorization: Bearer <token>`: the command's BAND_MCP_TOKEN, or that of a room that is still open.",
 );
 const STALLED: Refusal = Refusal(
     StatusCode::REQUEST_TIMEOUT,
