@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, fmt};
 
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ErrorData, RequestId,
+    ServerJsonRpcMessage,
+};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -20,9 +23,14 @@ pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     let bytes = without_bom(bytes);
-    let mended = mend_arguments(bytes);
-    let bytes = mended.as_deref().unwrap_or(bytes);
     check_size(bytes)?;
+    if let Some(call) = decode_call(bytes) {
+        return Ok(call);
+    }
+    let mended = mend_arguments(bytes);
+    // Mending may have turned text into values.
+    mended.as_deref().map_or(Ok(()), check_size)?;
+    let bytes = mended.as_deref().unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|_| {
         let error = match serde_json::from_slice(bytes) {
             Ok(Value::Array(_)) => ErrorData::invalid_request(
@@ -35,6 +43,30 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
         };
         Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
     })
+}
+
+/// Nearly every message is a tool call, and rmcp would buffer it and try every other method first.
+fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Envelope<'a> {
+        jsonrpc: &'a str,
+        id: RequestId,
+        method: &'a str,
+        params: CallToolRequestParams,
+    }
+
+    let Ok(Envelope { jsonrpc: "2.0", id, method: "tools/call", mut params }) =
+        serde_json::from_slice(bytes)
+    else {
+        return None;
+    };
+    let meta = params.meta.take();
+    let mut call = CallToolRequest::new(params);
+    if let Some(meta) = meta {
+        call.extensions.insert(meta);
+    }
+    Some(ClientJsonRpcMessage::request(call.into(), id))
 }
 
 /// Refuses, unparsed, a request that would take too much memory.
