@@ -121,5 +121,7 @@ fn short_hash(parts: &[&[u8]]) -> [u8; 4] {
     [a, b, c, d]
 }
 
+// Spelled out, since the fuzz target includes this file by its path.
 #[cfg(test)]
+#[path = "mark/tests.rs"]
 mod tests;
