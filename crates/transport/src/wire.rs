@@ -3,8 +3,8 @@
 use std::{borrow::Cow, fmt};
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ErrorData, RequestId,
-    ServerJsonRpcMessage,
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ErrorData, JsonObject, RequestId,
+    RequestMetaObject, ServerJsonRpcMessage,
 };
 use serde::{
     Deserialize, Deserializer,
@@ -53,16 +53,25 @@ fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
         jsonrpc: &'a str,
         id: RequestId,
         method: &'a str,
-        params: CallToolRequestParams,
+        params: Params,
+    }
+    // No field is skipped, since serde would then not check what is in it.
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Params {
+        name: String,
+        arguments: JsonObject,
+        #[serde(rename = "_meta")]
+        meta: Option<RequestMetaObject>,
     }
 
-    let Ok(Envelope { jsonrpc: "2.0", id, method: "tools/call", mut params }) =
+    let Ok(Envelope { jsonrpc: "2.0", id, method: "tools/call", params }) =
         serde_json::from_slice(bytes)
     else {
         return None;
     };
-    let meta = params.meta.take();
-    let mut call = CallToolRequest::new(params);
+    let Params { name, arguments, meta } = params;
+    let mut call = CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
     if let Some(meta) = meta {
         call.extensions.insert(meta);
     }
@@ -200,6 +209,16 @@ mod tests {
     use serde_json::json;
 
     use super::{decode, encode};
+
+    #[test]
+    fn a_call_is_refused_for_what_is_not_json_in_a_field_that_nobody_reads() {
+        let start = br#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"a","arguments":{},"x":"#;
+        let call = |value: &[u8]| decode(&[start, value, b"}}"].concat());
+        assert!(call(b"1").is_ok());
+        for value in [&b"\"\xff\""[..], br#""\ud800""#, b"1e999"] {
+            assert!(encode(&call(value).unwrap_err()).unwrap().contains("-32700"));
+        }
+    }
 
     #[test]
     fn tiny_values_are_counted_and_what_is_inside_text_is_not() {
