@@ -1,13 +1,14 @@
 use std::time::Duration;
 
 use http::StatusCode;
+use tokio_util::sync::CancellationToken;
 
 use crate::traffic::Filter;
 
 /// Something that goes wrong with requests, once [injected](crate::Sandbox::inject).
 ///
 /// A fault hits every request until it is narrowed or limited. When several match a request, the
-/// delays add up, and of the others only the one injected first strikes and is used up.
+/// holds and delays add up, and of the others only the one injected first strikes and is used up.
 ///
 /// ```
 /// use std::time::Duration;
@@ -26,9 +27,28 @@ pub struct Fault {
     chance: Option<(f64, fastrand::Rng)>,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// Lets the requests of a [`Fault::hold`] go on, when it is released or dropped.
+#[derive(Debug)]
+#[must_use = "dropping the gate releases it"]
+pub struct Gate(CancellationToken);
+
+impl Gate {
+    /// Lets the held requests go on, and holds no more.
+    pub fn release(&self) {
+        self.0.cancel();
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+#[derive(Clone, Debug)]
 enum Effect {
     Delay(Duration),
+    Hold(CancellationToken),
     Fail { failure: Failure, after_storing: bool },
 }
 
@@ -44,6 +64,14 @@ impl Fault {
     /// Waits before handling the request. It is handled even if its client hangs up meanwhile.
     pub fn delay(by: Duration) -> Self {
         Self::new(Effect::Delay(by))
+    }
+
+    /// Keeps the request waiting until the gate is released. It counts in
+    /// [`requests`](crate::Sandbox::requests) from its arrival, and is handled even if its client
+    /// hangs up meanwhile.
+    pub fn hold() -> (Self, Gate) {
+        let released = CancellationToken::new();
+        (Self::new(Effect::Hold(released.clone())), Gate(released))
     }
 
     /// Answers 429 and stores nothing. `Retry-After` is rounded up to whole seconds.
@@ -117,8 +145,9 @@ impl Failure {
 pub(crate) struct Faults(Vec<Fault>);
 
 /// What the faults have in store for one request.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Fate {
+    pub gates: Vec<CancellationToken>,
     pub delay: Duration,
     pub failure: Option<Failure>,
     pub after_storing: bool,
@@ -137,8 +166,8 @@ impl Faults {
         self.0.retain(|fault| fault.remaining != Some(0));
         let mut fate = Fate::default();
         for fault in &mut self.0 {
-            let effect = fault.effect;
-            match effect {
+            match fault.effect.clone() {
+                Effect::Hold(gate) if fault.strikes(method, path) => fate.gates.push(gate),
                 Effect::Delay(by) if fault.strikes(method, path) => {
                     fate.delay = fate.delay.saturating_add(by);
                 }

@@ -49,7 +49,7 @@ mod world;
 pub use self::{
     account::Account,
     demo::Demo,
-    fault::Fault,
+    fault::{Fault, Gate},
     room::{Message, Room},
     sandbox::{Feature, Sandbox},
 };

@@ -123,7 +123,7 @@ impl Sandbox {
         self.platform.faults.lock().add(fault);
     }
 
-    /// Ends every fault. Requests that are already being delayed stay so.
+    /// Ends every fault. Requests that are already delayed or held stay so.
     pub fn clear_faults(&self) {
         self.platform.faults.lock().clear();
     }

@@ -71,14 +71,17 @@ async fn respond(
     platform.traffic.lock().record(&head.method, head.uri.path());
 
     let request = Request::from_parts(head, body);
-    let reply = if fate.delay.is_zero() {
-        handle(&platform, &request, fate)
+    let reply = if fate.gates.is_empty() && fate.delay.is_zero() {
+        handle(&platform, &request, &fate)
     } else {
         // Hyper drops this future when the client hangs up; a task of its own goes on.
         let shared = Arc::clone(&platform);
         let delayed = platform.spawn(async move {
+            for gate in &fate.gates {
+                gate.cancelled().await;
+            }
             tokio::time::sleep(fate.delay).await;
-            handle(&shared, &request, fate)
+            handle(&shared, &request, &fate)
         });
         delayed.await.ok().flatten().ok_or(HangUp)?
     };
@@ -96,7 +99,7 @@ async fn read_at_most(limit: usize, body: Incoming) -> Result<Option<Bytes>, Han
     }
 }
 
-fn handle(platform: &Platform, request: &Request<Bytes>, fate: Fate) -> Result<Reply, HangUp> {
+fn handle(platform: &Platform, request: &Request<Bytes>, fate: &Fate) -> Result<Reply, HangUp> {
     let run = || platform.with(|world| api::handle(world, request));
     let Some(failure) = fate.failure else { return Ok(run()) };
     if fate.after_storing {

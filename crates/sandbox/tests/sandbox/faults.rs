@@ -110,3 +110,25 @@ async fn a_delayed_request_is_stored_though_its_client_has_gone() {
     sending.abort();
     eventually(|| scene.room.transcript() == ["dana/scout: @dana Hi"]).await;
 }
+
+#[tokio::test]
+async fn a_held_request_waits_for_its_gate_though_its_client_has_gone() {
+    let scene = Scene::new().await;
+    let scout = scene.inside(&scene.scout);
+    let (fault, gate) = Fault::hold();
+    scene.band.inject(fault.on("POST", "/messages"));
+    let post = |text| {
+        tokio::spawn(scout.request("POST", "messages").json(&message(text, &scene.dana)).send())
+    };
+
+    let (patient, gone) = (post("Patient"), post("Gone"));
+    eventually(|| scene.band.requests("POST", "/messages") == 2).await;
+    gone.abort();
+    scout.get("context").await.data();
+    assert!(scene.room.messages().is_empty());
+
+    gate.release();
+    assert_eq!(patient.await.unwrap().unwrap().status(), 201);
+    scout.say("Later", &scene.dana).await.data();
+    eventually(|| scene.room.messages().len() == 3).await;
+}
