@@ -2,7 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-use url::{Host, Url};
+use band_mcp_sanitize::is_loopback_host;
+use url::Url;
 
 pub(crate) const API_PREFIX: &str = "/api/v1";
 
@@ -41,11 +42,7 @@ impl FromStr for BaseUrl {
         if url.query().is_some() || url.fragment().is_some() {
             return Err(InvalidBaseUrl("it must not hold a `?` or a `#`"));
         }
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(ip)) => ip.is_loopback(),
-            Some(Host::Ipv6(ip)) => ip.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
+        let is_loopback = url.host_str().is_some_and(is_loopback_host);
         let path = url.path().trim_end_matches('/');
         let path = path.strip_suffix(API_PREFIX).unwrap_or(path).trim_end_matches('/');
         Ok(Self { text: url.origin().ascii_serialization() + path, is_loopback })

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
+use band_mcp_sanitize::{MIN_SECRET_LENGTH, exceeds_value_limit, redact_json};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -11,8 +12,6 @@ use tokio::time::{Instant, timeout_at};
 use crate::{Error, Refusal, error::root_cause};
 
 const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
-/// A shorter key could not be told from ordinary words.
-const MIN_HIDDEN_KEY_LENGTH: usize = 8;
 /// Short enough for a caller to add to the clock.
 const MAX_RETRY_AFTER: Duration = Duration::from_hours(24 * 365);
 
@@ -57,7 +56,7 @@ impl Response {
     /// # Errors
     /// If the body is empty, not JSON, or has too many values.
     pub fn json(&self) -> Result<Value, Error> {
-        if is_crowded(&self.body) {
+        if exceeds_value_limit(&self.body) {
             return Err(Error::TooLarge);
         }
         let text = str::from_utf8(&self.body)
@@ -66,13 +65,13 @@ impl Response {
             .map_err(|_| Error::NotJson(self.status))?;
         // Only an escape could spell the key in a way that the text does not show.
         if let Some(key) = self.key().filter(|key| text.contains('\\') || text.contains(key)) {
-            hide(key, &mut json);
+            redact_json(&mut json, &[key]);
         }
         Ok(json)
     }
 
     fn key(&self) -> Option<&str> {
-        Some(self.key.expose_secret()).filter(|key| key.len() >= MIN_HIDDEN_KEY_LENGTH)
+        Some(self.key.expose_secret()).filter(|key| key.len() >= MIN_SECRET_LENGTH)
     }
 
     fn retry_after(&self) -> Option<Duration> {
@@ -92,23 +91,6 @@ impl Response {
 impl std::fmt::Debug for Response {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Response").field("status", &self.status).finish_non_exhaustive()
-    }
-}
-
-/// Works on parsed text, since JSON has many ways to spell one character.
-fn hide(key: &str, json: &mut Value) {
-    let hidden = |text: &str| text.replace(key, "[redacted]");
-    match json {
-        Value::String(text) if text.contains(key) => *text = hidden(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| hide(key, item)),
-        Value::Object(fields) => {
-            if fields.keys().any(|name| name.contains(key)) {
-                let renamed = std::mem::take(fields).into_iter();
-                *fields = renamed.map(|(name, value)| (hidden(&name), value)).collect();
-            }
-            fields.values_mut().for_each(|value| hide(key, value));
-        }
-        _ => {}
     }
 }
 
@@ -150,18 +132,4 @@ async fn read_body(head: &mut reqwest::Response) -> Result<Vec<u8>, Error> {
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-/// Whether `json` has more than 200,000 keys and values. Parsed, tiny ones take hundreds of times their
-/// size, so the limit on bytes alone would not bound the memory.
-fn is_crowded(json: &[u8]) -> bool {
-    const MAX_VALUES: usize = 200_000;
-
-    let (mut in_text, mut escaped) = (false, false);
-    let mut starts = json.iter().filter(|&&byte| {
-        in_text ^= byte == b'"' && !escaped;
-        escaped = in_text && byte == b'\\' && !escaped;
-        !in_text && matches!(byte, b',' | b':' | b'[' | b'{')
-    });
-    json.len() > MAX_VALUES && starts.nth(MAX_VALUES - 1).is_some()
 }

@@ -4,19 +4,19 @@
 //! stop the server.
 
 use std::{
-    borrow::Cow,
     io::{self, Write},
     sync::LazyLock,
     thread,
     time::Duration,
 };
 
+// Errors quote what was typed, and people paste keys into the wrong setting.
+pub(crate) use band_mcp_sanitize::hide_keys;
 use parking_lot::{Condvar, Mutex};
 
 /// Past this much unwritten text, lines are dropped.
 const MAX_BACKLOG_BYTES: usize = 1024 * 1024;
 const FLUSH_TIME: Duration = Duration::from_millis(500);
-const KEY_PREFIXES: [&str; 4] = ["band_a_", "band_u_", "thnv_a_", "thnv_u_"];
 
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { text: String::new(), writing: false });
 static CHANGED: Condvar = Condvar::new();
@@ -63,20 +63,4 @@ fn write_backlog() {
         };
         let _ = io::stderr().write_all(text.as_bytes());
     }
-}
-
-/// Errors quote what was typed, and people paste keys into the wrong setting.
-pub(crate) fn hide_keys(text: &str) -> Cow<'_, str> {
-    let mut text = Cow::from(text);
-    for prefix in KEY_PREFIXES {
-        if text.contains(prefix) {
-            let mut parts = text.split(prefix);
-            let start = parts.next().unwrap_or_default().to_owned();
-            let in_key = |c: char| c.is_ascii_alphanumeric() || "_-+/=…".contains(c);
-            text = parts
-                .fold(start, |shown, part| shown + prefix + "…" + part.trim_start_matches(in_key))
-                .into();
-        }
-    }
-    text
 }

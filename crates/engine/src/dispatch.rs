@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use band_mcp_sanitize::MAX_JSON_TEXT_BYTES;
 use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -21,7 +22,7 @@ use crate::{
     record::{Outcome, Record},
     registry::Registration,
     slots::Lane,
-    text::{MAX_JSON_TEXT_BYTES, clip},
+    text::clip,
     tool::{Conduct, Run},
 };
 

@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 
-/// How much JSON is read out of text in one call. Parsed, it can take a hundred times its size.
-pub(crate) const MAX_JSON_TEXT_BYTES: usize = 1024 * 1024;
-
 /// At most `limit` characters of `text`, the last of them an ellipsis if any were cut.
 pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     let mut tail = text.char_indices().skip(limit.saturating_sub(1));

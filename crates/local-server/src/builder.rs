@@ -138,7 +138,7 @@ impl Builder {
             None => bind(self.address, self.ports).await?,
         };
         let address = listener.local_addr().map_err(StartError::Listener)?;
-        if !self.needs_token && !address.ip().to_canonical().is_loopback() {
+        if !self.needs_token && !band_mcp_sanitize::is_loopback(address.ip()) {
             let rule = format!("{} is beyond loopback, so the server needs a token", address.ip());
             return Err(StartError::InvalidSetting(rule));
         }

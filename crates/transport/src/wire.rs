@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
+use band_mcp_sanitize::{MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit};
 use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ErrorData, JsonObject, RequestId,
     RequestMetaObject, ServerJsonRpcMessage,
@@ -16,7 +17,6 @@ use serde_json::{Value, value::RawValue};
 pub(crate) const MAX_REQUEST_BYTES: usize = 8 * 1024 * 1024;
 pub(crate) const TOO_LARGE: &str = "The request is larger than the limit of 8 MiB.";
 const TOO_DEEP: &str = "The request reaches the limit of 128 levels of nesting.";
-const MAX_VALUES: usize = 200_000;
 
 /// A message that could not be read, as the error that answers it.
 pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
@@ -80,10 +80,10 @@ fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
 
 /// Refuses, unparsed, a request that would take too much memory.
 pub(crate) fn check_size(message: &[u8]) -> Result<(), Rejection> {
-    if !is_crowded(message) {
+    if !exceeds_value_limit(message) {
         return Ok(());
     }
-    let error = match serde_json::from_slice::<Value>(&message[..MAX_VALUES]) {
+    let error = match serde_json::from_slice::<Value>(&message[..MAX_JSON_VALUES]) {
         Err(error) if is_too_deep(&error) => ErrorData::parse_error(TOO_DEEP, None),
         _ => ErrorData::invalid_request(
             "The request is over the limit of 200,000 JSON keys and values.",
@@ -95,18 +95,6 @@ pub(crate) fn check_size(message: &[u8]) -> Result<(), Rejection> {
 
 fn is_too_deep(error: &serde_json::Error) -> bool {
     error.to_string().starts_with("recursion limit")
-}
-
-/// Whether `json` has more than 200,000 keys and values. Parsed, tiny ones take hundreds of times their
-/// size, so the limit on bytes alone would not bound the memory.
-pub(crate) fn is_crowded(json: &[u8]) -> bool {
-    let (mut in_text, mut escaped) = (false, false);
-    let mut starts = json.iter().filter(|&&byte| {
-        in_text ^= byte == b'"' && !escaped;
-        escaped = in_text && byte == b'\\' && !escaped;
-        !in_text && matches!(byte, b',' | b':' | b'[' | b'{')
-    });
-    json.len() > MAX_VALUES && starts.nth(MAX_VALUES - 1).is_some()
 }
 
 /// The call with an object for `arguments`, if it has a null or an object as JSON text there.
@@ -148,17 +136,6 @@ pub(crate) fn encode(message: &ServerJsonRpcMessage) -> serde_json::Result<Strin
     Ok(match escape_line_ends(&json) {
         Cow::Owned(escaped) => escaped,
         Cow::Borrowed(_) => json,
-    })
-}
-
-/// JSON allows these raw, but the line readers of Python and Java end a line at them.
-pub(crate) fn escape_line_ends(json: &str) -> Cow<'_, str> {
-    if json.is_ascii() {
-        return json.into();
-    }
-    let escapes = [('\u{85}', "\\u0085"), ('\u{2028}', "\\u2028"), ('\u{2029}', "\\u2029")];
-    escapes.into_iter().fold(json.into(), |json, (raw, escaped)| {
-        if json.contains(raw) { json.replace(raw, escaped).into() } else { json }
     })
 }
 

@@ -9,14 +9,15 @@ use std::{
 use serde_json::Value;
 
 /// Each package, and those of ours that it uses.
-const USES: [(&str, &[&str]); 7] = [
-    ("band-mcp-engine", &[]),
-    ("band-mcp-api", &[]),
+const USES: [(&str, &[&str]); 8] = [
+    ("band-mcp-sanitize", &[]),
+    ("band-mcp-engine", &["sanitize"]),
+    ("band-mcp-api", &["sanitize"]),
     ("band-mcp-sandbox", &[]),
     ("band-mcp-tools", &["api", "engine"]),
-    ("band-mcp-transport", &["engine"]),
-    ("band-mcp-local-server", &["engine", "transport"]),
-    ("band-mcp", &["api", "engine", "sandbox", "tools", "transport"]),
+    ("band-mcp-transport", &["engine", "sanitize"]),
+    ("band-mcp-local-server", &["engine", "sanitize", "transport"]),
+    ("band-mcp", &["api", "engine", "sandbox", "sanitize", "tools", "transport"]),
 ];
 const TLS: [&str; 6] = ["rustls", "native-tls", "openssl", "aws-lc-rs", "ring", "webpki-roots"];
 
@@ -75,6 +76,7 @@ fn each_crate_uses_just_the_crates_of_its_row() {
 fn no_crate_builds_what_it_must_never_know() {
     let without_tls = |others: &[&'static str]| [others, &TLS].concat();
     for (package, unknown) in [
+        ("band-mcp-sanitize", without_tls(&["rmcp", "http", "tokio"])),
         ("band-mcp-engine", without_tls(&["rmcp", "axum", "http", "hyper", "reqwest"])),
         ("band-mcp-api", vec!["rmcp", "axum"]),
         ("band-mcp-tools", vec!["rmcp", "axum"]),
@@ -82,7 +84,7 @@ fn no_crate_builds_what_it_must_never_know() {
         ("band-mcp-local-server", without_tls(&["reqwest", "signal-hook-registry"])),
     ] {
         let tree = tree(package);
-        assert!(tree.contains("tokio"), "the tree of {package} was misread: {tree:?}");
+        assert!(tree.contains("serde_json"), "the tree of {package} was misread: {tree:?}");
         let known: Vec<_> = unknown.iter().filter(|name| tree.contains(**name)).collect();
         assert!(known.is_empty(), "{package} builds {known:?}");
     }

@@ -56,7 +56,7 @@ impl Http {
 
         let token = read_token(sources);
         let no_auth = sources.switch("BAND_MCP_NO_AUTH").unwrap_or(false);
-        let is_public = !address.ip().to_canonical().is_loopback();
+        let is_public = !band_mcp_sanitize::is_loopback(address.ip());
         if is_public && token.is_none() && !no_auth {
             sources.refuse(
                 format!("listening on {} without a token would lend your Band key to the network", address.ip()),

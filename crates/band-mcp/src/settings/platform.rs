@@ -30,7 +30,7 @@ struct KeyKind {
 impl KeyKind {
     fn of(scope: Scope) -> Self {
         if scope == Scope::Agent {
-            let foreign = (["band_u_", "thnv_u_"], "a user's key, not an agent's");
+            let foreign = (band_mcp_sanitize::USER_KEY_PREFIXES, "a user's key, not an agent's");
             Self {
                 variable: "BAND_AGENT_KEY",
                 file_variable: "BAND_AGENT_KEY_FILE",
@@ -38,7 +38,7 @@ impl KeyKind {
                 foreign,
             }
         } else {
-            let foreign = (["band_a_", "thnv_a_"], "an agent's key, not a user's");
+            let foreign = (band_mcp_sanitize::AGENT_KEY_PREFIXES, "an agent's key, not a user's");
             Self {
                 variable: "BAND_USER_KEY",
                 file_variable: "BAND_USER_KEY_FILE",

@@ -75,8 +75,8 @@ async fn no_key_reaches_the_log_the_room_or_stderr() {
     let registered = client.ok("band_register_my_agent", agent).await;
     let new_key = registered["data"]["credentials"]["api_key"].as_str().unwrap();
     assert!(new_key.starts_with("band_a_"), "the caller must get it");
-    let careless =
-        json!({"reason": format!("Mine is {}", world.scout.key()), "password": "hunter2!"});
+    let reason = format!("Mine is {}", world.scout.key());
+    let careless = json!({"reason": reason, "password": "hunter2!", "passphrase": "correct horse"});
     client.ok("band_no_reply", careless).await;
     process.stop().await;
 
@@ -84,7 +84,7 @@ async fn no_key_reaches_the_log_the_room_or_stderr() {
     assert_says!(process.read(LOG), "Clerk", "Mine is [redacted]");
     assert_says!(narration, "Clerk", "Mine is [redacted]");
     for place in [process.read(LOG), narration, process.read("stderr")] {
-        for secret in [new_key, world.scout.key(), world.dana.key(), "hunter2!"] {
+        for secret in [new_key, world.scout.key(), world.dana.key(), "hunter2!", "correct horse"] {
             assert!(!place.contains(secret), "{secret} is in {place}");
         }
     }

@@ -20,7 +20,6 @@
 //! # }
 //! ```
 
-mod redact;
 mod strip;
 
 use std::{
@@ -28,6 +27,7 @@ use std::{
     time::SystemTime,
 };
 
+use band_mcp_sanitize::{Redactor, replace_strings};
 use parking_lot::RwLock;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
@@ -36,7 +36,6 @@ use tokio::sync::broadcast::{
     error::{RecvError, TryRecvError},
 };
 
-use self::redact::Redactor;
 pub use self::strip::strip;
 use crate::{Content, JsonObject, Reply, RoomId, text::clip};
 
@@ -46,6 +45,8 @@ pub const ID_PREFIX: &str = "bandmcp_";
 /// How many events a listener may fall behind.
 const BACKLOG: usize = 4096;
 const MAX_RESULT_BLOCKS: usize = 8;
+const MAX_TEXT_LENGTH: usize = 16_384;
+const MAX_INPUT_BYTES: usize = 60_000;
 
 /// One moment of one call.
 #[derive(Debug, Clone)]
@@ -170,19 +171,19 @@ impl Hub {
     pub(crate) fn publish_use(&self, call: &Use, server: &str, tool: &str, input: &JsonObject) {
         let block = Block::Use {
             id: call.id.clone(),
-            name: clip(&self.redactor.read_recursive().text(tool), 128).into_owned(),
+            name: self.text(tool, 128),
             server_name: server.into(),
-            input: self.redactor.read_recursive().input(input),
+            input: self.input(input),
         };
         self.publish(call, block);
     }
 
     pub(crate) fn publish_result(&self, call: &Use, reply: &Reply) {
         let describe = |block: &Content| match block {
-            Content::Text(text) => self.redactor.read_recursive().text(text),
+            Content::Text(text) => self.text(text, MAX_TEXT_LENGTH),
             Content::Image { mime_type, .. } => format!("[image, {}]", clip(mime_type, 64)),
             Content::Other(block) => match block["text"].as_str() {
-                Some(text) => self.redactor.read_recursive().text(text),
+                Some(text) => self.text(text, MAX_TEXT_LENGTH),
                 None => format!("[{}]", clip(block["type"].as_str().unwrap_or("block"), 64)),
             },
         };
@@ -195,11 +196,25 @@ impl Hub {
         self.publish(call, Block::Result { tool_use_id, is_error: reply.is_error, content });
     }
 
+    /// Redacts before it cuts, or the start of a secret could survive.
+    fn text(&self, text: &str, limit: usize) -> String {
+        clip(&self.redactor.read().text(text), limit).into_owned()
+    }
+
+    fn input(&self, input: &JsonObject) -> Value {
+        let mut input = self.redactor.read().object(input);
+        replace_strings(&mut input, &|text| clip(text, MAX_TEXT_LENGTH));
+        match input.to_string().len() {
+            bytes if bytes > MAX_INPUT_BYTES => json!({"omitted": format!("{bytes} bytes")}),
+            _ => input,
+        }
+    }
+
     fn publish(&self, call: &Use, block: Block) {
         let room = call
             .room
             .as_ref()
-            .and_then(|room| self.redactor.read_recursive().text(room.as_str()).parse().ok());
+            .and_then(|room| self.text(room.as_str(), MAX_TEXT_LENGTH).parse().ok());
         if let Some(events) = self.events.get() {
             // The last listener may have left since the call began.
             let _ = events.send(Arc::new(Event {

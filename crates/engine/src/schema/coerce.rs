@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use band_mcp_sanitize::MAX_JSON_TEXT_BYTES;
 use serde_json::{Number, Value};
 
 use super::{Node, Origin, Type};
 use crate::{
     JsonObject, ToolError,
-    text::{MAX_JSON_TEXT_BYTES, clip, name_list},
+    text::{clip, name_list},
 };
 
 /// Beyond this, a float no longer tells one whole number from the next.

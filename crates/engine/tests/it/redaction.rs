@@ -26,6 +26,7 @@ fn a_secret_is_hidden_wherever_it_stands_while_the_tool_and_the_caller_see_it() 
         json!({SECRET: 1}),
         json!({"text": "Use band_a_sesame-1 or thnv_u_sesame+2."}),
         json!({"list": [{"X-Api-Key": "sesame", "refresh_token": ["sesame"]}]}),
+        json!({"passphrase": "sesame"}),
         json!({"as_text": r#"{"password": "sesame"}"#}),
         json!({"as_text": json!({"word": SECRET}).to_string()}),
         json!({"at_the_cut": format!("{}{SECRET}", "x".repeat(16_372))}),

@@ -8,6 +8,7 @@ use std::{
     },
 };
 
+use band_mcp_sanitize::exceeds_value_limit;
 use futures::{StreamExt, stream::BoxStream};
 use http::{StatusCode, header::CONTENT_TYPE};
 use reqwest::Response;
@@ -18,7 +19,6 @@ use rmcp::{
 use sse_stream::{Sse, SseStream};
 
 use super::{MAX_REPLY_BYTES, channel::Exchange, failure::Failure};
-use crate::wire;
 
 pub(super) async fn read(
     response: Response,
@@ -53,7 +53,7 @@ fn check(json: &[u8]) -> Result<(), Failure> {
     if json.len() > MAX_REPLY_BYTES {
         return Err(Failure::TooLarge);
     }
-    if wire::is_crowded(json) { Err(Failure::Crowded) } else { Ok(()) }
+    if exceeds_value_limit(json) { Err(Failure::Crowded) } else { Ok(()) }
 }
 
 async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {

@@ -3,14 +3,14 @@
 use std::{
     collections::{HashMap, HashSet},
     io,
-    net::IpAddr,
     sync::Arc,
     time::Duration,
 };
 
+use band_mcp_sanitize::is_loopback_host;
 use http::{HeaderName, HeaderValue};
 use tokio::{sync::OnceCell, task::spawn_blocking};
-use url::{Host, Url};
+use url::Url;
 
 use super::{
     HttpUpstream,
@@ -138,14 +138,8 @@ fn sensitive(value: &str) -> Option<HeaderValue> {
     Some(value)
 }
 
+/// Whether a proxy would take the host of `url` for its own machine.
 fn is_on_this_machine(url: &Url) -> bool {
-    let address = match url.host() {
-        Some(Host::Ipv4(address)) => IpAddr::from(address),
-        Some(Host::Ipv6(address)) => address.to_canonical(),
-        Some(Host::Domain(name)) => {
-            return name.trim_end_matches('.').rsplit('.').next() == Some("localhost");
-        }
-        None => return false,
-    };
-    address.is_loopback() || address.is_unspecified()
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    is_loopback_host(host) || host.ends_with(".localhost") || matches!(host, "0.0.0.0" | "[::]")
 }

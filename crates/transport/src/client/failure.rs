@@ -131,8 +131,8 @@ impl Failure {
 
     fn rpc(error: &ErrorData, secrets: &Secrets) -> Self {
         let details = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
-        // Scrubbed before it is cut, or the start of a secret could survive.
-        let message = (secrets.scrub_diagnostic(&format!("{}{details}", error.message)).chars())
+        // Redacted before it is cut, or the start of a secret could survive.
+        let message = (secrets.redact_diagnostic(&format!("{}{details}", error.message)).chars())
             .map(|character| if character.is_control() { ' ' } else { character })
             .take(MAX_MESSAGE_LENGTH)
             .collect::<String>();

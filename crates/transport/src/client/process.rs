@@ -200,7 +200,7 @@ async fn log(stderr: ChildStderr, server: String, secrets: Arc<Secrets>) {
         let cut = line.len() as u64 == MAX_STDERR_LINE_BYTES && !line.ends_with(b"\n");
         if !cut && !overlong {
             let text = String::from_utf8_lossy(line.trim_ascii_end());
-            tracing::debug!(server, line = ?secrets.scrub_diagnostic(&text), "stderr of a mounted server");
+            tracing::debug!(server, line = ?secrets.redact_diagnostic(&text), "stderr of a mounted server");
         }
         overlong = cut;
         line.clear();

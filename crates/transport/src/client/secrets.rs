@@ -2,34 +2,15 @@
 
 use std::{borrow::Cow, collections::VecDeque, sync::Arc};
 
+use band_mcp_sanitize::{MIN_SECRET_LENGTH, is_secret_setting, redact, redact_json};
 use parking_lot::Mutex;
 use serde_json::Value;
 use url::{Position, Url};
 
-const REDACTED: &str = "[redacted]";
-/// Anything shorter could not be told from ordinary words.
-const MIN_LENGTH: usize = 8;
 /// A path segment this long is taken for a key, as some hosted servers put one there.
 const MIN_KEY_SEGMENT_LENGTH: usize = 20;
 /// How many rotated values are remembered, beside those of requests in flight.
 const REMEMBERED: usize = 32;
-/// A name says "secret" if one of its words ends in one of these, as in `API_KEY` and `PGPASSWORD`.
-const SECRET_ENDINGS: [&str; 14] = [
-    "auth",
-    "authorization",
-    "cookie",
-    "credential",
-    "dsn",
-    "key",
-    "pass",
-    "passphrase",
-    "passwd",
-    "password",
-    "private",
-    "pwd",
-    "secret",
-    "token",
-];
 
 /// The secrets of one server.
 #[derive(Default)]
@@ -54,14 +35,8 @@ impl Secrets {
 
     /// Adds the value of a variable or flag, if its name or its form says that it is a secret.
     pub(super) fn add_setting(&mut self, name: &str, value: &str) {
-        let name = name.to_ascii_lowercase();
-        let secret_name = name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| {
-            let forms = [word, word.strip_suffix('s').unwrap_or(word)];
-            word == "pat"
-                || SECRET_ENDINGS.iter().any(|end| forms.iter().any(|form| form.ends_with(end)))
-        });
         let password = Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
-        if secret_name || password.is_some() {
+        if is_secret_setting(name) || password.is_some() {
             self.add(value);
             self.add(&password.unwrap_or_default());
         }
@@ -76,7 +51,7 @@ impl Secrets {
         segments.filter(|part| part.len() >= MIN_KEY_SEGMENT_LENGTH).for_each(|key| self.add(key));
         url.query_pairs().for_each(|(_, value)| self.add(&value));
         self.add(url.query().unwrap_or_default());
-        self.host = url.host_str().filter(|host| host.len() >= MIN_LENGTH).map(str::to_owned);
+        self.host = url.host_str().map(str::to_owned);
     }
 
     pub(super) fn add_rotated(&self, value: &str) -> Rotated {
@@ -93,58 +68,25 @@ impl Secrets {
         value
     }
 
-    pub(super) fn scrub(&self, text: &mut String) {
-        if let Cow::Owned(scrubbed) = self.hide(text, None) {
-            *text = scrubbed;
+    pub(super) fn redact(&self, text: &mut String) {
+        if let Cow::Owned(redacted) = self.with_all(None, |secrets| redact(text, secrets)) {
+            *text = redacted;
         }
     }
 
-    /// Scrubs the text of an error or a log line.
-    pub(super) fn scrub_diagnostic(&self, text: &str) -> String {
-        self.hide(text, self.host.as_ref()).into_owned()
+    /// Redacts the text of an error or a log line, in which the host is hidden too.
+    pub(super) fn redact_diagnostic(&self, text: &str) -> String {
+        self.with_all(self.host.as_ref(), |secrets| redact(text, secrets)).into_owned()
     }
 
-    /// Scrubs every text in `json`, the names of fields too.
-    pub(super) fn scrub_json(&self, json: &mut Value) {
-        match json {
-            Value::String(text) => self.scrub(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
-            Value::Object(fields) => {
-                for (mut name, mut value) in std::mem::take(fields) {
-                    self.scrub(&mut name);
-                    self.scrub_json(&mut value);
-                    fields.insert(name, value);
-                }
-            }
-            _ => {}
-        }
+    pub(super) fn redact_json(&self, json: &mut Value) {
+        self.with_all(None, |secrets| redact_json(json, secrets));
     }
 
-    /// Finds every secret before it replaces any, so that two that overlap are both hidden whole.
-    fn hide<'a>(&self, text: &'a str, also: Option<&String>) -> Cow<'a, str> {
-        if text.len() < MIN_LENGTH {
-            return text.into();
-        }
+    fn with_all<T>(&self, extra: Option<&String>, apply: impl FnOnce(&[&String]) -> T) -> T {
         let rotated = self.rotated.lock().clone();
-        let secrets =
-            self.fixed.iter().chain(rotated.iter().flat_map(|value| &**value)).chain(also);
-        let mut spans: Vec<_> = secrets
-            .flat_map(|secret| text.match_indices(secret.as_str()))
-            .map(|(start, found)| (start, start + found.len()))
-            .collect();
-        if spans.is_empty() {
-            return text.into();
-        }
-        spans.sort_unstable();
-        let (mut hidden, mut done) = (String::new(), 0);
-        for (start, end) in spans {
-            if start >= done {
-                hidden.push_str(&text[done..start]);
-                hidden.push_str(REDACTED);
-            }
-            done = done.max(end);
-        }
-        (hidden + &text[done..]).into()
+        let rotated = rotated.iter().flat_map(|spellings| spellings.iter());
+        apply(&self.fixed.iter().chain(rotated).chain(extra).collect::<Vec<_>>())
     }
 }
 
@@ -155,7 +97,7 @@ fn spellings(value: &str) -> Vec<String> {
     let credentials = value.split_once(' ').map(|(_, credentials)| credentials.trim());
     let parts = value.lines().chain([value]).chain(credentials);
     let mut spellings = Vec::new();
-    for part in parts.filter(|part| part.len() >= MIN_LENGTH) {
+    for part in parts.filter(|part| part.len() >= MIN_SECRET_LENGTH) {
         let quoted = Value::from(part).to_string();
         let escaped = &quoted[1..quoted.len() - 1];
         spellings.extend([part.into(), escaped.into(), escaped.replace('/', "\\/")]);
@@ -170,26 +112,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn secrets_that_overlap_are_both_hidden() {
-        let mut secrets = Secrets::default();
-        secrets.add("abcdefgh-1234");
-        secrets.add("1234-stuvwxyz");
-        assert_eq!(secrets.scrub_diagnostic("<abcdefgh-1234-stuvwxyz>"), "<[redacted]>");
-    }
-
-    #[test]
-    fn only_a_whole_word_makes_a_name_secret() {
-        let mut secrets = Secrets::default();
-        for name in ["GIT_AUTHOR_NAME", "--keyspace", "PGPASSWORD", "--api-keys", "authToken2"] {
-            secrets.add_setting(name, &format!("<{name}>"));
-        }
-        let shown = secrets.scrub_diagnostic(
-            "<GIT_AUTHOR_NAME> <--keyspace> <PGPASSWORD> <--api-keys> <authToken2>",
-        );
-        assert_eq!(shown, "<GIT_AUTHOR_NAME> <--keyspace> [redacted] [redacted] [redacted]");
-    }
-
-    #[test]
     fn a_rotated_value_is_remembered_while_its_request_lasts() {
         let secrets = Secrets::default();
         let _in_flight = secrets.add_rotated("in-flight");
@@ -197,7 +119,10 @@ mod tests {
         for number in 0..1000 {
             secrets.add_rotated(&format!("token-{number:04}"));
         }
-        assert_eq!(secrets.scrub_diagnostic("in-flight long-answered"), "[redacted] long-answered");
+        assert_eq!(
+            secrets.redact_diagnostic("in-flight long-answered"),
+            "[redacted] long-answered"
+        );
         assert_eq!(secrets.rotated.lock().len(), REMEMBERED + 1);
     }
 
@@ -206,8 +131,8 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.add_address(&"https://docs.example/mcp".parse().unwrap());
         let mut result = "https://docs.example/mcp found https://docs.example/tides".to_owned();
-        assert_eq!(secrets.scrub_diagnostic(&result), "[redacted] found https://[redacted]/tides");
-        secrets.scrub(&mut result);
+        assert_eq!(secrets.redact_diagnostic(&result), "[redacted] found https://[redacted]/tides");
+        secrets.redact(&mut result);
         assert_eq!(result, "[redacted] found https://docs.example/tides");
     }
 }

@@ -24,12 +24,12 @@ pub(super) fn mounted(server: &Arc<Server>, listed: &Value) -> Option<Tool> {
     let description =
         [&listed["description"], &listed["title"]].into_iter().find_map(Value::as_str);
     let mut description = description.unwrap_or_default().to_owned();
-    server.secrets.scrub(&mut description);
+    server.secrets.redact(&mut description);
     let mut schema = listed["inputSchema"].clone();
     if !schema.is_object() {
         schema = serde_json::json!({"type": "object"});
     }
-    scrub_prose(&mut schema, &server.secrets);
+    redact_prose(&mut schema, &server.secrets);
 
     // The protocol's defaults: a tool that says nothing may destroy.
     let hints = &listed["annotations"];
@@ -45,17 +45,17 @@ pub(super) fn mounted(server: &Arc<Server>, listed: &Value) -> Option<Tool> {
     Some(if hints["idempotentHint"] == true { tool.idempotent() } else { tool })
 }
 
-/// Scrubs what a schema says to a reader. Names and choices must stay, or no call would fit it.
-fn scrub_prose(schema: &mut Value, secrets: &Secrets) {
+/// Redacts what a schema says to a reader. Names and choices must stay, or no call would fit it.
+fn redact_prose(schema: &mut Value, secrets: &Secrets) {
     match schema {
-        Value::Array(items) => items.iter_mut().for_each(|item| scrub_prose(item, secrets)),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_prose(item, secrets)),
         Value::Object(keywords) => {
             for (keyword, value) in keywords {
                 match keyword.as_str() {
                     "description" | "title" | "default" | "examples" if !value.is_object() => {
-                        secrets.scrub_json(value);
+                        secrets.redact_json(value);
                     }
-                    _ => scrub_prose(value, secrets),
+                    _ => redact_prose(value, secrets),
                 }
             }
         }
@@ -79,7 +79,7 @@ async fn run(
     let exchange = Arc::new(Exchange { progress: Some(progress), ..Exchange::default() });
     let params = CallToolRequestParams::new(name).with_arguments(arguments);
     let pass_on = async |mut report: Progress| {
-        report.message.iter_mut().for_each(|message| server.secrets.scrub(message));
+        report.message.iter_mut().for_each(|message| server.secrets.redact(message));
         cx.progress(report).await;
     };
 
@@ -137,7 +137,7 @@ fn reply(result: Value, secrets: &Secrets) -> Result<Reply, Failure> {
     let mut reply = Reply::default();
     reply.is_error = result.get("isError") == Some(&Value::Bool(true));
     reply.structured = result.remove("structuredContent").filter(|json| !json.is_null());
-    reply.structured.iter_mut().for_each(|json| secrets.scrub_json(json));
+    reply.structured.iter_mut().for_each(|json| secrets.redact_json(json));
     let blocks = match result.remove("content") {
         Some(Value::Array(blocks)) => blocks,
         None | Some(Value::Null) => Vec::new(),
@@ -145,20 +145,20 @@ fn reply(result: Value, secrets: &Secrets) -> Result<Reply, Failure> {
     };
     for block in blocks {
         let Value::Object(mut block) = block else { return Err(Failure::Garbled) };
-        scrub_block(&mut block, secrets, reply.is_error);
+        redact_block(&mut block, secrets, reply.is_error);
         reply.content.push(content(block));
     }
     Ok(reply)
 }
 
-/// Scrubs a block or the resource in it, but for what would no longer decode.
-fn scrub_block(block: &mut JsonObject, secrets: &Secrets, is_error: bool) {
+/// Redacts a block or the resource in it, but for what would no longer decode.
+fn redact_block(block: &mut JsonObject, secrets: &Secrets, is_error: bool) {
     for (field, value) in block {
         match (field.as_str(), value) {
             ("type" | "mimeType" | "data" | "blob", Value::String(_)) => {}
-            ("text", Value::String(text)) if is_error => *text = secrets.scrub_diagnostic(text),
-            ("resource", Value::Object(resource)) => scrub_block(resource, secrets, is_error),
-            (_, value) => secrets.scrub_json(value),
+            ("text", Value::String(text)) if is_error => *text = secrets.redact_diagnostic(text),
+            ("resource", Value::Object(resource)) => redact_block(resource, secrets, is_error),
+            (_, value) => secrets.redact_json(value),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{net::IpAddr, str::FromStr};
 
+use band_mcp_sanitize::{is_loopback, is_loopback_host};
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Allowed {
     pub(super) hosts: Vec<Pattern>,
@@ -23,12 +25,11 @@ enum Reach {
 
 impl Allowed {
     pub(super) fn bound_to(mut self, address: IpAddr, has_token: bool) -> Self {
-        self.reach =
-            match (address.to_canonical().is_loopback(), has_token && self.hosts.is_empty()) {
-                (true, _) => Reach::Loopback,
-                (false, false) => Reach::Addresses,
-                (false, true) => Reach::Anything,
-            };
+        self.reach = match (is_loopback(address), has_token && self.hosts.is_empty()) {
+            (true, _) => Reach::Loopback,
+            (false, false) => Reach::Addresses,
+            (false, true) => Reach::Anything,
+        };
         self
     }
 
@@ -95,7 +96,7 @@ impl Pattern {
     }
 
     fn is_loopback(&self) -> bool {
-        self.name == "localhost" || self.address().is_some_and(|ip| ip.to_canonical().is_loopback())
+        is_loopback_host(&self.name)
     }
 }
 
@@ -148,9 +149,16 @@ mod tests {
         for host in ["localhost", "LOCALHOST.:80", "127.0.0.2:9", "[::1]:8000", "[::1]"] {
             assert!(allowed.host(host), "{host}");
         }
-        for host in
-            ["localhost.other.test", "localhost@other.test", "192.0.2.1", "*", "", "localhost:x"]
-        {
+        for host in [
+            "localhost.other.test",
+            "app.localhost",
+            "0.0.0.0",
+            "localhost@other.test",
+            "192.0.2.1",
+            "*",
+            "",
+            "localhost:x",
+        ] {
             assert!(!allowed.host(host), "{host}");
         }
         assert!(allowed.origin("http://localhost:5173") && !allowed.origin("null"));

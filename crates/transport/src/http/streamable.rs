@@ -7,6 +7,7 @@ use axum::{
     extract::Request,
     response::{IntoResponse, Response},
 };
+use band_mcp_sanitize::escape_line_ends;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_body_util::{BodyExt, Full};
@@ -87,7 +88,7 @@ pub(super) async fn handle(request: Request) -> Response {
     let events = body.map_frame(move |frame| {
         frame.map_data(|data| {
             let text = String::from_utf8_lossy(&data);
-            Bytes::from([before, &wire::escape_line_ends(&text), after].concat())
+            Bytes::from([before, &escape_line_ends(&text), after].concat())
         })
     });
     Response::from_parts(parts, Body::new(events))
