@@ -1,19 +1,20 @@
 //! MCP transports for the band-mcp engine, for every protocol version from 2024-11-05 to 2026-07-28.
 //!
 //! [`serve_stdio`] serves one client on the standard streams. [`HttpServer`] serves stateless
-//! streamable HTTP and legacy SSE behind one guard. With the `client` feature, the `client` module
-//! mounts other MCP servers into an engine.
+//! streamable HTTP and legacy SSE behind one guard. The `client` feature re-exports
+//! `band-mcp-mount`, which mounts MCP servers in an engine.
 //!
 //! An adapter will usually want `band-mcp-local-server`, which wraps this crate.
 
-#[cfg(feature = "client")]
-pub mod client;
 mod framing;
 mod handler;
 mod http;
 mod session;
 mod stdio;
 mod wire;
+
+#[cfg(feature = "client")]
+pub use band_mcp_mount as client;
 
 pub use self::{
     http::{Access, HttpConfig, HttpServer, InvalidPattern, local_origin},

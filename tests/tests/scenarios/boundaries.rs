@@ -9,13 +9,14 @@ use std::{
 use serde_json::Value;
 
 /// Each package, and those of ours that it uses.
-const USES: [(&str, &[&str]); 8] = [
+const USES: [(&str, &[&str]); 9] = [
     ("band-mcp-sanitize", &[]),
     ("band-mcp-engine", &["sanitize"]),
     ("band-mcp-api", &["sanitize"]),
     ("band-mcp-sandbox", &[]),
     ("band-mcp-tools", &["api", "engine"]),
-    ("band-mcp-transport", &["engine", "sanitize"]),
+    ("band-mcp-mount", &["engine", "sanitize"]),
+    ("band-mcp-transport", &["engine", "mount", "sanitize"]),
     ("band-mcp-local-server", &["engine", "sanitize", "transport"]),
     ("band-mcp", &["api", "engine", "sandbox", "sanitize", "tools", "transport"]),
 ];
@@ -68,7 +69,8 @@ fn each_crate_uses_just_the_crates_of_its_row() {
         let ours = shipped().filter_map(|used| name(used).strip_prefix("band-mcp-"));
         assert_eq!(ours.collect::<BTreeSet<_>>(), expected.iter().copied().collect(), "{package}");
         let speaks_mcp = shipped().any(|used| name(used) == "rmcp");
-        assert_eq!(speaks_mcp, package == "band-mcp-transport", "{package}");
+        let may = matches!(package, "band-mcp-mount" | "band-mcp-transport");
+        assert_eq!(speaks_mcp, may, "{package}");
     }
 }
 
@@ -80,6 +82,7 @@ fn no_crate_builds_what_it_must_never_know() {
         ("band-mcp-engine", without_tls(&["rmcp", "axum", "http", "hyper", "reqwest"])),
         ("band-mcp-api", vec!["rmcp", "axum"]),
         ("band-mcp-tools", vec!["rmcp", "axum"]),
+        ("band-mcp-mount", vec!["axum", "band-mcp-api"]),
         ("band-mcp-transport", without_tls(&["reqwest"])),
         ("band-mcp-local-server", without_tls(&["reqwest", "signal-hook-registry"])),
     ] {
@@ -122,5 +125,42 @@ fn not_even_dev_dependencies_form_a_cycle() {
         let is_leaf = |package: &&Value| on_members(package).all(|it| !left.contains_key(name(it)));
         let leaf = left.values().find(is_leaf).map(|leaf| name(leaf).to_owned());
         left.remove(&leaf.unwrap_or_else(|| panic!("a cycle among {:?}", left.keys())));
+    }
+}
+
+/// The first segment of each path that `source` imports from `parent`, which is `crate` or `super`.
+fn imports(source: &str, parent: &str) -> Vec<String> {
+    let start = format!("\nuse {parent}::");
+    let mut names = Vec::new();
+    for statement in source.split(&start).skip(1).filter_map(|rest| rest.split(';').next()) {
+        let mut depth = 0;
+        let paths = statement.trim_start_matches('{').split(|character| {
+            depth += i32::from(character == '{') - i32::from(character == '}');
+            character == ',' && depth == 0
+        });
+        let firsts = paths.filter_map(|path| path.trim().split([':', '}']).next());
+        names.extend(firsts.filter(|name| !name.is_empty()).map(String::from));
+    }
+    names
+}
+
+#[test]
+fn the_modules_of_mount_and_of_the_http_server_form_no_cycle() {
+    for (folder, parent) in [("mount/src", "crate"), ("transport/src/http", "super")] {
+        let files = fs::read_dir(format!("{}/../crates/{folder}", env!("CARGO_MANIFEST_DIR")));
+        let mut left = BTreeMap::new();
+        for path in files.unwrap().map(|file| file.unwrap().path()) {
+            let module = path.file_stem().unwrap().to_str().unwrap().to_owned();
+            left.insert(module, imports(&fs::read_to_string(path).unwrap(), parent));
+        }
+        assert!(left.values().any(|used| !used.is_empty()), "{folder} was misread");
+        // An item of the parent is never done, since the parent imports its modules.
+        let mut done = BTreeSet::new();
+        while !left.is_empty() {
+            let leaf = left.iter().find(|(_, used)| used.iter().all(|it| done.contains(it)));
+            let leaf = leaf.unwrap_or_else(|| panic!("a cycle in {folder}: {left:?}")).0.clone();
+            left.remove(&leaf);
+            done.insert(leaf);
+        }
     }
 }

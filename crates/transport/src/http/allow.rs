@@ -9,12 +9,12 @@ pub(super) struct Allowed {
     pub(super) hosts: Vec<Pattern>,
     pub(super) origins: Vec<Pattern>,
     pub(super) unchecked: bool,
-    reach: Reach,
+    unlisted: Unlisted,
 }
 
-/// The hosts that need no listing.
+/// The hosts that are allowed without being listed.
 #[derive(Debug, Clone, Copy, Default)]
-enum Reach {
+enum Unlisted {
     #[default]
     Loopback,
     /// An address cannot be rebound, so any is safe.
@@ -25,10 +25,10 @@ enum Reach {
 
 impl Allowed {
     pub(super) fn bound_to(mut self, address: IpAddr, has_token: bool) -> Self {
-        self.reach = match (is_loopback(address), has_token && self.hosts.is_empty()) {
-            (true, _) => Reach::Loopback,
-            (false, false) => Reach::Addresses,
-            (false, true) => Reach::Anything,
+        self.unlisted = match (is_loopback(address), has_token && self.hosts.is_empty()) {
+            (true, _) => Unlisted::Loopback,
+            (false, false) => Unlisted::Addresses,
+            (false, true) => Unlisted::Anything,
         };
         self
     }
@@ -36,10 +36,10 @@ impl Allowed {
     pub(super) fn host(&self, host: &str) -> bool {
         self.unchecked
             || Pattern::exact(host).is_some_and(|host| {
-                let unlisted = match self.reach {
-                    Reach::Loopback => host.is_loopback(),
-                    Reach::Addresses => host.is_loopback() || host.address().is_some(),
-                    Reach::Anything => true,
+                let unlisted = match self.unlisted {
+                    Unlisted::Loopback => host.is_loopback(),
+                    Unlisted::Addresses => host.is_loopback() || host.address().is_some(),
+                    Unlisted::Anything => true,
                 };
                 unlisted || self.hosts.iter().any(|pattern| pattern.covers(&host))
             })

@@ -4,7 +4,10 @@ use std::{fmt, time::Duration};
 
 use secrecy::SecretString;
 
-use super::{InvalidPattern, allow::Allowed, door::random_token};
+use super::{
+    access::random_token,
+    allow::{Allowed, InvalidPattern},
+};
 
 pub(super) type Metrics = Box<dyn Fn() -> String + Send + Sync>;
 

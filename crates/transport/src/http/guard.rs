@@ -14,7 +14,7 @@ use http_body_util::BodyExt;
 use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Site, door::Door, refusal::Refusal};
+use super::{endpoint::Endpoint, refusal::Refusal, state::ServerState};
 use crate::wire::{MAX_REQUEST_BYTES, TOO_LARGE};
 
 const MAX_PAUSE: Duration = Duration::from_secs(5);
@@ -42,28 +42,32 @@ const OVERSIZED: Refusal = Refusal(StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE);
 /// What a route gets from the guard, in place of a body that it could read without bounds.
 #[derive(Clone)]
 pub(super) struct Admitted {
-    pub(super) door: Arc<Door>,
+    pub(super) endpoint: Arc<Endpoint>,
     pub(super) body: Bytes,
 }
 
-pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let door = match check(&site, &request) {
+pub(super) async fn guard(
+    State(state): State<Arc<ServerState>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let endpoint = match check(&state, &request) {
         Ok(_) if request.body().size_hint().lower() > MAX_REQUEST_BYTES as u64 => Err(OVERSIZED),
         checked => checked,
     };
-    let door = match door {
-        Ok(door) => door,
-        Err(refusal) => return turn_away(&site, request, refusal),
+    let endpoint = match endpoint {
+        Ok(endpoint) => endpoint,
+        Err(refusal) => return refuse_unread(&state, request, refusal),
     };
     let (mut parts, mut body) = request.into_parts();
     match read(&mut body).await {
         Ok(body) => {
-            parts.extensions.insert(Admitted { door, body });
+            parts.extensions.insert(Admitted { endpoint, body });
             next.run(Request::from_parts(parts, Body::empty())).await
         }
         Err(refusal) => {
             if refusal.0 == OVERSIZED.0 {
-                discard(&site, body);
+                discard(&state, body);
             }
             refusal.into_response()
         }
@@ -71,35 +75,35 @@ pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next:
 }
 
 /// Refuses a request whose body has not been touched.
-pub(super) fn turn_away(site: &Site, request: Request, refusal: Refusal) -> Response {
+pub(super) fn refuse_unread(state: &ServerState, request: Request, refusal: Refusal) -> Response {
     // Reading would tell a client that waits for "100 Continue" to send its body after all.
     if !request.headers().contains_key(header::EXPECT) {
-        discard(site, request.into_body());
+        discard(state, request.into_body());
     }
     refusal.into_response()
 }
 
-fn check(site: &Site, request: &Request) -> Result<Arc<Door>, Refusal> {
+fn check(state: &ServerState, request: &Request) -> Result<Arc<Endpoint>, Refusal> {
     let values =
         |name| request.headers().get_all(name).into_iter().map(|v| v.to_str().unwrap_or(""));
     let in_target = request.uri().authority().map(http::uri::Authority::as_str);
     let mut hosts = values(header::HOST).chain(in_target).peekable();
-    if hosts.peek().is_none() && !site.allowed.unchecked
-        || !hosts.all(|host| site.allowed.host(host))
+    if hosts.peek().is_none() && !state.allowed.unchecked
+        || !hosts.all(|host| state.allowed.host(host))
     {
         return Err(BAD_HOST);
     }
-    if !values(header::ORIGIN).all(|origin| site.allowed.origin(origin)) {
+    if !values(header::ORIGIN).all(|origin| state.allowed.origin(origin)) {
         return Err(BAD_ORIGIN);
     }
-    let door = door_at(site, request.uri().path());
-    door.filter(|door| door.access.admits(bearer(request))).ok_or(BAD_TOKEN)
+    let endpoint = endpoint_at(state, request.uri().path());
+    endpoint.filter(|endpoint| endpoint.access.admits(bearer(request))).ok_or(BAD_TOKEN)
 }
 
-fn door_at(site: &Site, path: &str) -> Option<Arc<Door>> {
-    let Some(rest) = path.strip_prefix("/rooms/") else { return Some(Arc::clone(&site.front)) };
+fn endpoint_at(state: &ServerState, path: &str) -> Option<Arc<Endpoint>> {
+    let Some(rest) = path.strip_prefix("/rooms/") else { return Some(Arc::clone(&state.root)) };
     let room = percent_decode_str(rest.split('/').next()?).decode_utf8().ok()?.parse().ok()?;
-    site.rooms.get::<band_mcp_engine::RoomId>(&room).map(|door| Arc::clone(&door))
+    state.rooms.get::<band_mcp_engine::RoomId>(&room).map(|endpoint| Arc::clone(&endpoint))
 }
 
 fn bearer(request: &Request) -> Option<&[u8]> {
@@ -126,11 +130,11 @@ async fn read(body: &mut Body) -> Result<Bytes, Refusal> {
 }
 
 /// Most clients read no answer until they have sent everything; cut off, they would only see a reset.
-fn discard(site: &Site, mut body: Body) {
+fn discard(state: &ServerState, mut body: Body) {
     if body.is_end_stream() {
         return;
     }
-    let lifetime = site.lifetime();
+    let lifetime = state.lifetime();
     let drain = timeout(MAX_UPLOAD_TIME, async move {
         while let Ok(Some(Ok(_))) = timeout(MAX_PAUSE, body.frame()).await {}
     });

@@ -1,13 +1,15 @@
 //! The HTTP server that both front doors share.
 
 mod accept;
+mod access;
 mod allow;
 mod config;
-mod door;
+mod endpoint;
 mod guard;
 mod refusal;
 mod routes;
 mod sse;
+mod state;
 mod streamable;
 
 use std::{
@@ -21,8 +23,8 @@ use dashmap::DashMap;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use self::{allow::Allowed, config::Metrics, door::Door};
-pub use self::{allow::InvalidPattern, config::HttpConfig, door::Access};
+pub use self::{access::Access, allow::InvalidPattern, config::HttpConfig};
+use self::{endpoint::Endpoint, state::ServerState};
 use crate::handler::Lifetime;
 
 /// A running HTTP server. Dropping it starts a [shutdown](Self::shutdown) in the background.
@@ -35,27 +37,9 @@ use crate::handler::Lifetime;
 /// | `/healthz`, `/readyz` | Probes, unguarded |
 /// | `/metrics` | What [`HttpConfig::metrics`] renders |
 pub struct HttpServer {
-    site: Arc<Site>,
+    state: Arc<ServerState>,
     address: SocketAddr,
     stopped: CancellationToken,
-}
-
-/// What every request can reach.
-struct Site {
-    front: Arc<Door>,
-    rooms: DashMap<RoomId, Arc<Door>>,
-    allowed: Allowed,
-    metrics: Option<Metrics>,
-}
-
-impl Site {
-    fn engine(&self) -> &Engine {
-        &self.front.handler.engine
-    }
-
-    fn lifetime(&self) -> &Lifetime {
-        &self.front.handler.lifetime
-    }
 }
 
 impl HttpServer {
@@ -69,15 +53,15 @@ impl HttpServer {
     pub fn start(engine: Engine, listener: TcpListener, config: HttpConfig) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let HttpConfig { token, allowed, metrics, grace } = config;
-        let site = Arc::new(Site {
+        let state = Arc::new(ServerState {
             allowed: allowed.bound_to(address.ip(), token.is_some()),
-            front: Door::front(engine, Lifetime::new(grace), token),
+            root: Endpoint::root(engine, Lifetime::new(grace), token),
             rooms: DashMap::new(),
             metrics,
         });
         let stopped = CancellationToken::new();
-        accept::spawn(listener, routes::router(&site), site.lifetime().clone(), stopped.clone());
-        Ok(Self { site, address, stopped })
+        accept::spawn(listener, routes::router(&state), state.lifetime().clone(), stopped.clone());
+        Ok(Self { state, address, stopped })
     }
 
     /// The address that the server listens on.
@@ -85,31 +69,31 @@ impl HttpServer {
         self.address
     }
 
-    /// The way in for clients that are not pinned to a room.
+    /// The endpoint for clients that are not pinned to a room.
     pub fn access(&self) -> Access {
-        self.site.front.access.clone()
+        self.state.root.access.clone()
     }
 
-    /// A way in that is pinned to `room`, with a new token that is good for nothing else.
+    /// An endpoint that is pinned to `room`, with a new token that is good for nothing else.
     /// A room that is open already keeps its token.
     pub fn open_room(&self, room: &RoomId) -> Access {
-        let open = || Door::to_room(self.site.engine(), self.site.lifetime(), room);
-        self.site.rooms.entry(room.clone()).or_insert_with(open).access.clone()
+        let open = || Endpoint::for_room(self.state.engine(), self.state.lifetime(), room);
+        self.state.rooms.entry(room.clone()).or_insert_with(open).access.clone()
     }
 
     /// Revokes the room's token and ends its streams; its calls in flight get the grace period.
     /// Returns whether it was open.
     pub fn close_room(&self, room: &RoomId) -> bool {
-        let closed = self.site.rooms.remove(room);
-        closed.inspect(|(_, door)| door.handler.lifetime.closing.cancel()).is_some()
+        let closed = self.state.rooms.remove(room);
+        closed.inspect(|(_, endpoint)| endpoint.handler.lifetime.closing.cancel()).is_some()
     }
 
     /// Frees the port, ends waits and idle streams, and gives calls in flight the grace period.
     /// It may be called more than once, also at the same time.
     pub async fn shutdown(&self) {
-        let lifetime = self.site.lifetime();
+        let lifetime = self.state.lifetime();
         lifetime.closing.cancel();
-        // The serving task bounds itself; this covers a runtime that no longer runs it.
+        // The serving task has a timeout of its own, but its runtime may have stopped running it.
         let bound = lifetime.grace.saturating_add(2 * accept::FLUSH_TIME);
         let _ = tokio::time::timeout(bound, self.stopped.cancelled()).await;
     }
@@ -117,7 +101,7 @@ impl HttpServer {
 
 impl Drop for HttpServer {
     fn drop(&mut self) {
-        self.site.lifetime().closing.cancel();
+        self.state.lifetime().closing.cancel();
     }
 }
 

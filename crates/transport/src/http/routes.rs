@@ -1,4 +1,4 @@
-//! The table of routes, and the small ones among them.
+//! The table of routes, with the handlers of the probes and the metrics.
 
 use std::sync::Arc;
 
@@ -14,10 +14,11 @@ use serde_json::json;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use super::{
-    Site,
-    guard::{guard, turn_away},
+    guard::{guard, refuse_unread},
     refusal::Refusal,
-    sse, streamable,
+    sse,
+    state::ServerState,
+    streamable,
 };
 
 const NOT_FOUND: Refusal = Refusal(
@@ -29,37 +30,37 @@ const WRONG_METHOD: Refusal = Refusal(
     "This route does not take that method. POST to /mcp, or GET /sse for the legacy transport.",
 );
 
-pub(super) fn router(site: &Arc<Site>) -> Router {
+pub(super) fn router(state: &Arc<ServerState>) -> Router {
     let mut router = Router::new();
-    for door in ["", "/rooms/{room}"] {
+    for prefix in ["", "/rooms/{room}"] {
         for slash in ["", "/"] {
             router = router
-                .route(&format!("{door}/mcp{slash}"), post(streamable::handle))
-                .route(&format!("{door}/sse{slash}"), get(sse::open))
-                .route(&format!("{door}/messages{slash}"), post(sse::deliver));
+                .route(&format!("{prefix}/mcp{slash}"), post(streamable::handle))
+                .route(&format!("{prefix}/sse{slash}"), get(sse::open))
+                .route(&format!("{prefix}/messages{slash}"), post(sse::deliver));
         }
     }
-    if site.metrics.is_some() {
+    if state.metrics.is_some() {
         router = router.route("/metrics", get(metrics));
     }
     router = router
         .method_not_allowed_fallback(async || WRONG_METHOD)
-        .route_layer(middleware::from_fn_with_state(Arc::clone(site), guard))
+        .route_layer(middleware::from_fn_with_state(Arc::clone(state), guard))
         .route("/healthz", get(async || Json(json!({"status": "ok"}))))
         .route("/readyz", get(ready))
         .fallback(not_found);
-    if !site.allowed.origins.is_empty() {
-        router = router.layer(cors(site));
+    if !state.allowed.origins.is_empty() {
+        router = router.layer(cors(state));
     }
-    router.with_state(Arc::clone(site))
+    router.with_state(Arc::clone(state))
 }
 
-async fn not_found(State(site): State<Arc<Site>>, request: Request) -> Response {
-    turn_away(&site, request, NOT_FOUND)
+async fn not_found(State(state): State<Arc<ServerState>>, request: Request) -> Response {
+    refuse_unread(&state, request, NOT_FOUND)
 }
 
-async fn ready(State(site): State<Arc<Site>>) -> Response {
-    let mounts = site.engine().mounts().into_iter();
+async fn ready(State(state): State<Arc<ServerState>>) -> Response {
+    let mounts = state.engine().mounts().into_iter();
     let down: Vec<_> = mounts.filter(|mount| !mount.up).map(|mount| mount.name).collect();
     if down.is_empty() {
         return Json(json!({"status": "ok"})).into_response();
@@ -68,13 +69,13 @@ async fn ready(State(site): State<Arc<Site>>) -> Response {
         .into_response()
 }
 
-async fn metrics(State(site): State<Arc<Site>>) -> impl IntoResponse {
-    let text = site.metrics.as_ref().map(|render| render()).unwrap_or_default();
+async fn metrics(State(state): State<Arc<ServerState>>) -> impl IntoResponse {
+    let text = state.metrics.as_ref().map(|render| render()).unwrap_or_default();
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 
-fn cors(site: &Site) -> CorsLayer {
-    let allowed = site.allowed.clone();
+fn cors(state: &ServerState) -> CorsLayer {
+    let allowed = state.allowed.clone();
     CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(move |origin, _| {
             origin.to_str().is_ok_and(|origin| allowed.lists_origin(origin))

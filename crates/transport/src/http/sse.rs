@@ -10,15 +10,13 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use dashmap::DashMap;
 use futures::{StreamExt, stream};
 use http::StatusCode;
-use rmcp::model::ClientJsonRpcMessage;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use uuid::Uuid;
 
-use super::{door::Door, guard::Admitted, refusal::Refusal};
+use super::{endpoint::Endpoint, guard::Admitted, refusal::Refusal};
 use crate::{
     handler::TOO_MANY_STREAMS,
     session::{self, QUEUE_LENGTH},
@@ -30,33 +28,31 @@ const UNKNOWN_SESSION: Refusal = Refusal(
     "No such session here. Open the event stream again; behind a load balancer, it needs sticky routing.",
 );
 
-pub(super) type Sessions = DashMap<Uuid, mpsc::Sender<ClientJsonRpcMessage>>;
-
-pub(super) async fn open(Extension(Admitted { door, .. }): Extension<Admitted>) -> Response {
-    let Some(permit) = door.handler.lifetime.open_stream() else {
+pub(super) async fn open(Extension(Admitted { endpoint, .. }): Extension<Admitted>) -> Response {
+    let Some(permit) = endpoint.handler.lifetime.open_stream() else {
         return Refusal(StatusCode::SERVICE_UNAVAILABLE, TOO_MANY_STREAMS).into_response();
     };
     let (inbox, mut incoming) = mpsc::channel(QUEUE_LENGTH);
     let (outgoing, mut lines) = mpsc::channel(QUEUE_LENGTH);
     let (id, gone) = (Uuid::new_v4(), CancellationToken::new());
-    door.sessions.insert(id, inbox);
+    endpoint.sessions.insert(id, inbox);
     let incoming = stream::poll_fn(move |cx| incoming.poll_recv(cx)).boxed();
-    tokio::spawn(session::serve(door.handler.clone(), incoming, outgoing, gone.clone()));
+    tokio::spawn(session::serve(endpoint.handler.clone(), incoming, outgoing, gone.clone()));
 
-    let endpoint = format!("{}/messages/?session_id={}", door.access.prefix, id.simple());
-    let open = OpenStream { door, id, _permit: permit, _gone: gone.drop_guard() };
+    let post_to = format!("{}/messages/?session_id={}", endpoint.access.prefix, id.simple());
+    let open = OpenStream { endpoint, id, _permit: permit, _gone: gone.drop_guard() };
     let messages = stream::poll_fn(move |cx| {
         let _lives_as_long_as_the_stream = &open;
         lines.poll_recv(cx)
     });
-    let events = stream::iter([Event::default().event("endpoint").data(endpoint)])
+    let events = stream::iter([Event::default().event("endpoint").data(post_to)])
         .chain(messages.map(|line| Event::default().event("message").data(line)));
     let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
     ([("x-accel-buffering", "no")], events).into_response()
 }
 
 pub(super) async fn deliver(
-    Extension(Admitted { door, body }): Extension<Admitted>,
+    Extension(Admitted { endpoint, body }): Extension<Admitted>,
     RawQuery(query): RawQuery,
 ) -> Response {
     let id = query
@@ -64,7 +60,8 @@ pub(super) async fn deliver(
         .flat_map(|query| query.split('&'))
         .find_map(|pair| pair.strip_prefix("session_id=")?.parse::<Uuid>().ok());
     // Cloned out, so that no shard of the map stays locked across the await.
-    let Some(inbox) = id.and_then(|id| door.sessions.get(&id).map(|inbox| inbox.clone())) else {
+    let Some(inbox) = id.and_then(|id| endpoint.sessions.get(&id).map(|inbox| inbox.clone()))
+    else {
         return UNKNOWN_SESSION.into_response();
     };
     match wire::decode(&body) {
@@ -78,7 +75,7 @@ pub(super) async fn deliver(
 
 /// Ends the session when its client hangs up.
 struct OpenStream {
-    door: Arc<Door>,
+    endpoint: Arc<Endpoint>,
     id: Uuid,
     _permit: OwnedSemaphorePermit,
     _gone: DropGuard,
@@ -86,6 +83,6 @@ struct OpenStream {
 
 impl Drop for OpenStream {
     fn drop(&mut self) {
-        self.door.sessions.remove(&self.id);
+        self.endpoint.sessions.remove(&self.id);
     }
 }

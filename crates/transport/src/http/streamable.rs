@@ -1,7 +1,5 @@
 //! Streamable HTTP without sessions, so that any replica can answer any request.
 
-use std::sync::Arc;
-
 use axum::{
     body::Body,
     extract::Request,
@@ -11,16 +9,9 @@ use band_mcp_sanitize::escape_line_ends;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_body_util::{BodyExt, Full};
-use rmcp::transport::{
-    StreamableHttpServerConfig, StreamableHttpService,
-    streamable_http_server::session::never::NeverSessionManager,
-};
 
 use super::{guard::Admitted, refusal::Refusal};
-use crate::{
-    handler::{Handler, JsonOnly},
-    wire::{self, MAX_REQUEST_BYTES},
-};
+use crate::{handler::JsonOnly, wire};
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
@@ -29,22 +20,9 @@ const NOT_JSON: Refusal = Refusal(
     "Send the message with `Content-Type: application/json`.",
 );
 
-pub(super) type Service = StreamableHttpService<Handler, NeverSessionManager>;
-
-pub(super) fn service(handler: Handler) -> Service {
-    // Host and Origin are the guard's business, which also covers the legacy routes.
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_max_request_body_bytes(MAX_REQUEST_BYTES)
-        .disable_allowed_hosts()
-        .disable_allowed_origins();
-    Service::new(move || Ok(handler.clone()), Arc::default(), config)
-}
-
 pub(super) async fn handle(request: Request) -> Response {
     let (mut parts, _) = request.into_parts();
-    let Some(Admitted { door, body }) = parts.extensions.remove() else {
+    let Some(Admitted { endpoint, body }) = parts.extensions.remove() else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
     let body = body.slice_ref(wire::without_bom(&body));
@@ -64,7 +42,7 @@ pub(super) async fn handle(request: Request) -> Response {
     }
 
     let response =
-        door.streamable.handle(Request::from_parts(parts, Full::new(body.clone()))).await;
+        endpoint.streamable.handle(Request::from_parts(parts, Full::new(body.clone()))).await;
     if response.status() == NOT_JSON.0 {
         return NOT_JSON.into_response();
     }

@@ -4,6 +4,8 @@
 mod bad_requests;
 mod guard;
 mod http_routes;
+#[cfg(feature = "client")]
+mod mounting;
 mod stdio_end;
 mod stdio_lines;
 mod stdio_protocol;

@@ -1,0 +1,67 @@
+//! Reading a server's tools, and subscribing to their changes.
+
+use std::{collections::HashSet, convert::Infallible, future::pending, time::Duration};
+
+use rmcp::model::{ListToolsRequest, PaginatedRequestParams, SubscriptionFilter};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::{
+    backoff::Backoff,
+    channel::Channel,
+    failure::Failure,
+    limits::{MAX_PAGES, MAX_REPLY_BYTES},
+};
+
+const MAX_SUBSCRIBE_PAUSE: Duration = Duration::from_mins(1);
+
+/// Every tool of the server, as it describes them.
+pub(crate) async fn read(channel: &Channel) -> Result<Vec<Value>, Failure> {
+    let (mut tools, mut bytes) = (Vec::new(), 0);
+    let (mut cursor, mut followed) = (None, HashSet::new());
+    for _ in 0..MAX_PAGES {
+        let params = PaginatedRequestParams::default().with_cursor(cursor.take());
+        let mut page = channel.own_request(ListToolsRequest::with_param(params).into()).await?;
+        bytes += page.to_string().len();
+        if bytes > MAX_REPLY_BYTES {
+            return Err(Failure::TooLarge);
+        }
+        tools.append(
+            page.get_mut("tools").and_then(Value::as_array_mut).ok_or(Failure::InvalidReply)?,
+        );
+        match page["nextCursor"].as_str() {
+            // A repeated cursor would only repeat pages.
+            Some(next) if !next.is_empty() && followed.insert(next.to_owned()) => {
+                cursor = Some(next.to_owned());
+            }
+            _ => return Ok(tools),
+        }
+    }
+    Err(Failure::EndlessListing)
+}
+
+/// Holds a subscription to changes open, if the server offers one. Older servers announce them unasked.
+pub(crate) async fn subscribe(channel: &Channel) -> Infallible {
+    let offered = channel.peer.peer_info().is_some_and(|server| {
+        let tools = server.capabilities.tools.as_ref();
+        !server.protocol_version.has_initialize()
+            && tools.is_some_and(|tools| tools.list_changed == Some(true))
+    });
+    if !offered {
+        return pending().await;
+    }
+    let mut backoff = Backoff::default();
+    loop {
+        let filter = SubscriptionFilter::builder().tools_list_changed().build();
+        if let Ok(mut subscription) = channel.peer.listen(filter).await {
+            let since = Instant::now();
+            // The tools may have changed before this. `NotificationReader` sees later changes.
+            channel.alerts.request_check();
+            while let Ok(Some(_)) = subscription.next().await {}
+            // The end of the subscription is often the first sign that the server is gone.
+            channel.alerts.request_check();
+            backoff.reset_if_stable(since);
+        }
+        backoff.pause(MAX_SUBSCRIBE_PAUSE).await;
+    }
+}

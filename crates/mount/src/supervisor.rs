@@ -1,0 +1,128 @@
+//! Keeping one server connected, and its tools in the engine up to date.
+
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use band_mcp_engine::Mount;
+use http::StatusCode;
+use serde_json::Value;
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    backoff::Backoff,
+    channel::Channel,
+    connection::{Connection, Target},
+    failure::Failure,
+    listing,
+    server::Server,
+    tool,
+};
+
+/// How often the tools are listed unasked, which is also how an idle server is found dead.
+const CHECK_INTERVAL: Duration = Duration::from_secs(10);
+/// The least time between two listings, however many failures and announcements ask for one.
+const CHECK_SPACING: Duration = Duration::from_millis(250);
+const MAX_PAUSE: Duration = Duration::from_secs(3);
+/// The longest pause before starting a process again, or after HTTP 401, 403 or 429.
+const MAX_LONG_PAUSE: Duration = Duration::from_secs(30);
+
+/// Connects, and connects again whenever the server is lost, until `closing`.
+pub(crate) async fn supervise(
+    server: Arc<Server>,
+    target: Target,
+    mount: Mount,
+    closing: CancellationToken,
+) {
+    let supervisor = Supervisor { server, target, mount, closing };
+    let mut draining = JoinSet::new();
+    let mut backoff = Backoff::default();
+    while let Some(failure) = supervisor.attempt(&mut backoff, &mut draining).await {
+        while draining.try_join_next().is_some() {}
+        let costly = supervisor.target.is_process() || failure.is_denied_or_throttled();
+        let pause = backoff.pause(if costly { MAX_LONG_PAUSE } else { MAX_PAUSE });
+        supervisor.closing.run_until_cancelled(pause).await;
+    }
+    while draining.join_next().await.is_some() {}
+}
+
+struct Supervisor {
+    server: Arc<Server>,
+    target: Target,
+    mount: Mount,
+    closing: CancellationToken,
+}
+
+impl Supervisor {
+    /// Runs one connection to its end, and returns why it ended; `None` if we are closing.
+    async fn attempt(&self, backoff: &mut Backoff, draining: &mut JoinSet<()>) -> Option<Failure> {
+        let opening = Connection::open(&self.target, &self.server);
+        let mut connection = match self.closing.run_until_cancelled(opening).await? {
+            Ok(connection) => connection,
+            Err(failure) => return Some(self.down(failure)),
+        };
+        let (channel, opened) = (connection.channel(), Instant::now());
+        let failure = tokio::select! {
+            biased;
+            () = self.closing.cancelled() => {
+                self.server.set(Err(Failure::Unmounted));
+                connection.close().await;
+                return None;
+            }
+            failure = connection.lost() => failure,
+            Err(failure) = self.keep_listed(&channel) => failure,
+            never = listing::subscribe(&channel) => match never {},
+        };
+        if self.server.channel().is_ok() {
+            backoff.reset_if_stable(opened);
+        }
+        let failure = self.down(connection.explain(failure).await);
+
+        if self.target.is_process() {
+            connection.close().await;
+        } else {
+            // A server that has stopped accepting may yet answer the calls that it holds.
+            let closing = self.closing.clone();
+            draining.spawn(async move {
+                closing.run_until_cancelled(channel.calls_so_far_ended()).await;
+                connection.close().await;
+            });
+        }
+        Some(failure)
+    }
+
+    async fn keep_listed(&self, channel: &Arc<Channel>) -> Result<Infallible, Failure> {
+        let mut listed = listing::read(channel).await?;
+        self.server.set(Ok(Arc::clone(channel)));
+        self.publish(&listed);
+        tracing::info!(server = self.server.name, tools = listed.len(), "a mounted server is up");
+        loop {
+            sleep(CHECK_SPACING).await;
+            let _ = timeout(CHECK_INTERVAL, channel.alerts.check_requested()).await;
+            match listing::read(channel).await {
+                Ok(tools) if tools != listed => {
+                    self.publish(&tools);
+                    listed = tools;
+                }
+                Ok(_) => {}
+                Err(Failure::Status(StatusCode::TOO_MANY_REQUESTS)) => sleep(CHECK_INTERVAL).await,
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+
+    fn publish(&self, listed: &[Value]) {
+        self.mount.up(listed.iter().filter_map(|tool| tool::mounted(&self.server, tool)).collect());
+    }
+
+    fn down(&self, failure: Failure) -> Failure {
+        if self.server.channel().err().as_ref() != Some(&failure) {
+            tracing::warn!(server = self.server.name, problem = %failure, "a mounted server is down");
+        }
+        self.server.set(Err(failure.clone()));
+        self.mount.down();
+        failure
+    }
+}

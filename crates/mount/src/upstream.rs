@@ -1,0 +1,149 @@
+//! Describing a server to mount.
+
+use std::{fmt, io, sync::Arc};
+
+/// An MCP server to mount, and how to reach it. Nothing is checked until
+/// [`Mounts::start`](crate::Mounts::start).
+///
+/// ```
+/// use band_mcp_mount::Upstream;
+///
+/// let servers: [Upstream; 2] = [
+///     Upstream::http("weather", "https://weather.example/mcp")
+///         .header("X-Team", "blue")
+///         .rotating_header("X-Cluster", || std::fs::read_to_string("/run/secrets/token"))
+///         .into(),
+///     Upstream::stdio("notes", "npx").args(["-y", "notes-mcp"]).env("NOTES_TOKEN", "…").into(),
+/// ];
+/// assert_eq!(format!("{:?}", servers[0]), r#"Upstream { name: "weather", .. }"#);
+/// ```
+#[derive(Clone)]
+pub struct Upstream(pub(crate) Kind);
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Http(HttpUpstream),
+    Stdio(StdioUpstream),
+}
+
+impl Upstream {
+    /// A server that speaks streamable HTTP at `url`.
+    pub fn http(name: &str, url: &str) -> HttpUpstream {
+        HttpUpstream { name: name.into(), url: url.into(), headers: Vec::new() }
+    }
+
+    /// A server that `command` starts, and that speaks on its stdin and stdout. No shell is involved.
+    ///
+    /// It inherits only the variables that programs need to run, such as `PATH` and `HOME`.
+    pub fn stdio(name: &str, command: &str) -> StdioUpstream {
+        let (name, command) = (name.into(), command.into());
+        StdioUpstream { name, command, args: Vec::new(), env: Vec::new() }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match &self.0 {
+            Kind::Http(HttpUpstream { name, .. }) | Kind::Stdio(StdioUpstream { name, .. }) => name,
+        }
+    }
+}
+
+/// An [`Upstream`] on HTTP.
+#[derive(Clone)]
+#[must_use]
+pub struct HttpUpstream {
+    name: String,
+    pub(crate) url: String,
+    pub(crate) headers: Vec<(String, Source)>,
+}
+
+/// Where the value of a header comes from.
+#[derive(Clone)]
+pub(crate) enum Source {
+    Fixed(String),
+    Bearer(String),
+    Rotating(Rotating),
+}
+
+pub(crate) type Rotating = Arc<dyn Fn() -> io::Result<String> + Send + Sync>;
+
+impl HttpUpstream {
+    /// Sends this header with every request.
+    pub fn header(self, name: &str, value: &str) -> Self {
+        self.with(name, Source::Fixed(value.into()))
+    }
+
+    /// Sends `Authorization: Bearer <token>` with every request.
+    pub fn bearer(self, token: &str) -> Self {
+        self.with("Authorization", Source::Bearer(token.into()))
+    }
+
+    /// Sends this header with what `value` gives for each request, less the white space around it.
+    ///
+    /// `value` may block. If it fails, the request is not sent.
+    pub fn rotating_header(
+        self,
+        name: &str,
+        value: impl Fn() -> io::Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(name, Source::Rotating(Arc::new(value)))
+    }
+
+    fn with(mut self, name: &str, source: Source) -> Self {
+        self.headers.push((name.into(), source));
+        self
+    }
+}
+
+/// An [`Upstream`] that runs as a child process.
+#[derive(Clone)]
+#[must_use]
+pub struct StdioUpstream {
+    name: String,
+    pub(crate) command: String,
+    pub(crate) args: Vec<String>,
+    pub(crate) env: Vec<(String, String)>,
+}
+
+impl StdioUpstream {
+    /// Adds arguments to the command.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable in the child's environment.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+}
+
+impl From<HttpUpstream> for Upstream {
+    fn from(server: HttpUpstream) -> Self {
+        Self(Kind::Http(server))
+    }
+}
+
+impl From<StdioUpstream> for Upstream {
+    fn from(server: StdioUpstream) -> Self {
+        Self(Kind::Stdio(server))
+    }
+}
+
+impl fmt::Debug for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Upstream").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HttpUpstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpUpstream").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for StdioUpstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StdioUpstream").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,158 @@
+//! An engine with one server mounted, and ways to watch it.
+
+use std::{
+    fmt::{self, Write},
+    sync::{Arc, Once},
+    time::Duration,
+};
+
+use band_mcp_engine::{Call, Engine, Reply};
+use band_mcp_mount::{Mounts, Upstream};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+use tracing::{Event, Metadata, Subscriber, field::Field, span};
+
+/// The server under test is always mounted as `up`.
+pub(crate) struct Host {
+    pub(crate) engine: Engine,
+    pub(crate) mounts: Mounts,
+}
+
+impl Host {
+    /// Returns once the server is up, or has failed to come up.
+    pub(crate) async fn mounting(upstream: impl Into<Upstream>) -> Self {
+        let engine = Engine::builder("host", ()).build().unwrap();
+        let mounts = Mounts::start(&engine, [upstream]).unwrap();
+        engine.settled().await;
+        Self { engine, mounts }
+    }
+
+    pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Reply {
+        self.engine.call(Call::new(format!("up__{tool}"), arguments)).await
+    }
+
+    /// The text of a call that must fail.
+    pub(crate) async fn error_of(&self, tool: &str) -> String {
+        let reply = self.call(tool, json!({})).await;
+        assert!(reply.is_error, "{reply:?}");
+        reply.result().into()
+    }
+
+    /// The reply to a call, and each report of progress as `done/total message`.
+    pub(crate) async fn call_with_progress(&self, tool: &str) -> (Reply, Vec<String>) {
+        let reports = Arc::new(Mutex::new(Vec::new()));
+        let sink = Arc::clone(&reports);
+        let call = Call::new(format!("up__{tool}"), json!({})).on_progress(move |report| {
+            let (total, message) = (report.total.unwrap(), report.message.unwrap());
+            sink.lock().push(format!("{}/{total} {message}", report.done));
+            async {}
+        });
+        let reply = self.engine.call(call).await;
+        (reply, reports.lock().clone())
+    }
+
+    pub(crate) fn tools(&self) -> Vec<String> {
+        self.engine.tools().iter().map(|tool| tool.name.replacen("up__", "", 1)).collect()
+    }
+
+    pub(crate) fn is_up(&self) -> bool {
+        self.engine.mounts()[0].up
+    }
+
+    pub(crate) fn problem(&self) -> String {
+        self.mounts.problem("up").unwrap_or_default()
+    }
+}
+
+/// Waits for `condition`, but not as long as the periodic check would take to bring it about.
+pub(crate) async fn soon(what: &str, condition: impl Fn() -> bool) {
+    let until = Instant::now() + Duration::from_secs(8);
+    while !condition() {
+        assert!(Instant::now() < until, "still waiting until {what}");
+        sleep(Duration::from_millis(10)).await;
+    }
+}
+
+/// Lets what is under way settle, then moves the clock on.
+pub(crate) async fn skip(seconds: u64) {
+    sleep(Duration::from_millis(400)).await;
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}
+
+pub(crate) fn tool(name: &str) -> Value {
+    json!({"name": name, "inputSchema": {"type": "object"}})
+}
+
+pub(crate) fn text(text: impl Into<String>) -> Value {
+    json!({"content": [{"type": "text", "text": text.into()}]})
+}
+
+pub(crate) fn result(request: &Value, result: impl Into<Value>) -> Value {
+    json!({"jsonrpc": "2.0", "id": request["id"], "result": result.into()})
+}
+
+pub(crate) fn error(request: &Value, code: i32, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": message}})
+}
+
+pub(crate) fn progress(request: &Value, done: u32, total: u32, message: &str) -> Value {
+    let token = &request["params"]["_meta"]["progressToken"];
+    let params =
+        json!({"progressToken": token, "progress": done, "total": total, "message": message});
+    json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})
+}
+
+pub(crate) fn list_changed() -> Value {
+    json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+}
+
+pub(crate) fn discovered() -> Value {
+    json!({
+        "resultType": "complete", "supportedVersions": ["2026-07-28"],
+        "capabilities": {"tools": {}}, "ttlMs": 0, "cacheScope": "private",
+    })
+}
+
+pub(crate) fn initialized(version: &str) -> Value {
+    json!({
+        "protocolVersion": version, "capabilities": {"tools": {"listChanged": true}},
+        "serverInfo": {"name": "old", "version": "1"},
+    })
+}
+
+static LOG: Mutex<String> = Mutex::new(String::new());
+
+/// What our own crates have logged, at any level and in any test, since this was first called.
+pub(crate) fn log() -> String {
+    static START: Once = Once::new();
+    START.call_once(|| tracing::subscriber::set_global_default(Recorder).unwrap());
+    LOG.lock().clone()
+}
+
+struct Recorder;
+
+impl Subscriber for Recorder {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.target().starts_with("band_mcp")
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let mut log = LOG.lock();
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            write!(log, "{field}={value:?} ").unwrap();
+        });
+        log.push('\n');
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}

@@ -1,0 +1,26 @@
+//! The state that all requests to a server share.
+
+use std::sync::Arc;
+
+use band_mcp_engine::{Engine, RoomId};
+use dashmap::DashMap;
+
+use super::{allow::Allowed, config::Metrics, endpoint::Endpoint};
+use crate::handler::Lifetime;
+
+pub(super) struct ServerState {
+    pub(super) root: Arc<Endpoint>,
+    pub(super) rooms: DashMap<RoomId, Arc<Endpoint>>,
+    pub(super) allowed: Allowed,
+    pub(super) metrics: Option<Metrics>,
+}
+
+impl ServerState {
+    pub(super) fn engine(&self) -> &Engine {
+        &self.root.handler.engine
+    }
+
+    pub(super) fn lifetime(&self) -> &Lifetime {
+        &self.root.handler.lifetime
+    }
+}

@@ -1,0 +1,43 @@
+//! One of our servers, mounted in another engine.
+
+use std::time::Duration;
+
+use band_mcp_engine::{Call, Engine};
+use band_mcp_transport::{
+    client::{Mounts, Upstream},
+    local_origin,
+};
+use serde_json::json;
+
+use crate::support::{Server, echo};
+
+/// Gives up before the periodic check would bring `condition` about. It counts turns of the runtime
+/// and not seconds, so a busy machine gets longer.
+async fn soon(what: &str, condition: impl Fn() -> bool) {
+    let mut turns = 0..700;
+    while !condition() {
+        assert!(turns.next().is_some(), "still waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+#[tokio::test]
+async fn a_server_of_our_own_is_mounted_and_followed_by_subscription() {
+    let engine = Engine::builder("served", ()).tool(echo()).build().unwrap();
+    let inner = engine.mount("inner").unwrap();
+    inner.up(Vec::new());
+    let Server(server) = Server::with(engine, |config| config).await;
+    let url = local_origin(server.address()) + &server.access().path();
+
+    let host = Engine::builder("host", ()).build().unwrap();
+    let _mounts = Mounts::start(&host, [Upstream::http("up", &url).bearer("open-sesame")]).unwrap();
+    assert_eq!(host.call(Call::new("up__echo", json!({"text": "Hello"}))).await.result(), "Hello");
+
+    // The first change could also be found by the listing that follows a new subscription.
+    for (tools, listed) in [(vec![echo()], 2), (Vec::new(), 1)] {
+        inner.up(tools);
+        soon("the listing follows", || host.tools().len() == listed).await;
+    }
+    server.shutdown().await;
+    soon("its end is noticed", || !host.mounts()[0].up).await;
+}
