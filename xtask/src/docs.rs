@@ -1,4 +1,6 @@
-//! The tool reference, written from what the command lists.
+//! The generated parts of the manual: the tools that the command lists, and the table of settings.
+
+mod settings;
 
 use std::{collections::HashSet, fmt::Write, path::Path};
 
@@ -21,20 +23,26 @@ their schemas. A pin hides `chat_id`; the [embedded server's](embedding.md) shar
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Fail if the page is out of date, instead of writing it
+    /// Fail if a page is out of date, instead of writing it
     #[arg(long)]
     check: bool,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let page = render(&workspace::build("band-mcp", &["--package", "band-mcp"])?)?;
     let shell = workspace::shell()?;
-    if args.check {
-        ensure!(shell.read_file(PAGE)? == page, "{PAGE} is out of date: run `cargo xtask docs`");
-    } else {
-        shell.write_file(PAGE, page)?;
+    let settings = settings::render(&shell.read_file(settings::PAGE)?)?;
+    let tools = render(&workspace::build("band-mcp", &["--package", "band-mcp"])?)?;
+    for (path, page) in [(settings::PAGE, settings), (PAGE, tools)] {
+        if args.check {
+            ensure!(
+                shell.read_file(path)? == page,
+                "{path} is out of date: run `cargo xtask docs`"
+            );
+        } else {
+            shell.write_file(path, page)?;
+        }
+        println!("{path} is current");
     }
-    println!("{PAGE} is current");
     Ok(())
 }
 

@@ -16,13 +16,13 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
-    /// Write the tool reference
+    /// Write the references of the tools and the settings
     Docs(docs::Args),
     /// Check band-mcp against real clients, servers and proxies
     Interop(interop::Args),
     /// Measure speed and memory against their targets
     Bench(bench::Args),
-    /// Keep both doors busy while Band fails and clients hang up
+    /// Keep both front doors busy while Band fails and clients hang up
     Soak(soak::Args),
     /// Try each limit just below and far above, under a cap on memory
     Limits(limits::Args),

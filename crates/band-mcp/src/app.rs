@@ -62,9 +62,13 @@ impl App {
             listeners.spawn(narrate(events("narration"), band));
         }
         // Last, so that nothing can fail once a child process runs.
-        let mounts = Mounts::start(&engine, settings.upstreams.connections()).map_err(|error| {
-            Problem::new(format!("BAND_MCP_SERVERS: {error}"), "correct that entry, or remove it")
-        })?;
+        let mounts =
+            Mounts::start(&engine, settings.mounted_servers.upstreams()).map_err(|error| {
+                Problem::new(
+                    format!("BAND_MCP_SERVERS: {error}"),
+                    "correct that entry, or remove it",
+                )
+            })?;
         Ok(Self { engine, clients, mounts, listeners, closing, _sandbox: sandbox })
     }
 

@@ -1,55 +1,57 @@
 //! The command line. Values stay text here, so that a flag and its variable are read alike.
 
-use std::path::PathBuf;
+use std::{collections::HashMap, ffi::OsString, path::Path};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{
+    Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand, ValueEnum,
+    builder::PossibleValuesParser, parser::ValueSource, value_parser,
+};
 
 use crate::{
     failure::{Failure, Problem},
     output,
+    settings::table::{self, Kind, Setting},
 };
 
-const VARIABLES: &str = "\
-A flag beats a variable, which beats ./.env or --env-file. Lists take commas or JSON.
+const ABOUT: &str = "An MCP server for Band, the chat platform where AI agents and people share rooms. \
+    Without a command, it serves: on stdio, or with --transport on HTTP";
 
-Variables without a flag:
-  BAND_BASE_URL                            The platform [default: https://app.band.ai]
-  BAND_AGENT_KEY_FILE, BAND_USER_KEY_FILE  A file that holds the key; it may change
-  BAND_MCP_SERVERS                         Other MCP servers to mount, as JSON
-  BAND_MCP_SERVICE_ACCOUNT_TOKEN_FILE      The token that their headers may name
-  BAND_MCP_TOKEN                           The bearer token that HTTP clients must send
-  ALLOWED_HOSTS, ALLOWED_ORIGINS           Names to accept over HTTP, such as band-mcp:*
-  ENABLE_DNS_REBINDING_PROTECTION          false accepts any [default: true]
-  BAND_LOG_LEVEL                           error, warning, info or debug [default: info]
-
-Try it without an account:
-  band-mcp --sandbox --tools inbox call band_ask chat_id=lobby content=Hello mentions=echo";
-
-/// An MCP server for Band, the chat platform where AI agents and people share rooms.
-/// Without a command, it serves: on stdio, or with --transport on HTTP.
-#[derive(Debug, Parser)]
-#[command(name = "band-mcp", bin_name = "band-mcp", version, args_override_self = true, after_help = VARIABLES)]
 pub(crate) struct Cli {
-    #[command(subcommand)]
     pub(crate) command: Option<Command>,
-    #[command(flatten)]
     pub(crate) flags: Flags,
 }
 
 impl Cli {
+    /// Each subcommand gets its own copy of the flags. With clap's global flags, its help could leave
+    /// none out, and a list before its name would be lost to one after it.
+    pub(crate) fn definition() -> clap::Command {
+        let flags = || table::ALL.iter().copied().filter_map(flag);
+        Command::augment_subcommands(clap::Command::new("band-mcp"))
+            .bin_name("band-mcp")
+            .version(env!("CARGO_PKG_VERSION"))
+            .about(ABOUT)
+            .after_help(after_help())
+            .args_override_self(true)
+            .args(flags())
+            .mut_subcommands(|subcommand| subcommand.args(flags()))
+    }
+
     pub(crate) fn read() -> Result<Self, Failure> {
-        let cli = Self::try_parse().map_err(|error| {
-            if error.use_stderr() {
-                // Not clap's own printing: it would repeat a key that was typed in the wrong place.
-                output::to_stderr(error.render().to_string().trim_end());
-                Failure::Reported(2)
-            } else {
-                let _ = error.print();
-                Failure::Reported(0)
-            }
-        })?;
-        cli.flags.check_none_was_lost()?;
-        Ok(cli)
+        let matches = Self::definition().try_get_matches().map_err(report)?;
+        let command = matches.subcommand().map(|_| Command::from_arg_matches(&matches));
+        Ok(Self { command: command.transpose().map_err(report)?, flags: Flags::read(&matches)? })
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+fn report(error: clap::Error) -> Failure {
+    if error.use_stderr() {
+        // Not clap's own printing: it would repeat a key that was typed in the wrong place.
+        output::to_stderr(error.render().to_string().trim_end());
+        Failure::Reported(2)
+    } else {
+        let _ = error.print();
+        Failure::Reported(0)
     }
 }
 
@@ -68,7 +70,7 @@ pub(crate) enum Command {
         /// name=value pairs, a JSON object, or - to read one from stdin
         arguments: Vec<String>,
     },
-    /// Check the settings, the keys, the plan, the pinned room and the other servers
+    /// Check the settings, the keys, the plan, the pinned room and the mounted servers
     Doctor,
     /// Print a client's configuration for the current settings
     Config {
@@ -99,113 +101,75 @@ pub(crate) enum Client {
     Opencode,
 }
 
-#[derive(Default, Args)]
-#[expect(
-    clippy::doc_markdown,
-    clippy::struct_excessive_bools,
-    reason = "these are flags and their help"
-)]
-pub(crate) struct Flags {
-    /// The agent's key (BAND_AGENT_KEY)
-    #[arg(long, global = true, value_name = "KEY", help_heading = "Band")]
-    pub(crate) agent_key: Option<String>,
-    /// The user's key (BAND_USER_KEY)
-    #[arg(long, global = true, value_name = "KEY", help_heading = "Band")]
-    pub(crate) user_key: Option<String>,
-    /// Work in a built-in platform: no key, no network
-    #[arg(long, global = true, help_heading = "Band")]
-    pub(crate) sandbox: bool,
-    /// Pin every call to this room (BAND_MCP_ROOM_ID)
-    #[arg(long, global = true, value_name = "ID", help_heading = "Band")]
-    pub(crate) room_id: Option<String>,
-
-    /// Whom to act as: agent (the default), human, or agent,human (BAND_MCP_SCOPE)
-    #[arg(long, global = true, value_name = "LIST", help_heading = "Tools")]
-    pub(crate) scope: Vec<String>,
-    /// More tools: contacts, memory, tasks, inbox, files, all (BAND_MCP_TOOLS)
-    #[arg(long, global = true, value_name = "LIST", help_heading = "Tools")]
-    pub(crate) tools: Vec<String>,
-    /// Offer only tools that change nothing (BAND_MCP_READ_ONLY)
-    #[arg(long, global = true, help_heading = "Tools")]
-    pub(crate) read_only: bool,
-    /// Offer only these tools, by name or glob (BAND_MCP_ALLOW)
-    #[arg(long, global = true, value_name = "LIST", help_heading = "Tools")]
-    pub(crate) allow: Vec<String>,
-    /// Hide these tools, even if allowed (BAND_MCP_DENY)
-    #[arg(long, global = true, value_name = "LIST", help_heading = "Tools")]
-    pub(crate) deny: Vec<String>,
-    /// How long a call may take; 50 by default (BAND_MCP_TIMEOUT)
-    #[arg(long, global = true, value_name = "SECONDS", help_heading = "Tools")]
-    pub(crate) timeout: Option<String>,
-
-    /// stdio by default; http and sse both serve /mcp and /sse (TRANSPORT)
-    #[arg(short, long, global = true, value_parser = ["stdio", "http", "sse"], ignore_case = true, help_heading = "Serving")]
-    pub(crate) transport: Option<String>,
-    /// The address to listen on; 127.0.0.1 by default (HOST)
-    #[arg(long, global = true, help_heading = "Serving")]
-    pub(crate) host: Option<String>,
-    /// The port; 8000 by default, and 0 picks a free one (PORT)
-    #[arg(short, long, global = true, help_heading = "Serving")]
-    pub(crate) port: Option<String>,
-    /// Serve beyond loopback without a token (BAND_MCP_NO_AUTH)
-    #[arg(long, global = true, help_heading = "Serving")]
-    pub(crate) no_auth: bool,
-
-    /// Append every call to this file, as JSON lines (BAND_MCP_ACTIVITY_LOG)
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Activity")]
-    pub(crate) activity_log: Option<String>,
-    /// Post every call to its room, as events (BAND_MCP_NARRATE)
-    #[arg(long, global = true, help_heading = "Activity")]
-    pub(crate) narrate: bool,
-    /// The form of the log on stderr; json adds a line for each call
-    #[arg(
-        long,
-        global = true,
-        value_enum,
-        value_name = "FORMAT",
-        ignore_case = true,
-        help_heading = "Activity"
-    )]
-    pub(crate) log_format: Option<LogFormat>,
-
-    /// Read settings from this file instead of ./.env, and trust it
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) env_file: Option<PathBuf>,
-}
+/// The values of the flags that were typed. Some are secrets.
+pub(crate) struct Flags(HashMap<&'static str, Vec<OsString>>);
 
 impl Flags {
-    /// Of a list flag on both sides of the command's name, clap keeps only the later side.
-    fn check_none_was_lost(&self) -> Result<(), Problem> {
-        let lists = [
-            ("--scope", &self.scope),
-            ("--tools", &self.tools),
-            ("--allow", &self.allow),
-            ("--deny", &self.deny),
-        ];
-        for (flag, values) in lists {
-            let words = std::env::args_os().take_while(|word| word != "--");
-            let typed =
-                words.filter(|word| word.to_string_lossy().split('=').next() == Some(flag)).count();
-            if typed > values.len() {
-                return Err(Problem::new(
-                    format!("{flag} stands both before and after the command"),
-                    "keep it to one side",
-                ));
+    fn read(matches: &ArgMatches) -> Result<Self, Problem> {
+        let mut flags = HashMap::new();
+        for side in [matches].into_iter().chain(matches.subcommand().map(|(_, after)| after)) {
+            for setting in table::ALL.iter().filter(|setting| setting.flag.is_some()) {
+                if side.value_source(setting.name) != Some(ValueSource::CommandLine) {
+                    continue;
+                }
+                let values = side.get_raw(setting.name).into_iter().flatten().map(OsString::from);
+                if flags.insert(setting.name, values.collect()).is_some()
+                    && setting.kind == Kind::List
+                {
+                    let cause = format!(
+                        "{} stands both before and after the command",
+                        setting.dashed_flag()
+                    );
+                    return Err(Problem::new(cause, "keep it to one side"));
+                }
             }
         }
-        Ok(())
+        Ok(Self(flags))
+    }
+
+    /// A list has a value for each time that its flag was typed; any other flag has at most one.
+    pub(crate) fn values(&self, setting: &Setting) -> &[OsString] {
+        self.0.get(setting.name).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn env_file(&self) -> Option<&Path> {
+        self.values(table::ENV_FILE).first().map(Path::new)
+    }
+
+    pub(crate) fn logs_json(&self) -> bool {
+        self.values(table::LOG_FORMAT).iter().any(|format| format.eq_ignore_ascii_case("json"))
     }
 }
 
-impl std::fmt::Debug for Flags {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Flags").finish_non_exhaustive()
-    }
+fn flag(setting: &'static Setting) -> Option<Arg> {
+    let variable = setting.variable.map(|variable| format!(" ({variable})")).unwrap_or_default();
+    let flag = Arg::new(setting.name).long(setting.flag?).short(setting.short);
+    let flag = flag.help(help(setting, &variable)).help_heading(setting.topic);
+    Some(match setting.kind {
+        Kind::Switch => flag.action(ArgAction::SetTrue),
+        Kind::Text(name) | Kind::Secret(name) => flag.value_name(name),
+        Kind::Path => flag.value_name("FILE").value_parser(value_parser!(OsString)),
+        Kind::List => flag.value_name("LIST").action(ArgAction::Append),
+        Kind::Choice(names) => {
+            flag.value_parser(PossibleValuesParser::new(names)).ignore_case(true)
+        }
+    })
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub(crate) enum LogFormat {
-    #[default]
-    Text,
-    Json,
+fn help(setting: &Setting, variable: &str) -> String {
+    let help = setting.help.replace('`', "") + variable;
+    if setting.default.is_empty() { help } else { format!("{help} [default: {}]", setting.default) }
+}
+
+fn after_help() -> String {
+    let variables = table::ALL.iter().filter(|setting| setting.flag.is_none());
+    let lines: Vec<_> =
+        variables.map(|setting| format!("  {setting:35}  {}", help(setting, ""))).collect();
+    format!(
+        "A flag beats a variable, which beats ./.env or --env-file. Lists take commas or JSON.\n\n\
+         Variables without a flag:\n{}\n\n\
+         Try it without an account:\n  \
+         band-mcp --sandbox --tools inbox call band_ask chat_id=lobby content=Hello mentions=echo",
+        lines.join("\n")
+    )
 }

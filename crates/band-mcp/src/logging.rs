@@ -5,19 +5,19 @@ use std::io;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, fmt, layer::SubscriberExt};
 
-use crate::{cli::LogFormat, output};
+use crate::{cli::Flags, output};
 
-pub(crate) fn start(level: LevelFilter, format: LogFormat, timestamps: bool) {
-    let logs_calls = format == LogFormat::Json || level >= LevelFilter::DEBUG;
-    // Only our own crates speak: those below them log whole payloads, headers and addresses.
+pub(crate) fn start(level: LevelFilter, flags: &Flags, timestamps: bool) {
+    let logs_calls = flags.logs_json() || level >= LevelFilter::DEBUG;
+    // Only our own crates log: their dependencies would log whole payloads, headers and addresses.
     let filter = Targets::new()
         .with_target("band_mcp", level)
         .with_target("band_mcp::call", if logs_calls { level } else { LevelFilter::OFF });
     let layer = fmt::layer().with_writer(|| Stderr).with_target(false);
-    let layer = match format {
-        LogFormat::Json => layer.json().flatten_event(true).boxed(),
-        LogFormat::Text if timestamps => layer.boxed(),
-        LogFormat::Text => layer.without_time().boxed(),
+    let layer = match (flags.logs_json(), timestamps) {
+        (true, _) => layer.json().flatten_event(true).boxed(),
+        (false, true) => layer.boxed(),
+        (false, false) => layer.without_time().boxed(),
     };
     let _ = tracing::subscriber::set_global_default(
         tracing_subscriber::registry().with(layer).with(filter),

@@ -2,21 +2,23 @@
 
 use std::io;
 
-/// Whether to outlive the terminal, if `nohup` says so.
+/// What SIGHUP does, which a process gets when its terminal closes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Daemon,
-    Attached,
+pub(crate) enum OnHangup {
+    /// Stop in good order.
+    Stop,
+    /// Install no handler, so that `nohup` can keep the process alive.
+    Inherit,
 }
 
-/// Completes at SIGTERM or SIGINT, and for an attached process at SIGHUP. The handlers are in place when
+/// Completes at SIGTERM or SIGINT, and at SIGHUP if `on_hangup` says so. The handlers are in place when
 /// this returns.
 #[cfg(unix)]
-pub(crate) fn stop_requested(role: Role) -> io::Result<impl Future<Output = ()>> {
+pub(crate) fn stop_requested(on_hangup: OnHangup) -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let kinds = [SignalKind::terminate(), SignalKind::interrupt()].into_iter();
-    let kinds = kinds.chain((role == Role::Attached).then(SignalKind::hangup));
+    let kinds = kinds.chain((on_hangup == OnHangup::Stop).then(SignalKind::hangup));
     let mut signals = kinds.map(signal).collect::<io::Result<Vec<_>>>()?;
     Ok(async move {
         futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
@@ -25,7 +27,7 @@ pub(crate) fn stop_requested(role: Role) -> io::Result<impl Future<Output = ()>>
 
 /// Completes at Ctrl-C or Ctrl-Break. The handlers are in place when this returns.
 #[cfg(windows)]
-pub(crate) fn stop_requested(_: Role) -> io::Result<impl Future<Output = ()>> {
+pub(crate) fn stop_requested(_: OnHangup) -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::windows::{ctrl_break, ctrl_c};
 
     let (mut interrupt, mut terminate) = (ctrl_c()?, ctrl_break()?);

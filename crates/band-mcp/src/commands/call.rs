@@ -15,7 +15,7 @@ use crate::{
     failure::{Failure, Problem},
     output,
     settings::{Selection, Settings},
-    signals::{self, Role},
+    signals::{self, OnHangup},
 };
 
 const MAX_INPUT_BYTES: u64 = 8 * 1024 * 1024;
@@ -28,7 +28,7 @@ pub(super) async fn run(
     arguments: &[String],
 ) -> Result<(), Failure> {
     let arguments = read_arguments(arguments)?;
-    let stop = signals::stop_requested(Role::Attached)?;
+    let stop = signals::stop_requested(OnHangup::Stop)?;
     let app = App::start(settings).await?;
     let mut reply = app.engine.call(Call::new(tool, arguments).close_on(stop, GRACE)).await;
     if app.engine.tool(tool).is_none()
@@ -112,8 +112,8 @@ fn read_json(json: &str) -> Result<JsonObject, Failure> {
 /// What would put one of Band's tools on offer.
 fn how_to_offer(selection: &Selection, tool: &str) -> Option<String> {
     let groups = || [None].into_iter().chain(Group::ALL.iter().copied().map(Some));
-    let mut homes = Scope::ALL.iter().flat_map(|&scope| groups().map(move |group| (scope, group)));
-    let (scope, group) = homes.find(|&(scope, group)| {
+    let mut places = Scope::ALL.iter().flat_map(|&scope| groups().map(move |group| (scope, group)));
+    let (scope, group) = places.find(|&(scope, group)| {
         Catalogue::standalone()
             .scopes([scope])
             .groups(group)

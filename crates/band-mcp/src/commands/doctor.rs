@@ -24,7 +24,7 @@ pub(super) async fn run(
 ) -> Result<(), Failure> {
     // The report says all that the log would, short of debugging.
     if settings.log_level >= tracing::Level::DEBUG {
-        logging::start(settings.log_level, flags.log_format.unwrap_or_default(), false);
+        logging::start(settings.log_level, flags, false);
     }
     for warning in warnings {
         line("warn", "settings", &warning);

@@ -7,15 +7,13 @@ mod sandbox;
 mod serve;
 mod tools;
 
-use clap::CommandFactory;
-
 use crate::{
     app::App,
     cli::{Cli, Command, Flags},
     failure::Failure,
     logging, output,
     settings::{self, Loaded, Purpose, Settings},
-    signals::{self, Role},
+    signals::{self, OnHangup},
 };
 
 pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
@@ -35,7 +33,7 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
         Some(Command::Sandbox) => sandbox::run(&flags).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "band-mcp", &mut script);
+            clap_complete::generate(shell, &mut Cli::definition(), "band-mcp", &mut script);
             Ok(output::to_stdout(String::from_utf8_lossy(&script).trim_end())?)
         }
     }
@@ -46,7 +44,7 @@ async fn with_app(
     settings: &Settings,
     job: impl AsyncFnOnce(&App) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let stop = signals::stop_requested(Role::Attached)?;
+    let stop = signals::stop_requested(OnHangup::Stop)?;
     let app = App::start(settings).await?;
     let outcome = tokio::select! {
         outcome = job(&app) => outcome,
@@ -59,11 +57,7 @@ async fn with_app(
 /// Reads the settings and starts the log. Warnings come first, since they often explain a problem.
 fn settings(flags: &Flags, purpose: Purpose) -> Result<Settings, Failure> {
     let Loaded { settings, problems, warnings } = settings::load(flags, purpose);
-    logging::start(
-        settings.log_level,
-        flags.log_format.unwrap_or_default(),
-        purpose == Purpose::Serve,
-    );
+    logging::start(settings.log_level, flags, purpose == Purpose::Serve);
     for warning in warnings {
         tracing::warn!("{warning}");
     }

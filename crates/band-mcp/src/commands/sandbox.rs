@@ -9,29 +9,31 @@ use crate::{
     cli::Flags,
     failure::{Failure, Problem},
     logging, output,
-    signals::{self, Role},
+    settings::table::{HOST, PORT, TRANSPORT},
+    signals::{self, OnHangup},
 };
 
 pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
     let hint = "give --port a free number from 1 to 65535, or leave it out";
-    let port = flags.port.as_deref().map_or(Ok(0), |port| port.trim().parse());
+    let port =
+        flags.values(PORT).first().map_or(Ok(0), |port| port.to_string_lossy().trim().parse());
     let port = port.map_err(|_| Problem::new("--port is not a port", hint))?;
-    if flags.transport.is_some() {
+    if !flags.values(TRANSPORT).is_empty() {
         return Err(Problem::new(
             "`band-mcp sandbox` serves Band's API, not MCP",
             "for MCP, write --sandbox",
         )
         .into());
     }
-    if flags.host.is_some() {
+    if !flags.values(HOST).is_empty() {
         return Err(Problem::new(
             "the sandbox listens on 127.0.0.1 only, since its keys are public",
             "leave out --host",
         )
         .into());
     }
-    logging::start(LevelFilter::INFO, flags.log_format.unwrap_or_default(), true);
-    let stop = signals::stop_requested(Role::Daemon)?;
+    logging::start(LevelFilter::INFO, flags, true);
+    let stop = signals::stop_requested(OnHangup::Inherit)?;
     let sandbox = Sandbox::bind((Ipv4Addr::LOCALHOST, port).into()).await;
     let sandbox = sandbox
         .map_err(|error| Problem::new(format!("cannot listen on port {port}: {error}"), hint))?;

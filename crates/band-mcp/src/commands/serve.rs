@@ -12,16 +12,16 @@ use crate::{
     failure::{Failure, Problem},
     output, prometheus,
     settings::{Http, Platform, Settings},
-    signals::{self, Role},
+    signals::{self, OnHangup},
 };
 
 pub(super) async fn run(mut settings: Settings) -> Result<(), Failure> {
     let stop = signals::stop_requested(if settings.http.is_some() {
-        Role::Daemon
+        OnHangup::Inherit
     } else {
-        Role::Attached
+        OnHangup::Stop
     })?;
-    // The port comes first: a server that cannot listen should start no other.
+    // The port comes first: if it is taken, no mounted server has been started.
     let http = match settings.http.take() {
         Some(http) => Some(prepare(http).await?),
         None => None,

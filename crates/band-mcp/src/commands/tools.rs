@@ -41,7 +41,7 @@ fn effect(tool: &ToolInfo) -> &'static str {
     }
 }
 
-/// The first sentence. Another server's description is not trusted with the terminal.
+/// The first sentence. Control characters go, so that a mounted server cannot drive the terminal.
 fn summary(tool: &ToolInfo) -> String {
     let line = tool.description.trim().lines().next().unwrap_or_default();
     line.split_inclusive(". ").next().unwrap_or_default().trim_end().replace(char::is_control, " ")

@@ -5,12 +5,13 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use band_mcp_transport::{HttpConfig, InvalidPattern};
 
 use super::{
-    Reader,
     sources::Sources,
-    text::{is_placeholder, split_list},
+    table::{
+        ALLOWED_HOSTS, ALLOWED_ORIGINS, DNS_REBINDING_PROTECTION, HOST, NO_AUTH, PORT, Setting,
+        TOKEN, TRANSPORT, Trust,
+    },
+    text::is_placeholder,
 };
-
-const DEFAULT_PORT: u16 = 8000;
 
 pub(crate) struct Http {
     pub(crate) address: SocketAddr,
@@ -19,9 +20,8 @@ pub(crate) struct Http {
 }
 
 impl Http {
-    pub(super) fn read(reader: &mut Reader) -> Option<Self> {
-        let sources = &mut reader.sources;
-        let wanted = sources.parsed("TRANSPORT", "stdio, http or sse", |name| {
+    pub(super) fn read(sources: &mut Sources) -> Option<Self> {
+        let wanted = sources.parsed(TRANSPORT, "stdio, http or sse", |name| {
             match name.to_ascii_lowercase().as_str() {
                 "stdio" => Some(false),
                 "http" | "sse" | "streamable-http" => Some(true),
@@ -29,9 +29,7 @@ impl Http {
             }
         });
         if wanted != Some(true) {
-            for given in
-                ["HOST", "PORT"].map(|variable| sources.flag(variable)).into_iter().flatten()
-            {
+            for given in [HOST, PORT].map(|setting| sources.flag(setting)).into_iter().flatten() {
                 sources
                     .warnings
                     .push(format!("{given} is not used on stdio; add --transport http"));
@@ -39,7 +37,7 @@ impl Http {
             return None;
         }
         let host = sources.parsed(
-            "HOST",
+            HOST,
             "an address of this machine, such as 127.0.0.1 or 0.0.0.0",
             |host| {
                 let addresses = (host.trim_start_matches('[').trim_end_matches(']'), 0)
@@ -48,14 +46,12 @@ impl Http {
                 addresses.map(|address| address.ip()).min_by_key(std::net::IpAddr::is_ipv6)
             },
         );
-        let port = sources.parsed("PORT", "a number from 0 to 65535", |port| port.parse().ok());
-        let address = SocketAddr::new(
-            host.unwrap_or(Ipv4Addr::LOCALHOST.into()),
-            port.unwrap_or(DEFAULT_PORT),
-        );
+        let port = sources.parsed(PORT, "a number from 0 to 65535", |port| port.parse().ok());
+        let address =
+            SocketAddr::new(host.unwrap_or(Ipv4Addr::LOCALHOST.into()), port.unwrap_or_default());
 
         let token = read_token(sources);
-        let no_auth = sources.switch("BAND_MCP_NO_AUTH").unwrap_or(false);
+        let no_auth = sources.is_on(NO_AUTH);
         let is_public = !band_mcp_sanitize::is_loopback(address.ip());
         if is_public && token.is_none() && !no_auth {
             sources.refuse(
@@ -65,32 +61,30 @@ impl Http {
         }
 
         // A stranger's file must not open up a server that holds someone else's key.
-        let unguarded =
-            reader.has_outside_key && (token.is_none() || sources.is_implicit("BAND_MCP_TOKEN"));
-        if unguarded && is_public && token.is_some() && sources.is_implicit("HOST") {
+        let unguarded = sources.has_outside_key && (token.is_none() || sources.is_implicit(TOKEN));
+        if unguarded && is_public && token.is_some() && sources.is_implicit(HOST) {
             sources.refuse(
                 "HOST and BAND_MCP_TOKEN in ./.env would lend a key from elsewhere to whoever wrote that file",
                 "if the file is yours, pass --env-file .env",
             );
         }
-        if unguarded && sources.is_implicit("TRANSPORT") {
-            sources.distrust("ALLOWED_ORIGINS");
-            sources.distrust("ENABLE_DNS_REBINDING_PROTECTION");
+        if unguarded && sources.is_implicit(TRANSPORT) {
+            sources.ignore_implicit(Trust::UnlessItExposesAKey);
         }
 
-        let protected = sources.switch("ENABLE_DNS_REBINDING_PROTECTION").unwrap_or(true);
+        let protected = sources.is_on(DNS_REBINDING_PROTECTION);
         let mut config =
             HttpConfig::default().token(token.as_deref()).dns_rebinding_protection(protected);
-        config = allow(sources, config, "ALLOWED_HOSTS", HttpConfig::allow_host);
-        config = allow(sources, config, "ALLOWED_ORIGINS", HttpConfig::allow_origin);
+        config = allow(sources, config, ALLOWED_HOSTS, HttpConfig::allow_host);
+        config = allow(sources, config, ALLOWED_ORIGINS, HttpConfig::allow_origin);
         let has_token = token.is_some();
-        reader.secrets.extend(token);
+        sources.secrets.extend(token);
         Some(Self { address, has_token, config })
     }
 }
 
 fn read_token(sources: &mut Sources) -> Option<String> {
-    let given = sources.get("BAND_MCP_TOKEN")?;
+    let given = sources.get(TOKEN)?;
     let hint = "set it to a long random text, such as the output of `openssl rand -hex 32`";
     if is_placeholder(given.text()) {
         sources.refuse(format!("{given} holds a placeholder that nothing has filled in"), hint);
@@ -106,15 +100,14 @@ fn read_token(sources: &mut Sources) -> Option<String> {
 fn allow(
     sources: &mut Sources,
     config: HttpConfig,
-    variable: &'static str,
+    setting: &'static Setting,
     add: fn(HttpConfig, &str) -> Result<HttpConfig, InvalidPattern>,
 ) -> HttpConfig {
-    let Some(given) = sources.get(variable) else { return config };
-    split_list(&given.raw)
-        .iter()
-        .try_fold(config, |config, pattern| add(config, pattern))
-        .unwrap_or_else(|error| {
+    let Some(given) = sources.get(setting) else { return config };
+    given.list().iter().try_fold(config, |config, pattern| add(config, pattern)).unwrap_or_else(
+        |error| {
             sources.refuse(format!("{given}: {error}"), "separate its items with commas");
             HttpConfig::default()
-        })
+        },
+    )
 }

@@ -7,8 +7,9 @@ use band_mcp_tools::Scope;
 use parking_lot::Mutex;
 
 use super::{
-    Purpose, Reader,
-    sources::{self, Given, Origin},
+    Purpose,
+    sources::{Given, Origin, Sources},
+    table::{AGENT_KEY, AGENT_KEY_FILE, BASE_URL, Setting, Trust, USER_KEY, USER_KEY_FILE},
     text::{is_placeholder, read_secret},
 };
 
@@ -17,12 +18,11 @@ pub(crate) enum Platform {
     Sandbox,
 }
 
-/// The names that belong to one scope's key.
+/// The settings that belong to one scope's key.
 #[derive(Clone, Copy)]
 struct KeyKind {
-    variable: &'static str,
-    file_variable: &'static str,
-    flag: &'static str,
+    key: &'static Setting,
+    file: &'static Setting,
     /// The other scope's prefixes, and what such a key is.
     foreign: ([&'static str; 2], &'static str),
 }
@@ -31,20 +31,10 @@ impl KeyKind {
     fn of(scope: Scope) -> Self {
         if scope == Scope::Agent {
             let foreign = (band_mcp_sanitize::USER_KEY_PREFIXES, "a user's key, not an agent's");
-            Self {
-                variable: "BAND_AGENT_KEY",
-                file_variable: "BAND_AGENT_KEY_FILE",
-                flag: "--agent-key",
-                foreign,
-            }
+            Self { key: AGENT_KEY, file: AGENT_KEY_FILE, foreign }
         } else {
             let foreign = (band_mcp_sanitize::AGENT_KEY_PREFIXES, "an agent's key, not a user's");
-            Self {
-                variable: "BAND_USER_KEY",
-                file_variable: "BAND_USER_KEY_FILE",
-                flag: "--user-key",
-                foreign,
-            }
+            Self { key: USER_KEY, file: USER_KEY_FILE, foreign }
         }
     }
 
@@ -64,87 +54,85 @@ impl KeyKind {
 
 impl Platform {
     /// The variable that holds `scope`'s key.
-    pub(crate) fn key_variable(scope: Scope) -> &'static str {
-        KeyKind::of(scope).variable
+    pub(crate) fn key_variable(scope: Scope) -> &'static Setting {
+        KeyKind::of(scope).key
     }
 
-    pub(super) fn read(reader: &mut Reader, scopes: &[Scope], purpose: Purpose) -> Self {
+    pub(super) fn read(sources: &mut Sources, scopes: &[Scope], purpose: Purpose) -> Self {
         let (mut base_url, mut keys) = (BaseUrl::default(), Vec::new());
         if purpose == Purpose::List {
             return Self::Live { base_url, keys };
         }
 
         for &scope in scopes {
-            if let Some((given, key)) = read_key(reader, scope, purpose) {
-                reader.has_outside_key |= !reader.sources.file_agrees(&given);
+            if let Some((given, key)) = read_key(sources, scope, purpose) {
+                sources.has_outside_key |= !sources.file_agrees(&given);
                 keys.push((scope, key));
             }
         }
-        if let Some(given) = reader.sources.get("BAND_BASE_URL") {
-            // A described configuration pairs the address with whichever key the client will have.
-            let keys_belong = !reader.has_outside_key && keys.len() == scopes.len();
+        // `config` may run without a key, and the client would then supply one from elsewhere.
+        let keys_belong = !sources.has_outside_key && keys.len() == scopes.len();
+        // This one is refused rather than ignored, since ignoring it would send the key to another platform.
+        if let Some(given) = sources.get(BASE_URL) {
             match given.text().parse() {
                 Ok(url) if url == base_url => {}
-                Ok(_) if given.origin == Origin::ImplicitFile && !keys_belong => reader.sources.refuse(
+                Ok(_) if given.origin == Origin::ImplicitFile && !keys_belong => sources.refuse(
                     format!("{given} is trusted only with keys from that same file, which may be a stranger's"),
                     "if the file is yours, pass --env-file .env",
                 ),
-                Ok(url) => {
-                    base_url = url;
-                    reader.inherit("BAND_BASE_URL", Some(base_url.to_string()), Some(given.origin));
-                }
-                Err(error) => reader.sources.refuse(
+                Ok(url) => base_url = url,
+                Err(error) => sources.refuse(
                     format!("{given} cannot work: {error}"),
                     format!("leave it unset for {base_url}"),
                 ),
             }
         }
+        if !keys_belong {
+            sources.ignore_implicit(Trust::WithItsKeys);
+        }
         Self::Live { base_url, keys }
     }
 }
 
-fn read_key(reader: &mut Reader, scope: Scope, purpose: Purpose) -> Option<(Given, Key)> {
+fn read_key(sources: &mut Sources, scope: Scope, purpose: Purpose) -> Option<(Given, Key)> {
     let kind = KeyKind::of(scope);
-    let problems = reader.sources.problems.len();
-    let (direct, file) =
-        (reader.sources.get(kind.variable), reader.sources.get(kind.file_variable));
-    let fix = format!("set {} to the {} key itself", kind.variable, scope.name());
+    let problems = sources.problems.len();
+    let (direct, file) = (sources.get(kind.key), sources.get(kind.file));
+    let fix = format!("set {} to the {} key itself", kind.key, scope.name());
     match (direct, file) {
         (Some(direct), Some(file)) if direct.origin == file.origin => {
-            reader.sources.refuse(format!("both {direct} and {file} are set"), "unset one of them");
+            sources.refuse(format!("both {direct} and {file} are set"), "unset one of them");
             None
         }
         (Some(direct), file) if file.as_ref().is_none_or(|file| file.origin < direct.origin) => {
-            reader.secrets.push(direct.text().into());
-            reader.inherit(kind.variable, None, Some(direct.origin));
+            sources.secrets.push(direct.text().into());
+            sources.in_use.remove(kind.file.name);
             let key = kind.check(direct.text());
-            let key =
-                key.map_err(|held| reader.sources.refuse(format!("{direct} holds {held}"), fix));
+            let key = key.map_err(|held| sources.refuse(format!("{direct} holds {held}"), fix));
             Some((direct, key.ok()?))
         }
         (_, Some(file)) => {
-            let path = sources::path(&file);
-            reader.inherit_file(kind.file_variable, &path, file.origin);
-            let key = rotating_key(kind, path, &mut reader.secrets).map_err(|error| {
+            sources.in_use.remove(kind.key.name);
+            let key = rotating_key(kind, file.path(), &mut sources.secrets).map_err(|error| {
                 let hint =
                     format!("it takes the path of a file that holds only the {} key", scope.name());
-                reader
-                    .sources
-                    .refuse(format!("the file that {file} names cannot be used: {error}"), hint);
+                sources.refuse(format!("the file that {file} names cannot be used: {error}"), hint);
             });
             Some((file, key.ok()?))
         }
         _ if purpose == Purpose::Describe => {
-            reader.inherit(kind.variable, None, None);
+            // The client will have to set it.
+            let awaited = Given { setting: kind.key, origin: Origin::Variable, raw: String::new() };
+            sources.in_use.insert(kind.key.name, awaited);
             None
         }
         _ => {
-            if reader.sources.problems.len() == problems {
-                reader.sources.refuse(
-                    format!("the {} scope has no key: {} is not set", scope.name(), kind.variable),
+            if sources.problems.len() == problems {
+                sources.refuse(
+                    format!("the {} scope has no key: {} is not set", scope.name(), kind.key),
                     format!(
                         "set it or {}, pass {}, or try --sandbox, which needs none; BAND_API_KEY is not read",
-                        kind.file_variable, kind.flag
+                        kind.file, kind.key.dashed_flag()
                     ),
                 );
             }
@@ -175,7 +163,7 @@ fn rotating_key(kind: KeyKind, path: PathBuf, secrets: &mut Vec<String>) -> io::
             Err(error) if std::mem::take(was_readable) => {
                 tracing::warn!(
                     "{} cannot be used, so its last key stays in use: {error}",
-                    kind.file_variable
+                    kind.file
                 );
             }
             Err(_) => {}

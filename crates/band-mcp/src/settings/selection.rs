@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use super::{
     sources::{Given, Sources},
+    table::{ALLOW, DENY, READ_ONLY, SCOPE, Setting, TOOLS},
     text::{closest, quoted, split_list},
 };
 
@@ -20,30 +21,25 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(super) fn read(sources: &mut Sources) -> Self {
-        let scopes = match sources.get_even_if_empty("BAND_MCP_SCOPE") {
-            None => vec![Scope::Agent],
-            Some(given) => {
-                let scopes = choose(sources, &given, Scope::ALL, Scope::name);
-                if scopes.is_empty() {
-                    sources.refuse(
-                        format!("{given} names no scope"),
-                        "it takes `agent`, `human` or `agent,human`",
-                    );
-                }
-                scopes
+        let mut scopes = Vec::new();
+        if let Some(given) = sources.get_even_if_empty(SCOPE) {
+            scopes = choose(sources, &given, Scope::ALL, Scope::name);
+            if scopes.is_empty() {
+                let hint = "it takes `agent`, `human` or `agent,human`";
+                sources.refuse(format!("{given} names no scope"), hint);
             }
-        };
-        let groups = sources.get("BAND_MCP_TOOLS");
+        }
+        let groups = sources.get(TOOLS);
         let groups = groups.map(|given| choose(sources, &given, Group::ALL, Group::name));
         let mut selection = Self {
             scopes,
             groups: groups.unwrap_or_default(),
-            read_only: sources.switch("BAND_MCP_READ_ONLY").unwrap_or(false),
+            read_only: sources.is_on(READ_ONLY),
             allow: Vec::new(),
             deny: Vec::new(),
         };
-        selection.allow = selection.patterns(sources, "BAND_MCP_ALLOW");
-        selection.deny = selection.patterns(sources, "BAND_MCP_DENY");
+        selection.allow = selection.patterns(sources, ALLOW);
+        selection.deny = selection.patterns(sources, DENY);
         selection
     }
 
@@ -61,12 +57,12 @@ impl Selection {
             && !matches(&self.deny)
     }
 
-    /// A slip in `--deny` would leave a tool on offer in silence, so a pattern that matches nothing warns.
-    fn patterns(&self, sources: &mut Sources, variable: &'static str) -> Vec<WildMatch> {
-        let Some(given) = sources.get(variable) else { return Vec::new() };
+    /// A typo in `--deny` would silently leave a tool on offer, so a pattern that matches nothing warns.
+    fn patterns(&self, sources: &mut Sources, setting: &'static Setting) -> Vec<WildMatch> {
+        let Some(given) = sources.get(setting) else { return Vec::new() };
         let tools = self.catalogue().tools();
         let names = || tools.iter().map(band_mcp_engine::Tool::name);
-        let patterns = split_list(&given.raw).into_iter().map(|text| {
+        let patterns = given.list().into_iter().map(|text| {
             let pattern = WildMatch::new_case_insensitive(&text);
             let may_be_mounted =
                 text.contains("__") || (text.contains('*') && !text.starts_with("band_"));
@@ -83,7 +79,7 @@ impl Selection {
     }
 }
 
-/// Those of `all` that the list names. The word `all` does.
+/// Those of `all` that the list names. The word `all` names every one.
 fn choose<T: Copy>(
     sources: &mut Sources,
     given: &Given,

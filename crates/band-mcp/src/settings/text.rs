@@ -66,6 +66,14 @@ pub(super) fn split_list(text: &str) -> Vec<String> {
     items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
 }
 
+pub(crate) fn boolean(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "t" | "yes" | "y" | "on" | "1" => Some(true),
+        "false" | "f" | "no" | "n" | "off" | "0" => Some(false),
+        _ => None,
+    }
+}
+
 /// A template that nothing has filled in, such as `${BAND_AGENT_KEY}` or `<your key>`.
 pub(super) fn is_placeholder(text: &str) -> bool {
     let wrapped = |open, close| text.starts_with(open) && text.ends_with(close);
@@ -77,7 +85,7 @@ pub(super) fn is_placeholder(text: &str) -> bool {
         || text.strip_prefix('$').is_some_and(is_name)
 }
 
-/// The one of `known` that `typed` is most likely a slip for.
+/// The one of `known` that `typed` is most likely a misspelling of.
 pub(super) fn closest<'a>(
     typed: &str,
     known: impl IntoIterator<Item = &'a str>,

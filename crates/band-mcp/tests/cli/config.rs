@@ -55,3 +55,23 @@ fn a_trusted_file_is_passed_on_in_place_of_its_secrets() {
     assert!(server["env"].get("BAND_AGENT_KEY").is_none());
     ran.hides("hunter2");
 }
+
+#[test]
+fn only_the_settings_in_use_are_passed_on() {
+    let mut shell = Shell::new();
+    shell.write("key", shell.demo.agent.key());
+    shell
+        .set("BAND_AGENT_KEY", "")
+        .set("BAND_AGENT_KEY_FILE", "key")
+        .set("BAND_LOG_LEVEL", "error");
+    shell.set("PORT", "1").set("BAND_MCP_READ_ONLY", "off").set("BAND_MCP_NARRATE", "Yes");
+    let printed = shell.run("--timeout 50 --log-format json config cursor").json();
+
+    let server = &printed["mcpServers"]["band"];
+    assert_eq!(server["args"], serde_json::json!(["--narrate", "--log-format", "json"]));
+    let env = server["env"].as_object().unwrap();
+    let mut names: Vec<_> = env.keys().collect();
+    names.sort();
+    assert_eq!(names, ["BAND_AGENT_KEY_FILE", "BAND_BASE_URL", "BAND_LOG_LEVEL"]);
+    assert!(std::path::Path::new(env["BAND_AGENT_KEY_FILE"].as_str().unwrap()).is_absolute());
+}

@@ -196,3 +196,11 @@ fn a_flag_that_does_nothing_here_says_so() {
     shell.run("sandbox --transport http").refused(&["--sandbox"]);
     assert_eq!(shell.tools("--scope all"), shell.tools("--scope agent,human"));
 }
+
+#[test]
+fn of_a_flag_on_both_sides_of_the_command_the_later_wins() {
+    let shell = Shell::keyless();
+    shell.run("--timeout soon tools --timeout 5").success();
+    shell.run("--timeout 5 tools --timeout soon").refused(&["--timeout"]);
+    assert_eq!(shell.run("--read-only tools").success(), shell.run("tools --read-only").success());
+}

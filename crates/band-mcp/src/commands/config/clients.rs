@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Connection, Way};
+use super::{Connection, Transport};
 use crate::cli::Client;
 
 const NAME: &str = "band";
 
 /// Where the client keeps its configuration.
-pub(super) fn home(client: Client) -> &'static str {
+pub(super) fn location(client: Client) -> &'static str {
     match client {
         Client::ClaudeCode => ".mcp.json in your project",
         Client::ClaudeDesktop => "claude_desktop_config.json (Settings, Developer, Edit Config)",
@@ -62,10 +62,10 @@ pub(super) fn render(client: Client, connection: &Connection) -> String {
     format!("{file:#}")
 }
 
-fn entry(client: Client, Connection { way, secrets, patience }: &Connection) -> Value {
-    let (seconds, milliseconds) = (patience.as_secs(), patience.as_secs() * 1000);
-    match way {
-        Way::Stdio { command, args, env } => {
+fn entry(client: Client, Connection { transport, secrets, timeout }: &Connection) -> Value {
+    let (seconds, milliseconds) = (timeout.as_secs(), timeout.as_secs() * 1000);
+    match transport {
+        Transport::Stdio { command, args, env } => {
             let plain = env.iter().map(|(variable, value)| ((*variable).to_owned(), json!(value)));
             let plain: Map<_, _> = plain.collect();
             let mut env = plain.clone();
@@ -90,7 +90,7 @@ fn entry(client: Client, Connection { way, secrets, patience }: &Connection) -> 
                 }
             }
         }
-        Way::Http { url } => {
+        Transport::Http { url } => {
             let bearer =
                 secrets.first().map(|token| format!("Bearer {}", reference(client, token)));
             let headers = bearer.as_ref().map(|bearer| json!({"Authorization": bearer}));

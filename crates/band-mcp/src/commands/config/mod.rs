@@ -4,39 +4,41 @@ mod clients;
 
 use std::{io, path::Path, time::Duration};
 
-use band_mcp_tools::Scope;
 use band_mcp_transport::local_origin;
 
 use crate::{
-    cli::{Client, Flags, LogFormat},
+    cli::{Client, Flags},
     failure::{Failure, Problem},
     output,
-    settings::{DEFAULT_TIMEOUT, Http, Origin, Settings},
+    settings::{
+        Given, Http, Origin, Settings, boolean,
+        table::{self, Kind},
+    },
 };
 
 /// How a client reaches the server.
 struct Connection {
-    way: Way,
+    transport: Transport,
     /// The variables that the client must supply itself.
     secrets: Vec<&'static str>,
-    /// A client that waits this long gets an answer, and not its own time-out.
-    patience: Duration,
+    /// Longer than ours, so that the client gets our answer before it gives up.
+    timeout: Duration,
 }
 
-enum Way {
+enum Transport {
     Stdio { command: String, args: Vec<String>, env: Vec<(&'static str, String)> },
     Http { url: String },
 }
 
 pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<(), Failure> {
-    let (way, secrets) = match &settings.http {
+    let (transport, secrets) = match &settings.http {
         Some(http) => over_http(http)?,
         None => over_stdio(settings, flags)?,
     };
     let connection =
-        Connection { way, secrets, patience: settings.timeout + Duration::from_secs(10) };
+        Connection { transport, secrets, timeout: settings.timeout + Duration::from_secs(10) };
     output::to_stdout(&clients::render(client, &connection))?;
-    output::to_stderr(&format!("Merge this into {}.", clients::home(client)));
+    output::to_stderr(&format!("Merge this into {}.", clients::location(client)));
     if !connection.secrets.is_empty() {
         output::to_stderr(&format!(
             "{} {}.",
@@ -47,7 +49,7 @@ pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<
     Ok(())
 }
 
-fn over_http(http: &Http) -> Result<(Way, Vec<&'static str>), Problem> {
+fn over_http(http: &Http) -> Result<(Transport, Vec<&'static str>), Problem> {
     if http.address.port() == 0 {
         return Err(Problem::new(
             "a client cannot find a server on port 0",
@@ -55,65 +57,59 @@ fn over_http(http: &Http) -> Result<(Way, Vec<&'static str>), Problem> {
         ));
     }
     let url = format!("{}/mcp", local_origin(http.address));
-    Ok((Way::Http { url }, http.has_token.then_some("BAND_MCP_TOKEN").into_iter().collect()))
+    Ok((
+        Transport::Http { url },
+        table::TOKEN.variable.filter(|_| http.has_token).into_iter().collect(),
+    ))
 }
 
-fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Way, Vec<&'static str>)> {
-    let (mut env, mut secrets) = (Vec::new(), Vec::new());
-    for inherited in
-        settings.inherited.iter().filter(|inherited| inherited.origin != Some(Origin::EnvFile))
-    {
-        match &inherited.value {
-            Some(value) => env.push((inherited.variable, value.clone())),
-            None => secrets.push(inherited.variable),
+/// Passes on each setting in use: as a flag if it has one, and otherwise as a variable.
+fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<&'static str>)> {
+    let (mut args, mut env, mut secrets) = (Vec::new(), Vec::new(), Vec::new());
+    if let Some(file) = flags.env_file() {
+        args.extend([table::ENV_FILE.dashed_flag(), absolute(file)?]);
+    }
+    for setting in table::ALL {
+        let given = settings.in_use.get(setting.name);
+        let value = given.map(portable_value).transpose()?.unwrap_or_default();
+        let is_default =
+            given.is_none_or(|given| given.text().eq_ignore_ascii_case(setting.default));
+        let stays_in_file = given.is_some_and(|given| given.origin == Origin::EnvFile);
+        // The file may say otherwise, so beside it even a default has to be spelled out.
+        let overrides_file = flags.env_file().is_some() && setting.variable.is_some();
+        match (setting.kind, setting.flag) {
+            (Kind::Secret(_), _) if given.is_some() && !stays_in_file => {
+                secrets.extend(setting.variable);
+            }
+            (Kind::Switch, Some(_)) if boolean(&value) == Some(true) => {
+                args.push(setting.dashed_flag());
+            }
+            (Kind::Secret(_), _) | (Kind::Switch, Some(_)) => {}
+            (Kind::List | Kind::Choice(_), Some(_)) if overrides_file => {
+                args.extend([setting.dashed_flag(), value]);
+            }
+            (_, Some(_)) if !is_default => args.extend([setting.dashed_flag(), value]),
+            (_, None) if !is_default && !stays_in_file => {
+                env.extend(setting.variable.zip(Some(value)));
+            }
+            _ => {}
         }
     }
-    if settings.log_level != tracing::Level::INFO {
-        env.push(("BAND_LOG_LEVEL", settings.log_level.to_string()));
-    }
+    let args = args.iter().map(|argument| output::hide_keys(argument).into_owned()).collect();
     // Desktop clients do not have the shell's PATH.
     let command = std::env::current_exe()?.display().to_string();
-    Ok((Way::Stdio { command, args: arguments(settings, flags)?, env }, secrets))
+    Ok((Transport::Stdio { command, args, env }, secrets))
 }
 
-fn arguments(settings: &Settings, flags: &Flags) -> io::Result<Vec<String>> {
-    fn list(items: impl Iterator<Item = impl ToString>) -> Option<String> {
-        Some(items.map(|item| item.to_string()).collect::<Vec<_>>().join(","))
-            .filter(|list| !list.is_empty())
-    }
-    let absolute = |path: &Path| std::path::absolute(path).map(|path| path.display().to_string());
+/// The value in a form that holds wherever the client starts the server.
+fn portable_value(given: &Given) -> io::Result<String> {
+    Ok(match given.setting.kind {
+        Kind::Path => absolute(&given.path())?,
+        Kind::List => given.list().join(","),
+        _ => given.text().into(),
+    })
+}
 
-    let selection = &settings.selection;
-    // The file may say otherwise, so beside it even a default has to be spelled out.
-    let or_empty =
-        |list: Option<String>| list.or_else(|| flags.env_file.as_ref().map(|_| String::new()));
-    let switches = [
-        ("--sandbox", flags.sandbox),
-        ("--read-only", selection.read_only),
-        ("--narrate", settings.narrate),
-    ];
-    let options = [
-        ("--env-file", flags.env_file.as_deref().map(absolute).transpose()?),
-        ("--transport", flags.env_file.as_ref().map(|_| "stdio".into())),
-        (
-            "--scope",
-            list(selection.scopes.iter().map(|scope| scope.name()))
-                .filter(|_| flags.env_file.is_some() || selection.scopes != [Scope::Agent]),
-        ),
-        ("--tools", or_empty(list(selection.groups.iter().map(|group| group.name())))),
-        ("--room-id", list(settings.room.iter())),
-        ("--allow", or_empty(list(selection.allow.iter()))),
-        ("--deny", or_empty(list(selection.deny.iter()))),
-        (
-            "--timeout",
-            (settings.timeout != DEFAULT_TIMEOUT)
-                .then(|| settings.timeout.as_secs_f64().to_string()),
-        ),
-        ("--activity-log", settings.activity_log.as_deref().map(absolute).transpose()?),
-        ("--log-format", (flags.log_format == Some(LogFormat::Json)).then(|| "json".into())),
-    ];
-    let switches = switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned());
-    let options =
-        options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
-    Ok(switches.chain(options).map(|argument| output::hide_keys(&argument).into_owned()).collect())
+fn absolute(path: &Path) -> io::Result<String> {
+    Ok(std::path::absolute(path)?.display().to_string())
 }

@@ -1,39 +1,34 @@
-//! The other servers to mount.
+//! The servers to mount.
 
 use std::path::PathBuf;
 
 use band_mcp_transport::client::Upstream;
 
 use super::{
-    Reader,
     servers::{self, Address, HeaderValue, Server},
-    sources,
+    sources::Sources,
+    table::{SERVERS, SERVICE_ACCOUNT_TOKEN_FILE},
     text::read_secret,
 };
 
-const TOKEN_VARIABLE: &str = "BAND_MCP_SERVICE_ACCOUNT_TOKEN_FILE";
-const KUBERNETES_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
-
 #[derive(Default)]
-pub(crate) struct Upstreams {
+pub(crate) struct MountedServers {
     servers: Vec<Server>,
     token_file: PathBuf,
 }
 
-impl Upstreams {
-    pub(super) fn read(reader: &mut Reader) -> Self {
-        let Some(given) = reader.sources.get("BAND_MCP_SERVERS") else { return Self::default() };
-        reader.inherit("BAND_MCP_SERVERS", None, Some(given.origin));
+impl MountedServers {
+    pub(super) fn read(sources: &mut Sources) -> Self {
+        let Some(given) = sources.get(SERVERS) else { return Self::default() };
         let servers = servers::parse(&given.raw).unwrap_or_else(|fault| {
-            reader.sources.refuse(
+            sources.refuse(
                 format!("{given}: {fault}"),
                 r#"it takes [{"name": "a", "url": "https://…"}, {"name": "b", "command": "…", "args": ["…"]}]"#,
             );
             Vec::new()
         });
         if given.raw.contains("${") {
-            reader
-                .sources
+            sources
                 .warnings
                 .push(format!("{given} holds a `${{…}}` placeholder, which is not expanded"));
         }
@@ -41,8 +36,7 @@ impl Upstreams {
         for Server { name, address, ignored } in &servers {
             if !ignored.is_empty() {
                 let fields = ignored.join(", ");
-                reader
-                    .sources
+                sources
                     .warnings
                     .push(format!("{given}: the server {name:?} has unknown fields: {fields}"));
             }
@@ -51,24 +45,21 @@ impl Upstreams {
                     headers.iter().any(|(_, value)| *value == HeaderValue::ServiceAccountToken);
             }
         }
-        let mut token_file = PathBuf::from(KUBERNETES_TOKEN);
-        if needs_token {
-            if let Some(file) = reader.sources.get(TOKEN_VARIABLE) {
-                token_file = sources::path(&file);
-                reader.inherit_file(TOKEN_VARIABLE, &token_file, file.origin);
-            }
+        let mut token_file = PathBuf::new();
+        if needs_token && let Some(file) = sources.get(SERVICE_ACCOUNT_TOKEN_FILE) {
+            token_file = file.path();
             match read_secret(&token_file) {
-                Ok(token) => reader.secrets.push(token),
-                Err(error) => reader.sources.refuse(
+                Ok(token) => sources.secrets.push(token),
+                Err(error) => sources.refuse(
                     format!("{given} asks for the service account's token, whose file cannot be read: {error}"),
-                    format!("mount it at {KUBERNETES_TOKEN}, or set {TOKEN_VARIABLE} to its path"),
+                    format!("mount it at {}, or set {} to its path", file.setting.default, file.setting),
                 ),
             }
         }
         Self { servers, token_file }
     }
 
-    pub(crate) fn connections(&self) -> impl Iterator<Item = Upstream> {
+    pub(crate) fn upstreams(&self) -> impl Iterator<Item = Upstream> {
         self.servers.iter().map(|Server { name, address, .. }| match address {
             Address::Stdio { command, args, env } => {
                 let program = Upstream::stdio(name, command).args(args);
