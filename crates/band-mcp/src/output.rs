@@ -1,7 +1,8 @@
 //! The standard streams: data on stdout, all else on stderr.
 //!
 //! Stderr is written by a thread of its own, since many clients never drain it and a blocked write would
-//! stop the server.
+//! stop the server. `tracing-appender` cannot stand in: when its queue is full at exit it prints to stdout,
+//! which carries the protocol, and it limits the number of queued lines but not their size.
 
 use std::{
     io::{self, Write},

@@ -69,20 +69,7 @@ fn print(reply: &Reply) -> Result<(), Failure> {
 /// Values stay text, which the engine turns into what the tool's schema asks for.
 fn read_arguments(words: &[String]) -> Result<JsonObject, Failure> {
     match words {
-        [dash] if dash == "-" => {
-            let mut json = String::new();
-            let read = io::stdin().take(MAX_INPUT_BYTES + 1).read_to_string(&mut json);
-            match read
-                .map_err(|error| Problem::new(format!("stdin cannot be read: {error}"), FORMS))?
-            {
-                bytes if bytes as u64 > MAX_INPUT_BYTES => Err(Problem::new(
-                    "the arguments are over the limit of 8 MiB",
-                    "send less at a time",
-                )
-                .into()),
-                _ => read_json(&json),
-            }
-        }
+        [dash] if dash == "-" => read_json(&read_stdin()?),
         [json] if json.trim_start().starts_with('{') => read_json(json),
         pairs => {
             let mut values = BTreeMap::<_, Vec<Value>>::new();
@@ -103,8 +90,24 @@ fn read_arguments(words: &[String]) -> Result<JsonObject, Failure> {
     }
 }
 
+fn read_stdin() -> Result<String, Problem> {
+    let mut bytes = Vec::new();
+    let read = io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Problem::new(format!("stdin cannot be read: {error}"), FORMS))?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        return Err(Problem::new(
+            "the arguments are over the limit of 8 MiB",
+            "send less at a time",
+        ));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(Problem::new("stdin is not valid UTF-8 text", "save it as UTF-8")),
+    }
+}
+
 fn read_json(json: &str) -> Result<JsonObject, Failure> {
-    serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(|error| {
+    serde_json::from_str(json).map_err(|error| {
         Problem::new(format!("the arguments are not a JSON object: {error}"), FORMS).into()
     })
 }

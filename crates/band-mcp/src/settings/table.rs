@@ -53,7 +53,7 @@ settings! {
         /// A trailing `/` or `/api/v1` is fine
         BASE_URL: Text("URL"), variable("BAND_BASE_URL"), default("https://app.band.ai"), trust(WithItsKeys);
         /// Work in a built-in platform: no key, no network
-        /// See [Sandbox](sandbox.md)
+        /// No key or base URL is read. See [Sandbox](sandbox.md)
         SANDBOX: Switch, flag("sandbox"), no_variable();
         /// Pin every call to this room
         /// This hides `chat_id`

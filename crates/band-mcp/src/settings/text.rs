@@ -8,26 +8,21 @@ use std::{
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
-/// A small file in UTF-8 or UTF-16, with or without a byte order mark, and with `\n` for every line end.
-/// Bytes that are neither become U+FFFD, since they may belong to a setting that is not ours.
+/// A small file, with `\n` for every line end. It is UTF-8 unless a byte order mark says UTF-16.
+/// Invalid bytes become U+FFFD, since they may belong to a setting that is not ours.
 pub(super) fn read_file(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than the limit of 1 MiB"));
     }
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0xff, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0xff, ..] => utf16(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    };
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     if text.contains('\0') {
-        return Err(io::Error::other("it mixes encodings, or is not text; save it as UTF-8"));
+        return Err(io::Error::other(
+            "it holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8",
+        ));
     }
+    // Files that were joined keep a byte order mark in the middle.
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', ""))
 }
 

@@ -63,3 +63,23 @@ fn a_tool_that_is_not_on_offer_says_what_would_offer_it() {
     }
     assert_eq!(shell.band.requests("*", ""), 0);
 }
+
+#[test]
+fn stdin_may_be_utf16_with_a_byte_order_mark_but_is_never_guessed_at() {
+    let shell = Shell::new();
+    let json = r#"{"chat_id": "lobby", "content": "Zoë", "mentions": ["echo"]}"#;
+    let ask = |bytes: Vec<u8>| {
+        let file = std::fs::File::open(shell.write("arguments", bytes)).unwrap();
+        let output = shell.command("--tools inbox call band_ask -").stdin(file).output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let (status, said) = ask(utf16(&format!("\u{feff}{json}")));
+    assert!(status == Some(0) && said.contains("You said: Zoë"), "{said}");
+
+    let latin1 = json.chars().map(|character| u8::try_from(character).unwrap()).collect();
+    for unmarked in [latin1, utf16(&json.replace('ë', "e"))] {
+        let (status, said) = ask(unmarked);
+        assert!(status == Some(2) && said.contains("save it as UTF-8"), "{said}");
+    }
+}

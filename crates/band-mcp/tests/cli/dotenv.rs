@@ -10,12 +10,11 @@ fn the_file_works_however_it_was_saved() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
         text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
     };
-    let saved: [Vec<u8>; 9] = [
+    let saved: [Vec<u8>; 8] = [
         format!("\u{feff}{}", plain.replace('\n', "\r\n")).into(),
         plain.replace('\n', "\r").into(),
         utf16(&format!("\u{feff}{plain}"), u16::to_le_bytes),
         utf16(&format!("\u{feff}{plain}"), u16::to_be_bytes),
-        utf16(&plain, u16::to_le_bytes),
         plain.chars().map(|character| u8::try_from(character).unwrap()).collect(),
         format!(
             "  export band_agent_key = '{key}'  # mine\nexport BAND_MCP_TOOLS=\"inbox, tasks\""
@@ -34,6 +33,24 @@ fn the_file_works_however_it_was_saved() {
             String::from_utf8_lossy(&file)
         );
     }
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_must_be_saved_again() {
+    let mut shell = Shell::new();
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let file: Vec<_> = "BAND_MCP_TOOLS=inbox\n".encode_utf16().flat_map(bytes).collect();
+        shell.write(".env", file);
+        let ran = shell.run("tools");
+        assert!(!ran.success().contains("band_whoami"), "{ran:#?}");
+        assert!(
+            ran.stderr.contains("./.env is ignored") && ran.stderr.contains("save it as UTF-8"),
+            "{ran:#?}"
+        );
+        shell.run("--env-file .env tools").refused(&["--env-file", "save it as UTF-8"]);
+    }
+    shell.set("BAND_AGENT_KEY", "").set("BAND_AGENT_KEY_FILE", ".env");
+    shell.run("").refused(&["BAND_AGENT_KEY_FILE", "save it as UTF-8"]);
 }
 
 #[test]

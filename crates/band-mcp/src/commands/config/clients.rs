@@ -43,13 +43,13 @@ fn input_id(variable: &str) -> String {
     variable.to_ascii_lowercase().replace('_', "-")
 }
 
-pub(super) fn render(client: Client, connection: &Connection) -> String {
+pub(super) fn render(client: Client, connection: &Connection) -> Result<String, toml::ser::Error> {
     let mut server = entry(client, connection);
     if let Value::Object(fields) = &mut server {
         fields.retain(|_, value| ![json!({}), json!([]), Value::Null].contains(value));
     }
     let file = match client {
-        Client::Codex => return toml(&server),
+        Client::Codex => return toml::to_string(&json!({"mcp_servers": {NAME: server}})),
         Client::Opencode => {
             json!({"$schema": "https://opencode.ai/config.json", "mcp": {NAME: server}})
         }
@@ -59,7 +59,7 @@ pub(super) fn render(client: Client, connection: &Connection) -> String {
         }
         _ => json!({"mcpServers": {NAME: server}}),
     };
-    format!("{file:#}")
+    Ok(format!("{file:#}"))
 }
 
 fn entry(client: Client, Connection { transport, secrets, timeout }: &Connection) -> Value {
@@ -119,19 +119,4 @@ fn entry(client: Client, Connection { transport, secrets, timeout }: &Connection
             }
         }
     }
-}
-
-/// JSON's strings, numbers and lists of strings are valid TOML as they are.
-fn toml(server: &Value) -> String {
-    let pairs = |table: &Value| -> Vec<String> {
-        let fields =
-            table.as_object().into_iter().flatten().filter(|(_, value)| !value.is_object());
-        fields.map(|(key, value)| format!("{key} = {value}")).collect()
-    };
-    let mut lines = [vec![format!("[mcp_servers.{NAME}]")], pairs(server)].concat();
-    if let Some(env) = server.get("env") {
-        lines.push(format!("\n[mcp_servers.{NAME}.env]"));
-        lines.extend(pairs(env));
-    }
-    lines.join("\n")
 }

@@ -37,7 +37,7 @@ pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<
     };
     let connection =
         Connection { transport, secrets, timeout: settings.timeout + Duration::from_secs(10) };
-    output::to_stdout(&clients::render(client, &connection))?;
+    output::to_stdout(clients::render(client, &connection).map_err(io::Error::other)?.trim_end())?;
     output::to_stderr(&format!("Merge this into {}.", clients::location(client)));
     if !connection.secrets.is_empty() {
         output::to_stderr(&format!(
