@@ -1,16 +1,16 @@
-//! Any `after` token is refused, or is a mark that goes on to skip and repeat no message.
+//! Any `after` token is refused, or is a position that goes on to skip and repeat no message.
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../crates/tools/src/inbox/mark.rs"]
-mod mark;
+#[path = "../../crates/tools/src/polling/position.rs"]
+mod position;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use libfuzzer_sys::{
     arbitrary::{self, Arbitrary},
     fuzz_target,
 };
-use mark::{Mark, Stamp};
+use position::{Position, Stamp};
 use sha2::{Digest, Sha256};
 
 #[derive(Debug, Arbitrary)]
@@ -32,26 +32,33 @@ struct Poll {
 fuzz_target!(|input: Input| {
     let check = Sha256::new().chain_update(input.body).chain_update("room").finalize();
     let forged = URL_SAFE_NO_PAD.encode([input.body, &check[..4]].concat());
-    let opened = [input.text, &forged].into_iter().find_map(|token| Mark::decode(token, "room"));
-    let mut mark = opened.unwrap_or_else(|| Mark::after([]));
+    let opened =
+        [input.text, &forged].into_iter().find_map(|token| Position::decode(token, "room"));
+    let mut position = opened.unwrap_or_else(|| Position::after([]));
     let (mut delivered, mut timeline) = (Vec::new(), Vec::new());
 
     for Poll { offsets, scale, room } in input.polls.into_iter().take(16) {
-        let floor = mark.floor();
+        let floor = position.floor();
         for offset in offsets.into_iter().take(64) {
             let at = floor + (i64::from(offset) << (scale % 40));
             timeline.push(Stamp::new(at, &timeline.len().to_string()));
         }
-        let mut new: Vec<_> = timeline.iter().copied().filter(|&it| mark.is_new(it)).collect();
+        let mut new: Vec<_> = timeline.iter().copied().filter(|&it| position.is_new(it)).collect();
         new.sort_by_key(|stamp| stamp.at());
         let held_back = new.split_off(new.len().min(room.into()));
-        mark.advance(new.iter().copied(), held_back.first().copied());
+        position.advance(new.iter().copied(), held_back.first().copied());
         delivered.extend(new);
 
-        let token = mark.encode("room");
-        assert_eq!(Mark::decode(&token, "room").as_ref(), Some(&mark));
-        assert!(mark.floor() >= floor);
-        assert!(delivered.iter().all(|&stamp| !mark.is_new(stamp)), "a message would be repeated");
-        assert!(held_back.iter().all(|&stamp| mark.is_new(stamp)), "a message would be skipped");
+        let token = position.encode("room");
+        assert_eq!(Position::decode(&token, "room").as_ref(), Some(&position));
+        assert!(position.floor() >= floor);
+        assert!(
+            delivered.iter().all(|&stamp| !position.is_new(stamp)),
+            "a message would be repeated"
+        );
+        assert!(
+            held_back.iter().all(|&stamp| position.is_new(stamp)),
+            "a message would be skipped"
+        );
     }
 });

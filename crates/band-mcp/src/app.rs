@@ -1,34 +1,26 @@
 //! An engine as the settings describe it, with all that runs beside it.
 
-use std::time::Duration;
-
 use band_mcp_api::{BaseUrl, Client, Key};
 use band_mcp_engine::Engine;
+use band_mcp_local_server::{CachingResolver, Reporter};
 use band_mcp_sandbox::Sandbox;
 use band_mcp_tools::{Band, Scope};
 use band_mcp_transport::client::Mounts;
-use tokio::{sync::watch, task::JoinSet};
+use futures::future::join_all;
 
 use crate::{
-    activity_log,
-    events::Events,
     failure::{Failure, Problem},
-    narrate::narrate,
-    resolver::StandaloneResolver,
     settings::{Platform, Settings},
 };
 
 /// The name that the Python server gave itself, which clients may have stored.
 const SERVER_NAME: &str = "band-mcp-server";
-/// How long the activity log and the narration may take to catch up at the end.
-const FLUSH_TIME: Duration = Duration::from_secs(3);
 
 pub(crate) struct App {
     pub(crate) engine: Engine,
-    pub(crate) clients: Vec<(Scope, Client)>,
+    pub(crate) band: Band,
     pub(crate) mounts: Mounts,
-    listeners: JoinSet<()>,
-    closing: watch::Sender<bool>,
+    reporters: Vec<Reporter>,
     _sandbox: Option<Sandbox>,
 }
 
@@ -44,22 +36,21 @@ impl App {
                 (Some(sandbox), clients)
             }
         };
-        let band = Band::new(clients.iter().cloned());
+        let band = Band::new(clients);
         let engine = build_engine(settings, &band)?;
 
-        let (closing, mut listeners) = (watch::Sender::new(false), JoinSet::new());
-        let events = |listener| Events::new(listener, &engine, closing.subscribe());
+        let mut reporters = Vec::new();
         if let Some(path) = &settings.activity_log {
-            let file = activity_log::open(path).map_err(|error| {
+            let log = Reporter::activity_log(&engine, path).map_err(|error| {
                 Problem::new(
                     format!("the activity log {} cannot be opened: {error}", path.display()),
                     "give --activity-log or BAND_MCP_ACTIVITY_LOG a file in a folder that exists and is writable",
                 )
             })?;
-            listeners.spawn(activity_log::write(events("activity log"), file));
+            reporters.push(log);
         }
         if settings.narrate {
-            listeners.spawn(narrate(events("narration"), band));
+            reporters.push(Reporter::narration(&engine, &band));
         }
         // Last, so that nothing can fail once a child process runs.
         let mounts =
@@ -69,24 +60,19 @@ impl App {
                     "correct that entry, or remove it",
                 )
             })?;
-        Ok(Self { engine, clients, mounts, listeners, closing, _sandbox: sandbox })
+        Ok(Self { engine, band, mounts, reporters, _sandbox: sandbox })
     }
 
-    pub(crate) async fn close(mut self) {
-        self.closing.send_replace(true);
-        let flushed = async { while self.listeners.join_next().await.is_some() {} };
-        let ((), flushed) =
-            tokio::join!(self.mounts.close(), tokio::time::timeout(FLUSH_TIME, flushed));
-        if flushed.is_err() {
-            tracing::warn!("some activity was still unwritten at the end");
-        }
+    pub(crate) async fn close(self) {
+        let reporters = self.reporters.into_iter().map(Reporter::shutdown);
+        tokio::join!(self.mounts.close(), join_all(reporters));
     }
 }
 
 fn build_engine(settings: &Settings, band: &Band) -> Result<Engine, Failure> {
     let (selection, in_sandbox) =
         (settings.selection.clone(), matches!(settings.platform, Platform::Sandbox));
-    let mut builder = Engine::builder(SERVER_NAME, StandaloneResolver::new(band.clone()))
+    let mut builder = Engine::builder(SERVER_NAME, CachingResolver::new(band.clone()))
         .version(env!("CARGO_PKG_VERSION"))
         .tools(selection.catalogue().tools())
         .filter(move |tool| selection.keeps(tool))

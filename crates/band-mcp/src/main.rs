@@ -1,16 +1,12 @@
 //! The `band-mcp` command: an MCP server that gives any client the tools of Band.
 
-mod activity_log;
 mod app;
 mod cli;
 mod commands;
-mod events;
 mod failure;
 mod logging;
-mod narrate;
 mod output;
 mod prometheus;
-mod resolver;
 mod settings;
 mod signals;
 

@@ -50,6 +50,12 @@ impl<S, B> Context<S, B> {
         &self.state
     }
 
+    /// The same call without its state, for code that should not be generic over it.
+    pub fn without_state(&self) -> Context {
+        let running = Arc::clone(&self.running);
+        Context { state: (), binding: AnyRoom(running.room.clone()), running }
+    }
+
     /// When the call reached the engine, which is before any queue that it stood in.
     pub fn arrived(&self) -> std::time::Instant {
         self.running.arrived.into_std()

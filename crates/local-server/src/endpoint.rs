@@ -6,8 +6,8 @@ use band_mcp_engine::Engine;
 use band_mcp_transport::Access;
 use serde_json::{Value, json};
 
-/// A client that outwaits the engine's deadline gets an answer rather than its own time-out.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
+/// Added to the engine's deadline, so that a client gets our answer before its own time-out.
+const CLIENT_TIMEOUT_MARGIN: Duration = Duration::from_secs(10);
 
 /// An address and its token. Its `Debug` form hides the token.
 #[derive(Debug, Clone)]
@@ -40,7 +40,7 @@ impl Endpoint {
             url: format!("{origin}{}", access.path()),
             sse_url: format!("{origin}{}", access.sse_path()),
             access,
-            client_timeout: engine.timeout() + CLIENT_PATIENCE,
+            client_timeout: engine.timeout() + CLIENT_TIMEOUT_MARGIN,
         }
     }
 

@@ -18,15 +18,48 @@
 //! # }
 //! ```
 //!
-//! Band's own tools are in `band-mcp-tools`. The `mount` feature adds other MCP servers' tools.
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `band` | Band's tools and library as `tools`, its REST client as `api`, a `CachingResolver`, and a `Reporter` for narration and the activity log |
+//! | `mount` | The tools of other MCP servers, as `mount` |
+//!
+//! # A tool of your own
+//!
+//! The crates that its derives need are re-exported, so their versions always match:
+//!
+//! ```
+//! use band_mcp_local_server::{schemars, serde, validator};
+//!
+//! /// Keep a private note.
+//! #[derive(serde::Deserialize, schemars::JsonSchema, validator::Validate)]
+//! #[serde(crate = "serde")]
+//! #[validate(crate = "validator")]
+//! struct TakeNote {
+//!     /// What to remember
+//!     #[validate(length(min = 1, max = 200))]
+//!     text: String,
+//! }
+//! ```
 
+#[cfg(feature = "band")]
+mod band;
 mod builder;
 mod endpoint;
 mod server;
 
+#[cfg(feature = "band")]
+pub use band::{CachingResolver, Reporter};
+#[cfg(feature = "band")]
+pub use band_mcp_api as api;
 pub use band_mcp_engine as engine;
+#[cfg(feature = "band")]
+pub use band_mcp_tools as tools;
 #[cfg(feature = "mount")]
 pub use band_mcp_transport::client as mount;
 pub use builder::{Builder, StartError};
 pub use endpoint::{Endpoint, Sdk};
+pub use schemars;
+pub use serde;
+pub use serde_json;
 pub use server::LocalServer;
+pub use validator;

@@ -1,35 +1,35 @@
-//! What the tools run against.
+//! A Band platform, and what is cached about its rooms.
 
 use std::{
     fmt,
     sync::{Arc, Weak},
-    time::Duration,
 };
 
-use band_mcp_api::{Client, Id, Path};
-use band_mcp_engine::{RoomId, ToolError};
+use band_mcp_api::Client;
+use band_mcp_engine::RoomId;
 use dashmap::DashMap;
-use parking_lot::Mutex;
-use tokio::time::Instant;
 
 use crate::{
-    Outcome, Scope,
-    inbox::feed::{Backlogs, Feed},
-    message::RecentSends,
+    body::Body,
+    cached::Cached,
+    error::Result,
     people::Person,
+    polling::{
+        feed::{Backlogs, Feed},
+        position::Position,
+    },
+    recent::Recent,
     roster::Roster,
+    scope::Scope,
 };
-
-/// How long what Band said about people is believed without asking again.
-const FRESH_FOR: Duration = Duration::from_mins(5);
 
 /// A Band platform, with a client for each scope in use. Cheap to clone.
 #[derive(Clone)]
 pub struct Band(Arc<Platform>);
 
 struct Platform {
-    accounts: PerScope<Option<Account>>,
-    /// Every room that someone holds, so that no room ever has two states, whatever a cache evicts.
+    accounts: PerScope<Option<Arc<Account>>>,
+    /// Every room that is in use, so that a room has one state even after a resolver has evicted it.
     live: DashMap<RoomId, Weak<RoomState>>,
     backlogs: Backlogs,
 }
@@ -42,9 +42,10 @@ pub(crate) struct Account {
 impl Band {
     /// The platform that these clients talk to. A tool whose scope has no client fails, and says so.
     pub fn new(clients: impl IntoIterator<Item = (Scope, Client)>) -> Self {
-        let mut accounts = PerScope::<Option<Account>>::default();
+        let mut accounts = PerScope::<Option<Arc<Account>>>::default();
         for (scope, client) in clients {
-            accounts.0[scope as usize] = Some(Account { client, identity: Cached::default() });
+            accounts.0[scope as usize] =
+                Some(Arc::new(Account { client, identity: Cached::default() }));
         }
         Self(Arc::new(Platform { accounts, live: DashMap::new(), backlogs: Backlogs::default() }))
     }
@@ -64,12 +65,16 @@ impl Band {
         Room(self.state(None))
     }
 
+    pub(crate) fn account(&self, scope: Scope) -> Option<&Arc<Account>> {
+        self.0.accounts.of(scope).as_ref()
+    }
+
     pub(crate) fn backlogs(&self) -> &Backlogs {
         &self.0.backlogs
     }
 
     fn state(&self, id: Option<RoomId>) -> Arc<RoomState> {
-        Arc::new(RoomState { band: self.clone(), id, seats: PerScope::default() })
+        Arc::new(RoomState { band: self.clone(), id, caches: PerScope::default() })
     }
 }
 
@@ -86,15 +91,18 @@ pub struct Room(Arc<RoomState>);
 struct RoomState {
     band: Band,
     id: Option<RoomId>,
-    seats: PerScope<Seat>,
+    caches: PerScope<RoomCache>,
 }
 
-/// A room as one scope sees it.
+/// What is cached about a room for one scope.
 #[derive(Default)]
-pub(crate) struct Seat {
+pub(crate) struct RoomCache {
     pub(crate) roster: Roster,
-    pub(crate) sends: RecentSends,
     pub(crate) feed: Feed,
+    /// The latest sends that were stored, or may have been, by a digest of the message.
+    pub(crate) sends: Recent<[u8; 32], Result<Body>>,
+    /// The end of the conversation before each of the latest questions, by the question's id.
+    pub(crate) questions: Recent<String, Position>,
 }
 
 impl Room {
@@ -106,23 +114,8 @@ impl Room {
         self.0.id.as_ref()
     }
 
-    pub(crate) fn seat(&self, scope: Scope) -> &Seat {
-        self.0.seats.of(scope)
-    }
-
-    pub(crate) fn account(&self, scope: Scope) -> Outcome<&Account> {
-        let account = self.0.band.0.accounts.of(scope).as_ref();
-        account.ok_or_else(|| ToolError::new(format!("This server has no {} key.", scope.name())))
-    }
-
-    /// The room's id, checked for use in a URL.
-    pub(crate) fn checked_id(&self) -> Outcome<Id> {
-        let id = self.id().map_or("", RoomId::as_str);
-        id.parse().map_err(|rule| ToolError::new(format!("`chat_id` is not valid: {rule}.")))
-    }
-
-    pub(crate) fn path(&self) -> Outcome<Path> {
-        Ok(Path::from("chats") / &self.checked_id()?)
+    pub(crate) fn cache(&self, scope: Scope) -> &RoomCache {
+        self.0.caches.of(scope)
     }
 }
 
@@ -146,30 +139,5 @@ struct PerScope<T>([T; 2]);
 impl<T> PerScope<T> {
     fn of(&self, scope: Scope) -> &T {
         &self.0[scope as usize]
-    }
-}
-
-/// A value that is believed for five minutes.
-pub(crate) struct Cached<T>(Mutex<Option<(Instant, T)>>);
-
-impl<T: Clone> Cached<T> {
-    pub(crate) fn get(&self) -> Option<T> {
-        let cached = self.0.lock();
-        cached.as_ref().filter(|(at, _)| at.elapsed() < FRESH_FOR).map(|(_, value)| value.clone())
-    }
-
-    /// The value, if it was set at `start` or later.
-    pub(crate) fn since(&self, start: Instant) -> Option<T> {
-        self.0.lock().as_ref().filter(|(at, _)| *at >= start).map(|(_, value)| value.clone())
-    }
-
-    pub(crate) fn set(&self, value: Option<T>) {
-        *self.0.lock() = value.map(|value| (Instant::now(), value));
-    }
-}
-
-impl<T> Default for Cached<T> {
-    fn default() -> Self {
-        Self(Mutex::new(None))
     }
 }

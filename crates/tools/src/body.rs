@@ -1,9 +1,6 @@
 //! The JSON that goes to Band and comes back.
 
-use band_mcp_engine::Reply;
 use serde_json::{Value, json};
-
-use crate::Outcome;
 
 /// What Band answered, with whatever fields it had.
 #[derive(Debug, Clone)]
@@ -36,14 +33,6 @@ impl Body {
         }
         fill(&mut self.0, path, field, constant);
         self
-    }
-
-    pub(crate) fn reply(self) -> Outcome {
-        Reply::json(&self.0)
-    }
-
-    pub(crate) fn reply_with_data(self) -> Outcome {
-        Reply::json(&self.data())
     }
 }
 

@@ -1,44 +1,78 @@
-//! Talking to Band on behalf of one call: its deadline, its cancellation, its turn.
+//! Making requests to Band as one scope, within a deadline and a cancellation.
 
-use std::time::Duration;
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use band_mcp_api::{Error, Pages, Path, Request, Response};
-use band_mcp_engine::{Binding, InRoom, ToolError, Turn};
+use band_mcp_api::{BaseUrl, Error as ApiError, Id, Pages, Path, Request, Response};
+use band_mcp_engine::RoomId;
+use futures::FutureExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Cx, Outcome, Room, Scope,
-    band::{Account, Seat},
+    band::{Account, Room, RoomCache},
     body::Body,
-    failure::{Failure, Feature, Sent},
+    call_context::CallContext,
+    error::{Error, ErrorKind, Result},
     people::Person,
+    plan::Feature,
+    scope::Scope,
 };
 
 /// The most items that are gathered from one list.
 pub(crate) const MAX_GATHERED: usize = 10_000;
 
-/// One call, acting as one scope. Paths are relative to that scope's part of the API.
-pub(crate) struct Caller<'a, B> {
-    pub(crate) cx: &'a Cx<B>,
+/// An agent or a person, acting in one room. It comes from [`Room::acting_as`], and is cheap to clone.
+///
+/// A read is retried while time is left. A write is repeated only where Band cannot have stored it.
+/// Without a [deadline](Self::deadline), each request gets 30 seconds.
+#[derive(Clone)]
+#[must_use]
+pub struct Caller {
     pub(crate) scope: Scope,
-    pub(crate) room: &'a Room,
-    account: &'a Account,
+    pub(crate) room: Room,
+    pub(crate) context: CallContext,
+    account: Arc<Account>,
     feature: Option<Feature>,
 }
 
-impl<'a, B: Binding> Caller<'a, B> {
-    pub(crate) fn new(cx: &'a Cx<B>, scope: Scope) -> Outcome<Self> {
-        let room = cx.state();
-        Ok(Self { cx, scope, room, account: room.account(scope)?, feature: None })
+impl Room {
+    /// Acts in this room as the agent or as the person. It makes no request.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Misconfigured`], if the [`Band`](crate::Band) has no client for `scope`.
+    pub fn acting_as(&self, scope: Scope) -> Result<Caller> {
+        let account = self.band().account(scope).cloned().ok_or_else(|| {
+            Error::new(
+                ErrorKind::Misconfigured,
+                format!("This server has no {} key.", scope.name()),
+            )
+        })?;
+        let context = CallContext::default();
+        Ok(Caller { scope, room: self.clone(), context, account, feature: None })
+    }
+}
+
+impl Caller {
+    /// Ends every operation by `deadline`.
+    pub fn deadline(mut self, deadline: Instant) -> Self {
+        self.context.deadline = Some(deadline.into());
+        self
     }
 
-    pub(crate) fn agent(cx: &'a Cx<B>) -> Outcome<Self> {
-        Self::new(cx, Scope::Agent)
+    /// Ends every operation with [`ErrorKind::Cancelled`] once `signal` completes. A write that is on
+    /// its way still finishes and reports its outcome, which dropping its future would lose.
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.context.cancel = Some(signal.boxed().shared());
+        self
     }
 
-    pub(crate) fn human(cx: &'a Cx<B>) -> Outcome<Self> {
-        Self::new(cx, Scope::Human)
+    /// Where its requests go.
+    pub fn base_url(&self) -> &BaseUrl {
+        self.account.client.base_url()
     }
 
     /// Has a 404 checked against the plan, which may lack `feature`.
@@ -46,17 +80,23 @@ impl<'a, B: Binding> Caller<'a, B> {
         Self { feature: Some(feature), ..self }
     }
 
-    /// The same call, looking into another room.
-    pub(crate) fn visiting<'b>(&'b self, room: &'b Room) -> Caller<'b, B> {
-        Caller { room, ..*self }
+    /// The same caller, in another room.
+    pub(crate) fn in_room(&self, room: &RoomId) -> Self {
+        Self { room: self.room.band().room(room), ..self.clone() }
     }
 
-    pub(crate) fn seat(&self) -> &'a Seat {
-        self.room.seat(self.scope)
+    pub(crate) fn cache(&self) -> &RoomCache {
+        self.room.cache(self.scope)
     }
 
-    pub(crate) fn chat(&self) -> Outcome<Path> {
-        self.room.path()
+    /// The room's id, checked for use in a URL.
+    pub(crate) fn chat_id(&self) -> Result<Id> {
+        checked_id("chat_id", self.room.id().map_or("", RoomId::as_str))
+    }
+
+    /// The room's path. Like every path here, it is relative to the scope's part of the API.
+    pub(crate) fn chat(&self) -> Result<Path> {
+        Ok(Path::from("chats") / &self.chat_id()?)
     }
 
     pub(crate) fn get(&self, path: impl Into<Path>) -> Request {
@@ -80,67 +120,69 @@ impl<'a, B: Binding> Caller<'a, B> {
     }
 
     /// Sends a request that changes nothing.
-    pub(crate) async fn fetch(&self, request: Request) -> Result<Response, Failure> {
-        self.settle(request.send(self.cx.time_left()).await, Sent::Read).await
+    pub(crate) async fn fetch(&self, request: Request) -> Result<Response> {
+        let sending = async {
+            self.check(request.send(self.context.time_left()).await, Error::of_read).await
+        };
+        self.context.unless_cancelled(sending).await
     }
 
-    pub(crate) async fn read(&self, request: Request) -> Result<Body, Failure> {
-        self.fetch(request).await?.json().map(Body).map_err(Failure::of_read)
+    pub(crate) async fn read(&self, request: Request) -> Result<Body> {
+        self.fetch(request).await?.json().map(Body).map_err(Error::of_read)
     }
 
-    /// Sends a write, and sees it through even if the client cancels meanwhile.
-    /// `check` tells the model how to find out whether it was stored, should that stay open.
-    pub(crate) async fn commit(
-        &self,
-        request: Request,
-        check: &'static str,
-    ) -> Result<Response, Failure> {
-        let sending = request.send_unless(self.cx.time_left(), self.cx.cancelled());
-        self.settle(self.cx.uninterrupted(sending).await, Sent::Write(check)).await
+    /// Sends a write, and sees it through even if the caller cancels meanwhile.
+    /// `check` says how to find out whether it was stored, should Band not confirm it.
+    pub(crate) async fn commit(&self, request: Request, check: &str) -> Result<Response> {
+        let sending = request.send_unless(self.context.time_left(), self.context.cancelled());
+        let sent = self.context.uninterrupted(sending).await;
+        self.check(sent, |error| Error::of_write(error, check)).await
     }
 
     /// Like [`commit`](Self::commit). A receipt that cannot be read never fails a stored write.
-    pub(crate) async fn write(
-        &self,
-        request: Request,
-        check: &'static str,
-    ) -> Result<Body, Failure> {
+    pub(crate) async fn write(&self, request: Request, check: &str) -> Result<Body> {
         let response = self.commit(request, check).await?;
         Ok(Body(response.json().unwrap_or_else(|_| {
-            self.cx
-                .note(format!("Band accepted this without a receipt. Do not repeat it: {check}."));
+            let note = format!("Band accepted this without a receipt. Do not repeat it: {check}.");
+            self.context.note(note);
             json!({"data": {"success": true}})
         })))
     }
 
-    pub(crate) async fn page(&self, pages: &mut Pages) -> Result<Option<Vec<Value>>, Failure> {
-        self.page_within(pages, self.cx.time_left()).await
+    /// A single write that keeps its order among the room's others.
+    pub(crate) async fn write_in_turn(&self, request: Request, check: &str) -> Result<Body> {
+        let _turn = self.context.turn().await?;
+        self.write(request, check).await
+    }
+
+    pub(crate) async fn page(&self, pages: &mut Pages) -> Result<Option<Vec<Value>>> {
+        self.page_within(pages, Duration::MAX).await
     }
 
     pub(crate) async fn page_within(
         &self,
         pages: &mut Pages,
         budget: Duration,
-    ) -> Result<Option<Vec<Value>>, Failure> {
-        pages.next(budget.min(self.cx.time_left())).await.map_err(|error| {
-            self.record(error.refusal().and_then(|refusal| refusal.request_id.as_deref()));
-            Failure::of_read(error)
-        })
+    ) -> Result<Option<Vec<Value>>> {
+        let reading = pages.next(budget.min(self.context.time_left())).map(|page| {
+            page.inspect_err(|error| self.context.record_failure(error)).map_err(Error::of_read)
+        });
+        self.context.unless_cancelled(reading).await
     }
 
-    /// The page of `list` at `cursor`, with fewer items than `limit` if that many are too large a reply.
-    /// With it comes the way to go on.
+    /// The page of `list` at `cursor`, and the pages after it. It has fewer items than `limit` if that
+    /// many make too large a reply.
     pub(crate) async fn page_at(
         &self,
         list: &Request,
         cursor: Option<&str>,
         mut limit: usize,
-    ) -> Result<(Vec<Value>, Pages), Failure> {
+    ) -> Result<(Vec<Value>, Pages)> {
         loop {
             let pages = list.clone().query(&[("limit", limit)]).pages();
             let mut pages = pages.starting_at(cursor.map(Into::into));
             match self.page(&mut pages).await {
-                Err(Failure { error: Error::TooLarge, .. }) if limit > 1 => {
+                Err(error) if error.kind() == ErrorKind::TooLarge && limit > 1 => {
                     limit = limit.div_ceil(4);
                 }
                 page => return Ok((page?.unwrap_or_default(), pages)),
@@ -149,31 +191,31 @@ impl<'a, B: Binding> Caller<'a, B> {
     }
 
     /// Every item of a list.
-    pub(crate) async fn gather(&self, request: Request) -> Outcome<Vec<Value>> {
+    pub(crate) async fn gather(&self, request: Request) -> Result<Vec<Value>> {
         let (mut pages, mut items) = (request.pages(), Vec::new());
         while let Some(page) = self.page(&mut pages).await? {
             items.extend(page);
             if items.len() > MAX_GATHERED {
-                return Err(ToolError::new(format!(
-                    "Band's list is longer than the limit of {MAX_GATHERED}."
-                )));
+                let text = format!("Band's list is longer than the limit of {MAX_GATHERED}.");
+                return Err(Error::new(ErrorKind::TooLarge, text));
             }
         }
         Ok(items)
     }
 
     /// Band's record of the key's owner.
-    pub(crate) async fn profile(&self) -> Result<Value, Failure> {
+    pub(crate) async fn profile(&self) -> Result<Value> {
         let request = self.get(if self.scope == Scope::Agent { "me" } else { "profile" });
-        let response = self.noted(request.send(self.cx.time_left()).await);
-        let profile = response.and_then(|response| response.json()).map_err(Failure::of_read)?;
-        let profile = Body(profile).data();
+        let reading = request.send(self.context.time_left()).map(|sent| {
+            self.recorded(sent).and_then(|response| response.json()).map_err(Error::of_read)
+        });
+        let profile = Body(self.context.unless_cancelled(reading).await?).data();
         self.account.identity.set(Person::deserialize(&profile).ok());
         Ok(profile)
     }
 
     /// The id of the key's owner.
-    pub(crate) async fn own_id(&self) -> Result<Option<String>, Failure> {
+    pub(crate) async fn own_id(&self) -> Result<Option<String>> {
         if self.account.identity.get().is_none() {
             self.profile().await?;
         }
@@ -181,54 +223,40 @@ impl<'a, B: Binding> Caller<'a, B> {
     }
 
     /// The feature that this caller needs, if Band says that the plan lacks it.
-    pub(crate) async fn lacking_feature(&self) -> Option<Feature> {
+    pub(crate) async fn missing_feature(&self) -> Option<Feature> {
         let feature = self.feature?;
-        let profile = self.profile().await.ok()?;
-        (profile.get("feature_flags")?[feature.flag()] != true).then_some(feature)
+        (!feature.is_on(&self.profile().await.ok()?)?).then_some(feature)
     }
 
-    async fn settle(
+    async fn check(
         &self,
-        result: Result<Response, Error>,
-        sent: Sent,
-    ) -> Result<Response, Failure> {
-        let lacking = match &result {
-            Err(error) if error.status() == Some(404) => Box::pin(self.lacking_feature()).await,
+        sent: Result<Response, ApiError>,
+        describe: impl FnOnce(ApiError) -> Error,
+    ) -> Result<Response> {
+        let missing = match &sent {
+            Err(error) if error.status() == Some(404) => Box::pin(self.missing_feature()).await,
             _ => None,
         };
-        self.noted(result).map_err(|error| Failure { error, sent, lacking })
-    }
-
-    fn noted(&self, result: Result<Response, Error>) -> Result<Response, Error> {
-        self.record(match &result {
-            Ok(response) => response.request_id(),
-            Err(error) => error.refusal().and_then(|refusal| refusal.request_id.as_deref()),
-        });
-        result
-    }
-
-    fn record(&self, request_id: Option<&str>) {
-        request_id.inspect(|id| self.cx.record_request_id(id));
-    }
-}
-
-impl Caller<'_, InRoom> {
-    /// Waits until the writes that arrived earlier in this room are done.
-    pub(crate) async fn turn(&self) -> Outcome<Turn> {
-        tokio::time::timeout(self.cx.time_left(), self.cx.turn()).await.map_err(|_| {
-            ToolError::new(
-                "Earlier writes to this room took all the time. Nothing was sent; try again.",
-            )
+        self.recorded(sent).map_err(|error| match missing {
+            Some(feature) => feature.missing(Some(error)),
+            None => describe(error),
         })
     }
 
-    /// A single write that keeps its place among the room's others.
-    pub(crate) async fn write_in_turn(
-        &self,
-        request: Request,
-        check: &'static str,
-    ) -> Outcome<Body> {
-        let _turn = self.turn().await?;
-        Ok(self.write(request, check).await?)
+    fn recorded(&self, sent: Result<Response, ApiError>) -> Result<Response, ApiError> {
+        sent.inspect(|response| self.context.record_request_id(response.request_id()))
+            .inspect_err(|error| self.context.record_failure(error))
+    }
+}
+
+pub(crate) fn checked_id(name: &str, id: &str) -> Result<Id> {
+    let invalid = |rule| format!("`{name}` is not valid: {rule}.");
+    id.parse().map_err(|rule| Error::new(ErrorKind::InvalidInput, invalid(rule)))
+}
+
+impl fmt::Debug for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut caller = f.debug_struct("Caller");
+        caller.field("scope", &self.scope).field("room", &self.room.id()).finish_non_exhaustive()
     }
 }

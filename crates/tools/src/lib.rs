@@ -1,4 +1,33 @@
-//! Band's tools for the band-mcp engine.
+//! Band as a library, and as tools for the band-mcp engine.
+//!
+//! # From any program
+//!
+//! A [`Caller`] acts in one [`Room`]. This one asks a question in the sandbox, and awaits the answer:
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use band_mcp_api::{Client, Key};
+//! use band_mcp_tools::{Band, Draft, Mark, Scope};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let sandbox = band_mcp_sandbox::Sandbox::start().await?;
+//! let client = Client::new(sandbox.url().parse()?, Key::new(sandbox.demo().agent.key())?);
+//! let agent = Band::new([(Scope::Agent, client)]).room(&"lobby".parse()?).acting_as(Scope::Agent)?;
+//!
+//! let mut conversation = agent.conversation();
+//! conversation.ask(&Draft::new("Are you there?", ["@dana/echo"])).await?;
+//! let answer = conversation.wait(Duration::from_secs(30)).await?.messages.remove(0);
+//! assert_eq!(answer.from.as_deref(), Some("@dana/echo"));
+//! assert!(answer.content.contains("Are you there?"));
+//!
+//! agent.mark(&answer.id, &Mark::Processed).await?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! # As tools
 //!
 //! A [`Catalogue`] selects tools. They run against a [`Room`], which a resolver gets from [`Band`].
 //!
@@ -20,33 +49,34 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![expect(clippy::doc_markdown, reason = "the doc comments of inputs are read by models")]
-
-mod agent;
-mod arguments;
 mod band;
 mod body;
+mod cached;
+mod call_context;
 mod caller;
 mod catalogue;
-mod event;
-mod failure;
-mod files;
-mod health;
-mod human;
-mod inbox;
-mod instructions;
+mod error;
+mod file_name;
 mod message;
+mod operations;
 mod people;
+mod plan;
+mod polling;
 mod recent;
 mod roster;
+mod rules;
+mod scope;
 
 pub use band::{Band, Room};
-pub use catalogue::{Catalogue, Group, Scope};
-pub use event::EventKind;
-pub use instructions::instructions;
-
-use band_mcp_engine::{AnyRoom, Context, Reply, ToolError};
-
-type Tool = band_mcp_engine::Tool<Room>;
-type Cx<B = AnyRoom> = Context<Room, B>;
-type Outcome<T = Reply> = Result<T, ToolError>;
+pub use caller::Caller;
+pub use catalogue::{Catalogue, instructions};
+pub use error::{Error, ErrorKind};
+pub use message::{Attachment, Draft, Message, Receipt};
+pub use operations::{
+    account::Availability,
+    conversation::{Batch, Conversation},
+    event::EventKind,
+    mark::Mark,
+};
+pub use people::Person;
+pub use scope::{Group, Scope};

@@ -1,18 +1,22 @@
-//! Finding the person that a model means.
+//! Users and agents, and finding the one that a name means.
 
-use band_mcp_engine::ToolError;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Outcome;
+use crate::error::{Error, ErrorKind, Result};
 
 /// A user or an agent. Band may leave out all but the id.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-pub(crate) struct Person {
-    pub(crate) id: String,
-    pub(crate) handle: Option<String>,
-    pub(crate) name: Option<String>,
-    pub(crate) role: Option<String>,
+#[non_exhaustive]
+pub struct Person {
+    /// Their id.
+    pub id: String,
+    /// `user` or `owner/agent`, as Band spells it.
+    pub handle: Option<String>,
+    /// The name that people see.
+    pub name: Option<String>,
+    /// Their role in the room: `owner`, `admin` or `member`.
+    pub role: Option<String>,
 }
 
 impl Person {
@@ -28,7 +32,7 @@ impl Person {
             .filter(|h| !h.is_empty())
     }
 
-    /// What tells this person from every other.
+    /// The handle or, for someone without one, the id and name.
     pub(crate) fn label(&self) -> String {
         match (self.bare_handle(), &self.name) {
             (Some(handle), _) => format!("@{handle}"),
@@ -37,19 +41,19 @@ impl Person {
         }
     }
 
-    fn known_by(&self, clue: Clue) -> Option<&str> {
-        match clue {
-            Clue::Id => Some(&self.id),
-            Clue::Handle => self.bare_handle(),
-            Clue::Name => self.name.as_deref(),
-            Clue::Slug => Some(self.bare_handle()?.split_once('/')?.1),
+    fn field(&self, field: Field) -> Option<&str> {
+        match field {
+            Field::Id => Some(&self.id),
+            Field::Handle => self.bare_handle(),
+            Field::Name => self.name.as_deref(),
+            Field::Slug => Some(self.bare_handle()?.split_once('/')?.1),
         }
     }
 }
 
-/// What a person was recognised by, in the order in which these are tried.
+/// What a person can be looked up by, in the order in which these are tried.
 #[derive(Debug, Clone, Copy)]
-enum Clue {
+enum Field {
     Id,
     Handle,
     Name,
@@ -60,25 +64,28 @@ enum Clue {
 pub(crate) struct Directory<'a>(pub(crate) &'a [Person]);
 
 impl<'a> Directory<'a> {
-    /// By id or handle, which nobody else can have, whoever has joined since.
-    pub(crate) fn certain(&self, wanted: &str) -> Option<&'a Person> {
-        self.search(wanted, &[Clue::Id, Clue::Handle]).first().copied()
+    /// Safe on a cached list, since nobody who has joined since can have the same id or handle.
+    pub(crate) fn by_id_or_handle(&self, wanted: &str) -> Option<&'a Person> {
+        self.search(wanted, &[Field::Id, Field::Handle]).first().copied()
     }
 
-    /// By any clue. Only as good as the list is fresh.
-    pub(crate) fn find(&self, wanted: &str) -> Outcome<Option<&'a Person>> {
-        match self.search(wanted, &[Clue::Id, Clue::Handle, Clue::Name, Clue::Slug])[..] {
+    /// Also by name, which needs a fresh list: a newcomer may share it.
+    pub(crate) fn find(&self, wanted: &str) -> Result<Option<&'a Person>> {
+        match self.search(wanted, &[Field::Id, Field::Handle, Field::Name, Field::Slug])[..] {
             [] => Ok(None),
             [person] => Ok(Some(person)),
-            ref several => Err(ToolError::new(format!(
-                "{} could mean any of {}. Give the handle of the one you mean.",
-                quoted(wanted),
-                labels(several.iter().copied())
-            ))),
+            ref several => Err(Error::new(
+                ErrorKind::Misaddressed,
+                format!(
+                    "{} could mean any of {}. Give the handle of the one you mean.",
+                    quoted(wanted),
+                    labels(several.iter().copied())
+                ),
+            )),
         }
     }
 
-    fn search(&self, wanted: &str, clues: &[Clue]) -> Vec<&'a Person> {
+    fn search(&self, wanted: &str, fields: &[Field]) -> Vec<&'a Person> {
         let wanted = wanted.trim().trim_start_matches('@');
         // Band's own marker for a mention, which a model may have read in a message.
         let wanted =
@@ -87,10 +94,9 @@ impl<'a> Directory<'a> {
             let known = known.trim().trim_start_matches('@');
             !known.is_empty() && lowered(known).eq(lowered(wanted))
         };
-        let by = |&clue| {
-            self.0.iter().filter(|person| person.known_by(clue).is_some_and(same)).collect()
-        };
-        clues.iter().map(by).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default()
+        let by =
+            |&field| self.0.iter().filter(|person| person.field(field).is_some_and(same)).collect();
+        fields.iter().map(by).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default()
     }
 }
 
@@ -98,7 +104,7 @@ fn lowered(text: &str) -> impl Iterator<Item = char> {
     text.chars().flat_map(char::to_lowercase)
 }
 
-/// As many as fit into an error.
+/// The labels of as many `people` as fit into an error message.
 pub(crate) fn labels<'a>(people: impl IntoIterator<Item = &'a Person>) -> String {
     const MAX_BYTES: usize = 560;
     let (mut list, mut left_out) = (String::new(), 0);
@@ -116,7 +122,7 @@ pub(crate) fn labels<'a>(people: impl IntoIterator<Item = &'a Person>) -> String
     }
 }
 
-/// The start of what a model sent, in quotes.
+/// The start of a caller's text, in quotes.
 pub(crate) fn quoted(text: &str) -> String {
     let start: String = text.trim().chars().take(60).collect();
     format!("\"{start}{}\"", if start.len() < text.trim().len() { "…" } else { "" })

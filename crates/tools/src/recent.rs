@@ -1,4 +1,4 @@
-//! What a call leaves behind for an identical one that is already in line.
+//! The outcomes of recent writes, so that a client's retry of a running call does not write twice.
 
 use std::{collections::VecDeque, time::Instant};
 
@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 pub(crate) struct Recent<K, V>(Mutex<VecDeque<(Instant, K, V)>>);
 
 impl<K: PartialEq, V: Clone> Recent<K, V> {
-    /// What was left under `wanted` by a call that was still running when this one `arrived`.
-    pub(crate) fn twin(&self, wanted: &K, arrived: Instant) -> Option<V> {
+    /// The outcome under `wanted` of a call that was still running when this one `arrived`.
+    pub(crate) fn overlapping(&self, wanted: &K, arrived: Instant) -> Option<V> {
         let mut recent = self.0.lock();
         // Turns go by arrival, so what ended before this call came is of no use to any later one.
         let stale = recent.partition_point(|(ended, ..)| *ended <= arrived);

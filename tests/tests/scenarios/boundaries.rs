@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
+    path::Path,
     process::Command,
 };
 
@@ -17,8 +18,8 @@ const USES: [(&str, &[&str]); 9] = [
     ("band-mcp-tools", &["api", "engine"]),
     ("band-mcp-mount", &["engine", "sanitize"]),
     ("band-mcp-transport", &["engine", "mount", "sanitize"]),
-    ("band-mcp-local-server", &["engine", "sanitize", "transport"]),
-    ("band-mcp", &["api", "engine", "sandbox", "sanitize", "tools", "transport"]),
+    ("band-mcp-local-server", &["api", "engine", "sanitize", "tools", "transport"]),
+    ("band-mcp", &["api", "engine", "local-server", "sandbox", "sanitize", "tools", "transport"]),
 ];
 const TLS: [&str; 6] = ["rustls", "native-tls", "openssl", "aws-lc-rs", "ring", "webpki-roots"];
 
@@ -144,14 +145,26 @@ fn imports(source: &str, parent: &str) -> Vec<String> {
     names
 }
 
+/// The source of a file, or of all the files in a folder.
+fn source(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(files) => files.map(|file| source(&file.unwrap().path())).collect(),
+        Err(_) => fs::read_to_string(path).unwrap(),
+    }
+}
+
 #[test]
-fn the_modules_of_mount_and_of_the_http_server_form_no_cycle() {
-    for (folder, parent) in [("mount/src", "crate"), ("transport/src/http", "super")] {
+fn the_modules_of_tools_mount_and_the_http_server_form_no_cycle() {
+    for (folder, parent) in
+        [("tools/src", "crate"), ("mount/src", "crate"), ("transport/src/http", "super")]
+    {
         let files = fs::read_dir(format!("{}/../crates/{folder}", env!("CARGO_MANIFEST_DIR")));
         let mut left = BTreeMap::new();
         for path in files.unwrap().map(|file| file.unwrap().path()) {
             let module = path.file_stem().unwrap().to_str().unwrap().to_owned();
-            left.insert(module, imports(&fs::read_to_string(path).unwrap(), parent));
+            let mut used = imports(&source(&path), parent);
+            used.retain(|name| *name != module);
+            left.insert(module, used);
         }
         assert!(left.values().any(|used| !used.is_empty()), "{folder} was misread");
         // An item of the parent is never done, since the parent imports its modules.

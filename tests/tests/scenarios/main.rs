@@ -7,6 +7,7 @@ mod boundaries;
 mod faults;
 mod files;
 mod inbox;
+mod library;
 mod listing;
 mod order;
 mod polling;

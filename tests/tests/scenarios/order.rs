@@ -1,21 +1,26 @@
-//! Calls that overlap: their order, their twins and their cancellation.
+//! Calls that overlap: their order, their retries and their cancellation.
 
 use std::time::Duration;
 
-use band_mcp_sandbox::Fault;
+use band_mcp_sandbox::{Fault, Gate};
 use band_mcp_tests::{Client, Pending, World, assert_says, eventually};
 use serde_json::json;
 
 use crate::{SEND, to};
 
-const A_WHILE: Duration = Duration::from_millis(700);
-
-/// Returns once Band has "First", and is taking its time over it.
-async fn slow_first(world: &World, client: &Client, delay: Duration) -> Pending {
-    world.band.inject(Fault::delay(delay).on("POST", "/messages").times(1));
+/// Returns once Band has "First", which it holds until the gate is released.
+async fn held_first(world: &World, client: &Client) -> (Pending, Gate) {
+    let (hold, gate) = Fault::hold();
+    world.band.inject(hold.on("POST", "/messages").times(1));
     let first = client.begin(SEND, to("dana", "First")).await;
     eventually(|| world.posts() == 1).await;
-    first
+    (first, gate)
+}
+
+/// Releases `gate` once the server has taken in all that the client has sent.
+async fn release(gate: Gate, client: &Client) {
+    client.catch_up().await;
+    gate.release();
 }
 
 #[tokio::test]
@@ -50,7 +55,7 @@ async fn writes_of_every_kind_keep_their_order_of_arrival() {
 async fn a_slow_room_delays_neither_another_room_nor_its_own_reads() {
     let world = World::new().await;
     let (client, other) = (world.client_in_launch().await, world.room("Other"));
-    let _first = slow_first(&world, &client, Duration::from_hours(1)).await;
+    let _first = held_first(&world, &client).await;
     let _second = client.begin(SEND, to("dana", "Second")).await;
 
     client.in_room(&other).ok(SEND, to("dana", "First")).await;
@@ -63,32 +68,33 @@ async fn a_slow_room_delays_neither_another_room_nor_its_own_reads() {
 async fn an_identical_message_shares_the_receipt_only_while_the_first_is_in_flight() {
     let world = World::new().await;
     let client = world.client_in_launch().await;
-    world.band.inject(Fault::delay(A_WHILE).on("POST", "").times(1));
-    let first = client.begin(SEND, to("dana", "First")).await;
+    let (first, gate) = held_first(&world, &client).await;
     let to_another = client.begin(SEND, to("ivy", "First")).await;
-    let twin = client.begin(SEND, to(world.dana.id(), "First")).await;
+    let retry = client.begin(SEND, to(world.dana.id(), "First")).await;
+    release(gate, &client).await;
 
-    let (first, twin) = (first.answer().await, twin.answer().await);
-    assert_eq!(first.json(), twin.json());
-    assert_says!(twin.notes(), "identical");
+    let (first, retry) = (first.answer().await, retry.answer().await);
+    assert_eq!(first.json(), retry.json());
+    assert_says!(retry.notes(), "identical");
     assert_ne!(to_another.answer().await.json()["id"], first.json()["id"]);
     assert_ne!(client.ok(SEND, to("dana", "First")).await["id"], first.json()["id"]);
     assert_eq!(world.launch.messages().len(), 3);
 }
 
 #[tokio::test]
-async fn a_twin_shares_an_unknown_fate_but_not_a_sure_failure() {
-    for (fault, twin_fails) in [(Fault::hang_up_after_storing(), true), (Fault::status(400), false)]
+async fn a_retry_shares_an_unknown_fate_but_not_a_sure_failure() {
+    for (fault, retry_fails) in
+        [(Fault::hang_up_after_storing(), true), (Fault::status(400), false)]
     {
         let world = World::new().await;
         let client = world.client_in_launch().await;
         world.band.inject(fault.on("POST", "").times(1));
-        world.band.inject(Fault::delay(A_WHILE).on("POST", "").times(1));
-        let first = client.begin(SEND, to("dana", "First")).await;
-        let twin = client.begin(SEND, to("dana", "First")).await;
+        let (first, gate) = held_first(&world, &client).await;
+        let retry = client.begin(SEND, to("dana", "First")).await;
+        release(gate, &client).await;
 
         assert!(first.answer().await.is_error());
-        assert_eq!(twin.answer().await.is_error(), twin_fails);
+        assert_eq!(retry.answer().await.is_error(), retry_fails);
         assert_eq!(world.launch.transcript(), ["dana/scout: @dana First"]);
     }
 }
@@ -102,11 +108,11 @@ async fn a_call_cancelled_before_its_write_sends_nothing_and_frees_its_room() {
         let client = world.client_in_launch().await;
         world.band.inject(fault.times(1));
         let at_the_front = client.begin(SEND, to("dana", "Never")).await;
-        let in_line = client.begin(SEND, to("dana", "Nor this")).await;
+        let queued = client.begin(SEND, to("dana", "Nor this")).await;
         let last = client.begin(SEND, to("dana", "Last")).await;
         eventually(|| world.band.requests("*", "") == requests).await;
 
-        in_line.cancel().await;
+        queued.cancel().await;
         at_the_front.cancel().await;
         last.answer().await.json();
         assert_eq!(world.launch.transcript(), ["dana/scout: @dana Last"]);
@@ -114,13 +120,16 @@ async fn a_call_cancelled_before_its_write_sends_nothing_and_frees_its_room() {
 }
 
 #[tokio::test]
-async fn a_write_that_is_cancelled_on_its_way_keeps_its_turn_and_its_retry_is_its_twin() {
+async fn a_write_that_is_cancelled_on_its_way_keeps_its_turn_and_its_retry_shares_the_receipt() {
     let world = World::new().await;
     let client = world.client_in_launch().await;
-    slow_first(&world, &client, 2 * A_WHILE).await.cancel().await;
+    let (first, gate) = held_first(&world, &client).await;
+    first.cancel().await;
 
     let second = client.begin(SEND, to("dana", "Second")).await;
-    let retry = client.ok(SEND, to("dana", "First")).await;
+    let retry = client.begin(SEND, to("dana", "First")).await;
+    release(gate, &client).await;
+    let retry = retry.answer().await.json();
     second.answer().await.json();
     assert_eq!(world.launch.transcript(), ["dana/scout: @dana First", "dana/scout: @dana Second"]);
     assert_eq!(retry["id"], world.launch.messages()[0].id);

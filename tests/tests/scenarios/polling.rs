@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use band_mcp_sandbox::Fault;
+use band_mcp_sandbox::{Fault, Room};
 use band_mcp_tests::{World, assert_says, eventually};
 use serde_json::json;
 
@@ -129,9 +129,12 @@ async fn polling_stops_with_the_last_waiter() {
     world.next_poll().await;
 
     wait.cancel().await;
-    client.ok("band_get_participants", json!({})).await;
-    let polls = world.polls();
-    tokio::time::sleep(Duration::from_secs(1)).await;
-    // One may have been on its way; two more would have been due.
-    assert!(world.polls() <= polls + 1);
+    client.catch_up().await;
+    let polls = |room: &Room| world.band.requests("GET", &format!("{}/messages", room.id()));
+    let (before, other) = (polls(&world.launch), world.room("Other"));
+
+    // A wait in another room polls at the same pace, and so shows when three more were due.
+    let _other_wait = client.in_room(&other).begin(WAIT, json!({})).await;
+    eventually(|| polls(&other) > 3).await;
+    assert!(polls(&world.launch) <= before + 1, "only one can have been on its way");
 }

@@ -1,10 +1,8 @@
 //! `band-mcp doctor`: whether this set-up works, and how to fix it if not.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use band_mcp_api::{Client, Error, Id, Path};
-use band_mcp_tools::{Group, Scope};
-use serde_json::Value;
+use band_mcp_tools::{Availability, Caller, Error, ErrorKind, Scope};
 
 use crate::{
     app::App,
@@ -54,8 +52,11 @@ async fn examine(settings: &Settings, app: &App) -> Result<(), Failure> {
             &format!("{} is not free, unless the server is running already: {error}", http.address),
         );
     }
-    for (scope, client) in &app.clients {
-        Account { scope: *scope, client, settings }.check(&mut report).await;
+    let room = settings.room.as_ref().map_or_else(|| app.band.no_room(), |id| app.band.room(id));
+    for &scope in Scope::ALL {
+        if let Ok(caller) = room.acting_as(scope) {
+            Account { scope, caller, settings }.check(&mut report).await;
+        }
     }
     app.engine.settled().await;
     for mount in app.engine.mounts() {
@@ -105,77 +106,60 @@ fn line(verdict: &str, subject: &str, text: &str) {
 
 struct Account<'a> {
     scope: Scope,
-    client: &'a Client,
+    caller: Caller,
     settings: &'a Settings,
 }
 
 impl Account<'_> {
     async fn check(&self, report: &mut Report) {
-        let (is_agent, name) = (self.scope == Scope::Agent, self.scope.name());
-        let identity = self.read(Path::from(if is_agent { "me" } else { "profile" })).await;
-        let me = match identity {
+        let name = self.scope.name();
+        let me = match self.probe().identity().await {
             Ok(me) => me,
             Err(error) => return report.add(&format!("{name} key"), Err(self.explain(&error))),
         };
-        report.add(
-            &format!("{name} key"),
-            Ok(format!("it is @{}", me["handle"].as_str().unwrap_or("?"))),
-        );
+        let handle = me.handle.as_deref().unwrap_or("?");
+        report.add(&format!("{name} key"), Ok(format!("it is @{handle}")));
 
-        let wants = |group| self.settings.selection.groups.contains(&group);
-        let flags = [(Group::Tasks, "ff_room_tasks"), (Group::Files, "ff_file_transfer")];
-        for (group, flag) in flags.into_iter().filter(|(group, _)| is_agent && wants(*group)) {
-            let has_it = me["feature_flags"][flag] == true;
-            let outcome = if has_it {
-                Ok(())
-            } else {
-                Err(lacks(group, &format!("its feature {flag} is off")))
+        for &group in &self.settings.selection.groups {
+            let outcome = match self.probe().availability(group).await {
+                Ok(Availability::Included) => Ok("the plan includes it".into()),
+                Ok(Availability::Missing(evidence)) => Err(Problem::new(
+                    format!("the plan does not include it: {evidence}"),
+                    format!(
+                        "have Band enable it, or take {} out of --tools (BAND_MCP_TOOLS)",
+                        group.name()
+                    ),
+                )),
+                Ok(_) => continue,
+                Err(error) => Err(self.explain(&error)),
             };
-            report.add(
-                &format!("{name} {}", group.name()),
-                outcome.map(|()| "the plan includes it".into()),
-            );
+            report.add(&format!("{name} {}", group.name()), outcome);
         }
-        if wants(Group::Memory) {
-            let outcome =
-                self.read(Path::from("memories")).await.map_err(|error| match error.status() {
-                    Some(403) => lacks(Group::Memory, &error.to_string()),
-                    _ => self.explain(&error),
-                });
-            report.add(&format!("{name} memory"), outcome.map(|_| "the plan includes it".into()));
-        }
-        if let Some(room) =
-            self.settings.room.as_ref().and_then(|room| room.as_str().parse::<Id>().ok())
-        {
-            let outcome = self.read(Path::from("chats") / &room).await.map_err(|error| match error.status() {
-                Some(404) => Problem::new(
-                    format!("the room {room} does not exist, or this {name} is not in it"),
-                    format!("correct --room-id (BAND_MCP_ROOM_ID), or have the {name} added to that room"),
-                ),
-                _ => self.explain(&error),
-            });
-            let title = |room: Value| {
+
+        let Some(room) = &self.settings.room else { return };
+        let outcome = match self.probe().title().await {
+            Ok(Some(title)) => Ok(format!("it is in {title:?}")),
+            Ok(None) => Ok("it is in the pinned room".into()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(Problem::new(
+                format!("the room {room} does not exist, or this {name} is not in it"),
                 format!(
-                    "it is in {}",
-                    room["title"]
-                        .as_str()
-                        .map_or("the pinned room".into(), |title| format!("{title:?}"))
-                )
-            };
-            report.add(&format!("{name} room"), outcome.map(title));
-        }
+                    "correct --room-id (BAND_MCP_ROOM_ID), or have the {name} added to that room"
+                ),
+            )),
+            Err(error) => Err(self.explain(&error)),
+        };
+        report.add(&format!("{name} room"), outcome);
     }
 
-    async fn read(&self, path: Path) -> Result<Value, Error> {
-        let root = Path::from(if self.scope == Scope::Agent { "agent" } else { "me" });
-        let reply =
-            self.client.get(root / path).send(PROBE_TIME.min(self.settings.timeout)).await?;
-        Ok(reply.json()?["data"].clone())
+    fn probe(&self) -> Caller {
+        self.caller.clone().deadline(Instant::now() + PROBE_TIME.min(self.settings.timeout))
     }
 
     fn explain(&self, error: &Error) -> Problem {
+        // The error's own advice is for a model; ours names the setting.
+        let cause = error.request_error();
         let variable = Platform::key_variable(self.scope);
-        let hint = match error.refusal() {
+        let hint = match cause.and_then(band_mcp_api::Error::refusal) {
             Some(refusal) if refusal.names("plan_required") => {
                 format!(
                     "the plan lacks this API: upgrade it, or take {} out of --scope",
@@ -193,16 +177,9 @@ impl Account<'_> {
             }
             _ => format!(
                 "check that BAND_BASE_URL ({}) is Band's, and your network and proxy",
-                self.client.base_url()
+                self.caller.base_url()
             ),
         };
-        Problem::new(error.to_string(), hint)
+        Problem::new(cause.map_or_else(|| error.to_string(), ToString::to_string), hint)
     }
-}
-
-fn lacks(group: Group, evidence: &str) -> Problem {
-    Problem::new(
-        format!("the plan does not include it: {evidence}"),
-        format!("have Band enable it, or take {} out of --tools (BAND_MCP_TOOLS)", group.name()),
-    )
 }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 pub(super) fn run(lab: &Lab) -> Result<()> {
-    lab.check("crates/tools/examples/adapter.rs", || {
+    lab.check("crates/local-server/examples/adapter.rs", || {
         let output = lab.run("adapter", &mut lab.example("adapter")?)?;
         shows(&output, r#""notes":["Ship on Friday"]"#)?;
         shows(&output, r#""notes":["Pay on Monday"]"#)?;

@@ -2,8 +2,11 @@
 
 use std::error::Error;
 
-use band_mcp_engine::{Context, Engine, InRoom, Reply, Tool, ToolError};
-use band_mcp_local_server::{Endpoint, LocalServer};
+use band_mcp_local_server::{
+    Endpoint, LocalServer,
+    engine::{Context, Engine, InRoom, Reply, Tool, ToolError},
+    schemars, serde, validator,
+};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 const CALL: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
@@ -20,8 +23,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
 /// Greet someone.
 #[derive(serde::Deserialize, schemars::JsonSchema, validator::Validate)]
+#[serde(crate = "serde")]
+#[validate(crate = "validator")]
 struct Greet {
     /// Whom
+    #[validate(length(min = 1))]
     name: String,
 }
 

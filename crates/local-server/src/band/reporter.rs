@@ -1,0 +1,52 @@
+//! Reporting an engine's calls, in the background.
+
+use std::{io, path::Path, time::Duration};
+
+use band_mcp_engine::Engine;
+use band_mcp_tools::Band;
+use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
+
+use super::{activity_log, events::Events, narration};
+
+/// How long a reporter may take to catch up at the end.
+const FLUSH_TIME: Duration = Duration::from_secs(3);
+
+/// A task that reports every call of an engine, with secrets redacted. It never delays a call.
+///
+/// Start it inside a Tokio runtime. Dropping it stops it, once it has caught up in the background.
+#[derive(Debug)]
+#[must_use = "the reporter stops when it is dropped"]
+pub struct Reporter {
+    task: JoinHandle<()>,
+    /// Dropped to tell the task to finish.
+    running: oneshot::Sender<()>,
+}
+
+impl Reporter {
+    /// Shows each call in its room, as the agent's `tool_call` and `tool_result` events.
+    /// A call that has no room, or posts there itself, is left out.
+    pub fn narration(engine: &Engine, band: &Band) -> Self {
+        let (events, running) = Events::new("narration", engine);
+        Self { task: tokio::spawn(narration::narrate(events, band.clone())), running }
+    }
+
+    /// Appends each call to the file at `path`, as JSON lines. On Unix, a new file is its owner's alone.
+    ///
+    /// # Errors
+    /// If the file cannot be opened.
+    pub fn activity_log(engine: &Engine, path: impl AsRef<Path>) -> io::Result<Self> {
+        let file = activity_log::open(path.as_ref())?;
+        let (events, running) = Events::new("activity log", engine);
+        Ok(Self { task: tokio::spawn(activity_log::write(events, file)), running })
+    }
+
+    /// Stops it, and waits up to three seconds until it has reported the calls so far.
+    pub async fn shutdown(self) {
+        let Self { mut task, running } = self;
+        drop(running);
+        if timeout(FLUSH_TIME, &mut task).await.is_err() {
+            tracing::warn!("some activity was still unwritten at the end");
+            task.abort();
+        }
+    }
+}

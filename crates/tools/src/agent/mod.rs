@@ -1,7 +1,0 @@
-//! The tools that act as an agent.
-
-pub(crate) mod chat;
-pub(crate) mod contacts;
-pub(crate) mod memories;
-pub(crate) mod participants;
-pub(crate) mod tasks;

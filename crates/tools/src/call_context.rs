@@ -1,0 +1,114 @@
+//! What bounds an operation: a deadline, a cancellation and, inside a tool call, the engine.
+
+use std::{future::pending, sync::Arc, time::Duration};
+
+use band_mcp_api::Error as ApiError;
+use band_mcp_engine::{Context, Progress, Turn};
+use futures::future::{BoxFuture, Shared};
+use tokio::time::{Instant, timeout};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// How long a request may take, retries included, where the caller set no deadline.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Default)]
+pub(crate) struct CallContext {
+    pub(crate) deadline: Option<Instant>,
+    pub(crate) cancel: Option<Shared<BoxFuture<'static, ()>>>,
+    /// Absent for a program, which orders its own writes and has no model to address.
+    tool: Option<Arc<Context>>,
+}
+
+impl CallContext {
+    pub(crate) fn of_tool(tool: Context) -> Self {
+        let deadline = Some(Instant::now() + tool.time_left());
+        Self { deadline, cancel: None, tool: Some(Arc::new(tool)) }
+    }
+
+    /// The time that the next request may take.
+    pub(crate) fn time_left(&self) -> Duration {
+        self.deadline.map_or(DEFAULT_TIMEOUT, |end| end.saturating_duration_since(Instant::now()))
+    }
+
+    pub(crate) async fn cancelled(&self) {
+        match (&self.cancel, &self.tool) {
+            (Some(cancel), _) => cancel.clone().await,
+            (None, Some(tool)) => tool.cancelled().await,
+            (None, None) => pending().await,
+        }
+    }
+
+    /// Gives up on `read` when a program cancels. The engine drops a cancelled tool's future itself.
+    pub(crate) async fn unless_cancelled<T>(
+        &self,
+        read: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.cancelled(), if self.cancel.is_some() => {
+                Err(Error::new(ErrorKind::Cancelled, "It was cancelled."))
+            }
+            outcome = read => outcome,
+        }
+    }
+
+    /// Keeps the engine from dropping `write` while it is on its way.
+    pub(crate) async fn uninterrupted<T>(&self, write: impl Future<Output = T>) -> T {
+        match &self.tool {
+            Some(tool) => tool.uninterrupted(write).await,
+            None => write.await,
+        }
+    }
+
+    /// Awaits `wait` without counting towards the engine's cap on calls.
+    pub(crate) async fn waiting<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
+        match &self.tool {
+            Some(tool) => tool.waiting(wait).await,
+            None => self.unless_cancelled(wait).await,
+        }
+    }
+
+    /// Waits until the tool calls that arrived earlier in this room have written.
+    pub(crate) async fn turn(&self) -> Result<Option<Turn>> {
+        let Some(tool) = &self.tool else { return Ok(None) };
+        let late = "Earlier writes to this room took all the time. Nothing was sent; try again.";
+        let turn = timeout(self.time_left(), tool.turn()).await;
+        turn.map(Some).map_err(|_| Error::new(ErrorKind::TimedOut, late))
+    }
+
+    /// When the tool call arrived, which tells whether it may be a client's retry of a running one.
+    pub(crate) fn arrived(&self) -> Option<std::time::Instant> {
+        self.tool.as_deref().map(Context::arrived)
+    }
+
+    /// Completes when the server starts to close.
+    pub(crate) async fn closing(&self) {
+        match &self.tool {
+            Some(tool) => tool.closing().await,
+            None => pending().await,
+        }
+    }
+
+    pub(crate) async fn progress(&self, progress: Progress) {
+        if let Some(tool) = &self.tool {
+            tool.progress(progress).await;
+        }
+    }
+
+    pub(crate) fn note(&self, note: impl Into<String>) {
+        if let Some(tool) = &self.tool {
+            tool.note(note);
+        }
+    }
+
+    pub(crate) fn record_request_id(&self, id: Option<&str>) {
+        if let (Some(tool), Some(id)) = (&self.tool, id) {
+            tool.record_request_id(id);
+        }
+    }
+
+    pub(crate) fn record_failure(&self, error: &ApiError) {
+        self.record_request_id(error.refusal().and_then(|refusal| refusal.request_id.as_deref()));
+    }
+}

@@ -1,0 +1,72 @@
+//! Sending a message, declining to, and opening rooms.
+
+use band_mcp_engine::{InRoom, Reply};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use validator::Validate;
+
+use crate::{
+    body::present,
+    caller::Caller,
+    catalogue::{
+        arguments::{NewMessage, NewRoom},
+        tool::{Cx, Outcome, Tool},
+    },
+};
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::writes("band_send_message", send_message).posts(),
+        Tool::reads("band_no_reply", no_reply),
+        Tool::writes("band_create_chatroom", create_chatroom),
+    ]
+}
+
+/// Post a message to a room. This is how you answer someone or hand them work: only the participants
+/// you mention are notified. Returns the message's id and its recipients, not their answer.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct SendMessage {
+    #[serde(flatten)]
+    #[validate(nested)]
+    message: NewMessage,
+}
+
+async fn send_message(input: SendMessage, cx: Cx<InRoom>) -> Outcome {
+    Caller::agent(&cx)?.send(&input.message.into()).await?.body.reply_with_data()
+}
+
+/// End your turn without posting, when a message needs no answer from you, such as a thank-you.
+/// Nothing reaches the room. Returns the status `no_reply`.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct NoReply {
+    /// Why, for the operator's record
+    #[expect(dead_code, reason = "it reaches the operator through the activity")]
+    reason: Option<String>,
+}
+
+async fn no_reply(_: NoReply, _: Cx) -> Outcome {
+    Reply::json(&json!({"status": "no_reply"}))
+}
+
+/// Open a new room that you own, for work that does not belong in an existing one. It starts with
+/// only you in it. Returns the room's id as plain text.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct CreateChatroom {
+    #[serde(flatten)]
+    #[validate(nested)]
+    room: NewRoom,
+}
+
+async fn create_chatroom(input: CreateChatroom, cx: Cx) -> Outcome {
+    let caller = Caller::agent(&cx)?;
+    let request = caller.post("chats").json(&json!({"chat": present(&input.room)}));
+    let room = caller
+        .write(request, "look for the room with band_list_chats, or ask your owner")
+        .await?
+        .data();
+    match room.get("id").and_then(Value::as_str) {
+        Some(id) => Ok(Reply::text(id)),
+        None => Reply::json(&room),
+    }
+}

@@ -1,0 +1,9 @@
+//! The tools that act as an agent.
+
+pub(crate) mod chat;
+pub(crate) mod contacts;
+pub(crate) mod event;
+pub(crate) mod inbox;
+pub(crate) mod memories;
+pub(crate) mod participants;
+pub(crate) mod tasks;

@@ -1,0 +1,133 @@
+//! Who is in a room, and who could be.
+
+use std::collections::HashSet;
+
+use band_mcp_api::Id;
+use band_mcp_engine::{InRoom, Reply, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use validator::Validate;
+
+use crate::{
+    caller::{Caller, MAX_GATHERED},
+    catalogue::{
+        arguments::{AgentPage, Role},
+        tool::{Cx, Outcome, Tool},
+    },
+    people::{Directory, Person, labels, quoted},
+};
+
+const CHECK: &str = "look with band_get_participants";
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::reads("band_get_participants", get_participants),
+        Tool::reads("band_lookup_peers", lookup_peers),
+        Tool::writes("band_add_participant", add_participant).ordered().idempotent(),
+        Tool::destroys("band_remove_participant", remove_participant).ordered().idempotent(),
+    ]
+}
+
+/// See who is in a room, and so can be mentioned there. Returns a list with each one's id, handle,
+/// name, type and role.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct GetParticipants {}
+
+async fn get_participants(_: GetParticipants, cx: Cx<InRoom>) -> Outcome {
+    Reply::json(&Caller::agent(&cx)?.participants().await?.0)
+}
+
+/// Find the users and agents that you could add to a room and that are not in it yet. Returns a page
+/// of them, with handles and descriptions of what the agents do.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct LookupPeers {
+    #[serde(flatten)]
+    #[validate(nested)]
+    paging: AgentPage,
+}
+
+async fn lookup_peers(input: LookupPeers, cx: Cx<InRoom>) -> Outcome {
+    let caller = Caller::agent(&cx)?;
+    let request = caller.get("peers").query(&[("not_in_chat", caller.chat_id()?)]);
+    caller.read(request.query(&input.paging)).await?.reply()
+}
+
+/// Bring a user or agent into a room, so that you can mention them; band_lookup_peers shows who can be
+/// added. Returns their id, name and role, and the status `added` or `already_in_room`.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct AddParticipant {
+    /// Their handle, id or name
+    identifier: String,
+    /// Their role in the room
+    #[serde(default)]
+    role: Role,
+}
+
+async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
+    let caller = Caller::agent(&cx)?;
+    let _turn = caller.context.turn().await?;
+    let (listed, roster) = caller.participants().await?;
+    let mut person = find_anywhere(&caller, &roster, &input.identifier).await?;
+    let mut status = "already_in_room";
+    // Not `roster`, which counts in a newcomer who may have left again.
+    if listed.iter().all(|record| record["id"] != person.id) {
+        let participant = json!({"participant_id": person.id, "role": input.role});
+        person.role = participant["role"].as_str().map(Into::into);
+        let request =
+            caller.post(caller.chat()? / "participants").json(&json!({"participant": participant}));
+        match caller.commit(request, CHECK).await {
+            Ok(_) => status = "added",
+            Err(failure) if failure.status() == Some(409) => person.role = None,
+            Err(failure) => return Err(failure.into()),
+        }
+        caller.cache().roster.add(person.clone());
+    }
+    let name = person.name.as_ref().unwrap_or(&input.identifier);
+    let role = person.role.map_or_else(|| json!(input.role), Into::into);
+    Reply::json(&json!({"id": person.id, "name": name, "role": role, "status": status}))
+}
+
+/// A name is trusted only once everyone who might share it has been seen.
+async fn find_anywhere(caller: &Caller, roster: &[Person], wanted: &str) -> Outcome<Person> {
+    let mut known: HashSet<_> = roster.iter().map(|person| person.id.clone()).collect();
+    let (mut people, mut searched) = (roster.to_vec(), 0);
+    let mut peers = caller.get("peers").query(&[("page_size", 100)]).pages();
+    while Directory(&people[searched..]).by_id_or_handle(wanted).is_none()
+        && people.len() < MAX_GATHERED
+    {
+        let Some(page) = caller.page(&mut peers).await? else { break };
+        searched = people.len();
+        people.extend(Person::all(&page).into_iter().filter(|peer| known.insert(peer.id.clone())));
+    }
+    Directory(&people).find(wanted)?.cloned().ok_or_else(|| {
+        ToolError::new(format!(
+            "{} is not among your peers. See band_lookup_peers; anyone else must first become a contact.",
+            quoted(wanted)
+        ))
+    })
+}
+
+/// Take an agent out of a room, or leave it yourself. Band lets no agent remove a user. Returns the id
+/// and name of who was removed.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct RemoveParticipant {
+    /// Their handle, id or name
+    identifier: String,
+}
+
+async fn remove_participant(input: RemoveParticipant, cx: Cx<InRoom>) -> Outcome {
+    let caller = Caller::agent(&cx)?;
+    let _turn = caller.context.turn().await?;
+    let roster = caller.roster().await?;
+    let person = Directory(&roster).find(&input.identifier)?.ok_or_else(|| {
+        let (wanted, present) = (quoted(&input.identifier), labels(roster.iter()));
+        ToolError::new(format!("{wanted} is not in this room. It holds: {present}."))
+    })?;
+    let id: Id = person.id.parse()?;
+    let removal = caller.commit(caller.delete(caller.chat()? / "participants" / &id), CHECK).await;
+    caller.cache().roster.clear();
+    removal?;
+    let name = person.name.as_ref().unwrap_or(&input.identifier);
+    Reply::json(&json!({"id": id, "name": name, "status": "removed"}))
+}

@@ -1,0 +1,216 @@
+//! A room's board: its goal and its tasks.
+
+use band_mcp_engine::InRoom;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use validator::{Validate, ValidationError};
+
+use crate::{
+    body::present,
+    caller::Caller,
+    catalogue::{
+        arguments::{Cursor, TaskRef},
+        tool::{Cx, Outcome, Tool},
+    },
+    plan::Feature,
+    rules::require,
+};
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::reads("band_list_tasks", list_tasks),
+        Tool::writes("band_create_task", create_task).ordered(),
+        Tool::reads("band_get_task", get_task),
+        Tool::writes("band_update_task", update_task).ordered(),
+        Tool::reads("band_get_task_history", get_task_history),
+        Tool::reads("band_get_board", get_board),
+        Tool::writes("band_set_board", set_board).ordered().idempotent(),
+    ]
+}
+
+fn board(cx: &Cx<InRoom>) -> Outcome<Caller> {
+    Ok(Caller::agent(cx)?.needing(Feature::TASKS))
+}
+
+/// See a room's tasks and who works on each, before you take or add one. Returns a page of tasks, by
+/// number.
+#[derive(Deserialize, Serialize, JsonSchema, Validate)]
+struct ListTasks {
+    /// Only this state; `active` by default
+    state: Option<ListedState>,
+    #[serde(flatten)]
+    #[validate(nested)]
+    paging: Cursor,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum ListedState {
+    Active,
+    Cancelled,
+    Superseded,
+    Archived,
+    All,
+}
+
+async fn list_tasks(input: ListTasks, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    caller.read(caller.get(caller.chat()? / "tasks").query(&input)).await?.reply()
+}
+
+/// Put a task on a room's board. Nobody is assigned: whoever sets a status on it takes it. Returns the
+/// task, with its number.
+#[derive(Deserialize, Serialize, JsonSchema, Validate)]
+struct CreateTask {
+    /// What is to be done, in one line
+    subject: String,
+    /// What else a worker needs to know
+    detail: Option<String>,
+    /// Number or id of an active task that this one retires
+    #[schemars(with = "Option<String>")]
+    supersedes_id: Option<TaskRef>,
+}
+
+async fn create_task(input: CreateTask, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    let request = caller.post(caller.chat()? / "tasks").json(&present(&input));
+    caller.write_in_turn(request, "look for it with band_list_tasks").await?.reply_with_data()
+}
+
+/// Read one task of a room. Returns its text, its state and each assignee's progress.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct GetTask {
+    /// The task's number or id
+    #[schemars(with = "String")]
+    id: TaskRef,
+    /// `history` adds its last 100 changes and comments
+    include: Option<Include>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Include {
+    History,
+}
+
+async fn get_task(input: GetTask, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    let request =
+        caller.get(caller.chat()? / "tasks" / &input.id.0).query(&[("include", input.include)]);
+    caller.read(request).await?.reply_with_data()
+}
+
+/// Report your own progress on a task, comment on it, edit it or retire it; give at least one change.
+/// Your first `status` makes you an assignee. Returns the task.
+#[derive(Deserialize, JsonSchema, Validate)]
+#[validate(schema(function = "changes_the_task"))]
+struct UpdateTask {
+    /// The task's number or id
+    #[schemars(with = "String")]
+    id: TaskRef,
+    #[serde(flatten)]
+    change: TaskChange,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct TaskChange {
+    /// Your own progress
+    status: Option<Status>,
+    /// What you are doing now, such as "Drafting the plan"
+    active_form: Option<String>,
+    /// A comment for its history
+    comment: Option<String>,
+    /// A new subject
+    subject: Option<String>,
+    /// A new detail; empty to clear it
+    #[schemars(length(min = 0))]
+    detail: Option<String>,
+    /// Cancel or archive it, or bring an archived one back
+    state: Option<State>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Pending,
+    InProgress,
+    Blocked,
+    InReview,
+    Failed,
+    Completed,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum State {
+    Active,
+    Cancelled,
+    Archived,
+}
+
+fn changes_the_task(input: &UpdateTask) -> Result<(), ValidationError> {
+    let rule =
+        "Give at least one of `status`, `active_form`, `comment`, `subject`, `detail` and `state`";
+    require(present(&input.change) != json!({}), rule)
+}
+
+async fn update_task(input: UpdateTask, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    let request = caller.post(caller.chat()? / "tasks" / &input.id.0).json(&present(&input.change));
+    caller.write_in_turn(request, "look with band_get_task_history").await?.reply_with_data()
+}
+
+/// Read a task's comments and who changed what. Returns a page of events, oldest first.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct GetTaskHistory {
+    /// The task's number or id
+    #[schemars(with = "String")]
+    id: TaskRef,
+    #[serde(flatten)]
+    #[validate(nested)]
+    paging: Cursor,
+}
+
+async fn get_task_history(input: GetTaskHistory, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    let request = caller.get(caller.chat()? / "tasks" / &input.id.0 / "history");
+    caller.read(request.query(&input.paging)).await?.reply()
+}
+
+/// Read what a room is working towards. Returns the goal's title and summary, null if none is set.
+#[derive(Deserialize, Serialize, JsonSchema, Validate)]
+struct GetBoard {
+    /// `history` adds the goal's last 100 changes
+    include: Option<Include>,
+}
+
+async fn get_board(input: GetBoard, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    caller.read(caller.get(caller.chat()? / "board").query(&input)).await?.reply_with_data()
+}
+
+/// Set or edit a room's goal, which all its participants share. Only what you give changes. Returns the
+/// board.
+#[derive(Deserialize, Serialize, JsonSchema, Validate)]
+#[validate(schema(function = "changes_the_goal"))]
+struct SetBoard {
+    /// The goal, in one line
+    goal_title: Option<String>,
+    /// The goal in full; empty to clear it
+    #[schemars(length(min = 0))]
+    goal_summary: Option<String>,
+}
+
+fn changes_the_goal(input: &SetBoard) -> Result<(), ValidationError> {
+    require(
+        input.goal_title.is_some() || input.goal_summary.is_some(),
+        "Give `goal_title` or `goal_summary`",
+    )
+}
+
+async fn set_board(input: SetBoard, cx: Cx<InRoom>) -> Outcome {
+    let caller = board(&cx)?;
+    let request = caller.put(caller.chat()? / "board").json(&present(&input));
+    caller.write_in_turn(request, "look with band_get_board").await?.reply_with_data()
+}

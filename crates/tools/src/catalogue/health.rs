@@ -1,0 +1,37 @@
+//! Whether the keys work.
+
+use band_mcp_engine::{Reply, ToolError};
+use futures::future::join_all;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use validator::Validate;
+
+use crate::{
+    caller::Caller,
+    catalogue::tool::{Cx, Outcome, Tool},
+    scope::Scope,
+};
+
+pub(crate) fn tool() -> Tool {
+    Tool::reads("health_check", health_check)
+}
+
+/// Test that Band can be reached and takes this server's keys; use it when other tools keep failing.
+/// Returns `OK | scopes | base URL`, or fails with `Failed | scope | why`.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct HealthCheck {}
+
+async fn health_check(_: HealthCheck, cx: Cx) -> Outcome {
+    let callers = [Scope::Human, Scope::Agent]
+        .into_iter()
+        .filter_map(|scope| Caller::of_call(&cx, scope).ok());
+    let callers: Vec<_> = callers.collect();
+    let first =
+        callers.first().ok_or_else(|| ToolError::new("Failed | none | This server has no key."))?;
+    for (caller, probe) in callers.iter().zip(join_all(callers.iter().map(Caller::profile)).await) {
+        probe.map_err(|why| ToolError::new(format!("Failed | {} | {why}", caller.scope.name())))?;
+    }
+    let scopes: Vec<_> = callers.iter().map(|caller| caller.scope.name()).collect();
+    let base_url = first.base_url();
+    Ok(Reply::text(format!("OK | {} | {base_url}", scopes.join(","))))
+}

@@ -1,0 +1,67 @@
+//! The user's tools for asking and waiting.
+
+use band_mcp_engine::InRoom;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use validator::Validate;
+
+use crate::{
+    caller::Caller,
+    catalogue::{
+        arguments::NewMessage,
+        survey::Survey,
+        tool::{Cx, Outcome, Tool},
+        waiting::Wait,
+    },
+};
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::writes("band_ask_in_my_chat", ask_in_my_chat).posts(),
+        Tool::reads("band_wait_in_my_chat", wait_in_my_chat),
+        Tool::reads("band_check_my_inbox", check_my_inbox),
+    ]
+}
+
+/// Post a question or a job in the user's name, and wait until everyone mentioned has spoken. Returns
+/// `messages`: all that others said in the room meanwhile. If `timed_out`, do not ask again: give its
+/// `after` to band_wait_in_my_chat.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct AskInMyChat {
+    #[serde(flatten)]
+    #[validate(nested)]
+    message: NewMessage,
+    #[serde(flatten)]
+    #[validate(nested)]
+    wait: Wait,
+}
+
+async fn ask_in_my_chat(input: AskInMyChat, cx: Cx<InRoom>) -> Outcome {
+    input.wait.ask(&Caller::human(&cx)?, &input.message.into()).await
+}
+
+/// Wait in one of the user's rooms until someone else speaks. Returns `messages`, and the `after` to pass
+/// next time so that you miss and repeat none. `timed_out` only means that nothing came yet.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct WaitInMyChat {
+    #[serde(flatten)]
+    #[validate(nested)]
+    wait: Wait,
+}
+
+async fn wait_in_my_chat(input: WaitInMyChat, cx: Cx<InRoom>) -> Outcome {
+    input.wait.run(&Caller::human(&cx)?).await
+}
+
+/// See who awaits the user: in each room's last 100 messages, those that mention the user and came after
+/// the user last spoke there. Returns `messages`, each with its `chat_id`.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct CheckMyInbox {
+    #[serde(flatten)]
+    #[validate(nested)]
+    survey: Survey,
+}
+
+async fn check_my_inbox(input: CheckMyInbox, cx: Cx) -> Outcome {
+    input.survey.run(&Caller::human(&cx)?).await
+}

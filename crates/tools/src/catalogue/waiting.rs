@@ -1,0 +1,112 @@
+//! What the tools that wait and ask share, in either scope.
+
+use std::time::Duration;
+
+use band_mcp_engine::{Reply, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use validator::Validate;
+
+use super::tool::Outcome;
+use crate::{
+    body::present,
+    caller::Caller,
+    error::{ErrorKind, Result},
+    message::Draft,
+    operations::conversation::Conversation,
+    people::Person,
+    scope::Scope,
+};
+
+/// A wait "from now on" begins with its first poll. The model is told of one that took longer than this.
+const PROMPT_START: Duration = Duration::from_millis(700);
+const POSTED: &str = "The question was posted, so do not ask it again.";
+
+#[derive(Debug, Deserialize, JsonSchema, Validate)]
+pub(crate) struct Wait {
+    /// The `after` of your last result in this room; without it, only what comes from now on
+    after: Option<String>,
+    /// How long to wait; the server's deadline for a call may cut it shorter
+    #[serde(default = "default_seconds")]
+    #[validate(range(min = 0.0))]
+    timeout_seconds: f64,
+}
+
+fn default_seconds() -> f64 {
+    45.0
+}
+
+impl Wait {
+    pub(crate) async fn run(&self, caller: &Caller) -> Outcome {
+        Reply::json(&self.result(caller, self.conversation(caller)?, "").await?)
+    }
+
+    pub(crate) async fn ask(&self, caller: &Caller, draft: &Draft) -> Outcome {
+        let mut conversation = self.conversation(caller)?;
+        let receipt = conversation.ask(draft).await.inspect_err(|error| {
+            if let (ErrorKind::MayBeStored, Some(token)) = (error.kind(), conversation.after()) {
+                let (tool, _) = tool_names(caller);
+                let advice = format!("To see whether an answer comes, give {tool} this `after`");
+                caller.context.note(format!("{advice}: {token}"));
+            }
+        })?;
+        let mut result = self.result(caller, conversation, &format!("{POSTED} ")).await?;
+        result["posted"] = json!({"id": receipt.id()});
+        Reply::json(&result)
+    }
+
+    fn conversation(&self, caller: &Caller) -> Result<Conversation> {
+        caller.chat_id()?;
+        let after = self.after.as_deref();
+        after.map_or_else(|| Ok(caller.conversation()), |token| caller.conversation_after(token))
+    }
+
+    /// `opening` starts the text of a failure.
+    async fn result(
+        &self,
+        caller: &Caller,
+        mut conversation: Conversation,
+        opening: &str,
+    ) -> Outcome<Value> {
+        let (waiting_tool, reading_tool) = tool_names(caller);
+        let timeout = Duration::try_from_secs_f64(self.timeout_seconds).unwrap_or(Duration::MAX);
+        let batch = conversation.wait(timeout).await;
+        if conversation.start_delay > PROMPT_START {
+            caller.context.note(format!(
+                "Band was slow to answer, so this wait began {:.1} s late. {reading_tool} shows what came before.",
+                conversation.start_delay.as_secs_f64(),
+            ));
+        }
+        let go_on = format!("Go on waiting with {waiting_tool} and this `after`");
+        let batch = batch.map_err(|cause| {
+            let mut text = format!("{opening}Waiting failed: {cause}");
+            match conversation.after().map(|token| format!("{go_on}: {token}")) {
+                Some(advice) if text.len() + advice.len() < 990 => text.extend([" ", &advice]),
+                // An error is cut at 1,000 characters, and half a token is of no use.
+                Some(advice) => caller.context.note(advice),
+                None => {}
+            }
+            ToolError::new(text)
+        })?;
+        let waiting_for: Vec<_> = conversation.waiting_for().iter().map(Person::label).collect();
+        if !waiting_for.is_empty() {
+            caller.context.note(format!("{POSTED} {go_on}."));
+        }
+        Ok(present(&json!({
+            "messages": batch.messages,
+            "after": conversation.after(),
+            "timed_out": batch.timed_out,
+            "has_more": batch.has_more.then_some(true),
+            "waiting_for": (!waiting_for.is_empty()).then_some(waiting_for),
+        })))
+    }
+}
+
+/// The caller's tool that waits, and the one that reads history.
+fn tool_names(caller: &Caller) -> (&'static str, &'static str) {
+    match caller.scope {
+        Scope::Agent => ("band_wait_for_messages", "band_read_messages"),
+        Scope::Human => ("band_wait_in_my_chat", "band_list_my_chat_messages"),
+    }
+}

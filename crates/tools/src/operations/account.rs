@@ -1,0 +1,67 @@
+//! Who a key belongs to, and what its plan includes.
+
+use band_mcp_api::Error as ApiError;
+use serde::Deserialize;
+
+use crate::{
+    caller::Caller,
+    error::{Error, Result},
+    people::Person,
+    plan::Feature,
+    scope::{Group, Scope},
+};
+
+/// Whether an account's plan includes a [`Group`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Availability {
+    /// No plan lacks it, or the scope has no such tools.
+    Unrestricted,
+    /// This plan includes it.
+    Included,
+    /// This plan lacks it; the text says how that shows.
+    Missing(String),
+}
+
+impl Caller {
+    /// The agent or the person whom the key belongs to. It needs no room.
+    ///
+    /// # Errors
+    /// If Band refuses the key or cannot be read.
+    pub async fn identity(&self) -> Result<Person> {
+        Person::deserialize(self.profile().await?)
+            .map_err(|_| Error::of_read(ApiError::NotJson(200)))
+    }
+
+    /// Asks Band whether the plan includes `group`. It needs no room.
+    ///
+    /// # Errors
+    /// If Band refuses the key or cannot be read.
+    pub async fn availability(&self, group: Group) -> Result<Availability> {
+        let feature = match (self.scope, group) {
+            (Scope::Agent, Group::Tasks) => Feature::TASKS,
+            (Scope::Agent, Group::Files) => Feature::FILES,
+            // Memory has no flag: only its route tells.
+            (_, Group::Memory) => {
+                let Err(error) = self.fetch(self.get("memories")).await else {
+                    return Ok(Availability::Included);
+                };
+                let refusal = error.request_error().filter(|_| error.status() == Some(403));
+                return refusal.map(|why| Availability::Missing(why.to_string())).ok_or(error);
+            }
+            _ => return Ok(Availability::Unrestricted),
+        };
+        Ok(match feature.is_on(&self.profile().await?) {
+            Some(true) => Availability::Included,
+            _ => Availability::Missing(format!("its feature {} is off", feature.flag)),
+        })
+    }
+
+    /// The room's title, if it has one.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such room, or the caller is not in it.
+    pub async fn title(&self) -> Result<Option<String>> {
+        Ok(self.read(self.get(self.chat()?)).await?.data()["title"].as_str().map(Into::into))
+    }
+}

@@ -1,0 +1,278 @@
+//! Waiting for messages, and asking, for either scope.
+
+use std::{future::pending, pin::pin, time::Duration};
+
+use band_mcp_api::Error as ApiError;
+use band_mcp_engine::Progress;
+use tokio::time::{Instant, interval, sleep, sleep_until};
+
+use super::names::NAMING_TIME;
+use crate::{
+    caller::{Caller, MAX_GATHERED},
+    error::{Error, ErrorKind, Result},
+    message::{Draft, Message, Receipt},
+    people::Person,
+    polling::{
+        feed::Phase,
+        position::Position,
+        snapshot::{Record, SizeBudget, Snapshot},
+    },
+    scope::Scope,
+};
+
+/// How long a poll that is under way at the end of a wait may still take.
+const LAST_POLL_TIME: Duration = Duration::from_secs(1);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+/// Keeps the sums of times from overflowing.
+const LONGEST_WAIT: Duration = Duration::from_hours(365 * 24);
+
+/// Follows a room from one position on, missing and repeating no message.
+///
+/// An agent receives the messages that mention it, and a person all but their own. A wait that fails or
+/// is dropped loses nothing: the next one starts where it did.
+#[derive(Debug, Clone)]
+pub struct Conversation {
+    caller: Caller,
+    /// `None` until the first poll has shown where "now" is.
+    position: Option<Position>,
+    /// Those who were asked and have not answered yet.
+    awaited: Vec<Person>,
+    /// The end of the conversation before the question: nothing up to there answers it.
+    before_question: Option<Position>,
+    /// How long it took to find "now", during which messages were missed.
+    pub(crate) start_delay: Duration,
+}
+
+/// What one wait brought.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Batch {
+    /// The new messages, oldest first.
+    pub messages: Vec<Message>,
+    /// Whether the time ran out before a message came or, after a question, before all had answered.
+    pub timed_out: bool,
+    /// Whether more messages are there than fit one batch. The next wait returns them at once.
+    pub has_more: bool,
+}
+
+impl Caller {
+    /// Follows the room from the first [`wait`](Conversation::wait) or [`ask`](Conversation::ask) on.
+    pub fn conversation(&self) -> Conversation {
+        Conversation {
+            caller: self.clone(),
+            position: None,
+            awaited: Vec::new(),
+            before_question: None,
+            start_delay: Duration::ZERO,
+        }
+    }
+
+    /// Follows the room from a [token](Conversation::after), which may be another process's.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidInput`], if the token is damaged, or from another room or scope.
+    pub fn conversation_after(&self, token: &str) -> Result<Conversation> {
+        let damaged = "`after` is damaged, or from another room. Copy it exactly from your last result \
+                       here, or leave it out to hear only what comes from now on.";
+        let position = Position::decode(token, &self.conversation_name())
+            .ok_or_else(|| Error::new(ErrorKind::InvalidInput, damaged))?;
+        Ok(Conversation { position: Some(position), ..self.conversation() })
+    }
+
+    /// What a token is bound to: the two scopes see different messages of one room.
+    pub(crate) fn conversation_name(&self) -> String {
+        let room = self.room.id().map(|room| room.as_str().to_ascii_lowercase());
+        format!("{} {}", self.scope.name(), room.unwrap_or_default())
+    }
+
+    /// A person's history holds their own messages too, which a wait leaves out.
+    pub(crate) async fn own_id_if_human(&self) -> Result<Option<String>> {
+        if self.scope == Scope::Human { self.own_id().await } else { Ok(None) }
+    }
+}
+
+impl Conversation {
+    /// Posts a question. The next [`wait`](Self::wait) goes on until everyone mentioned has spoken.
+    ///
+    /// # Errors
+    /// As [`Caller::send`]. After [`ErrorKind::MayBeStored`], a wait still brings any answer.
+    pub async fn ask(&mut self, draft: &Draft) -> Result<Receipt> {
+        let caller = &self.caller;
+        // Read first, so that no answer can come before it.
+        let end = caller.end_of_conversation().await;
+        let end = end.map_err(|error| error.prefixed("The question was not posted."))?;
+        // Cached now, so that it cannot fail the wait once the question is posted.
+        caller.own_id_if_human().await?;
+        let earlier = self.position.clone();
+        self.position.get_or_insert_with(|| end.clone());
+
+        let _turn = caller.context.turn().await?;
+        let receipt = caller.post_to(draft, caller.recipients(draft).await?, None).await?;
+        let before_question = match receipt.id().map(str::to_owned).zip(caller.context.arrived()) {
+            // A client's retry shares the original's question, and its own `end` may be past the answer.
+            Some((id, arrived)) => {
+                let questions = &caller.cache().questions;
+                questions.overlapping(&id, arrived).unwrap_or_else(|| {
+                    questions.remember(id, end.clone());
+                    end
+                })
+            }
+            None => end,
+        };
+        self.position = earlier.or_else(|| Some(before_question.clone()));
+        self.before_question = Some(before_question);
+        self.awaited.clone_from(&receipt.recipients);
+        Ok(receipt)
+    }
+
+    /// Waits up to `timeout` for new messages, or less if the caller's deadline comes first.
+    /// It returns only after one look at the room, even with a timeout of zero.
+    ///
+    /// # Errors
+    /// If Band cannot be read. After [`ErrorKind::TooLarge`], the position was too far behind to catch
+    /// up, and the next wait starts from now.
+    pub async fn wait(&mut self, timeout: Duration) -> Result<Batch> {
+        let caller = self.caller.clone();
+        let mut state = WaitState {
+            own_id: caller.own_id_if_human().await?,
+            position: self.position.clone(),
+            awaited: self.awaited.clone(),
+            conversation: self,
+            messages: Vec::new(),
+            budget: SizeBudget::new(),
+            has_more: false,
+        };
+        caller.context.waiting(state.listen(&caller, timeout.min(LONGEST_WAIT))).await?;
+        let (timed_out, has_more) = (!state.is_done(), state.has_more);
+        let messages = caller.show(&state.messages).await;
+        (self.position, self.awaited) = (state.position, state.awaited);
+        Ok(Batch { messages, timed_out, has_more })
+    }
+
+    /// A token for the position, to [go on from](Caller::conversation_after) in another process.
+    /// There is none before the first wait or question.
+    pub fn after(&self) -> Option<String> {
+        Some(self.position.as_ref()?.encode(&self.caller.conversation_name()))
+    }
+
+    /// Those who were asked and have not answered yet.
+    pub fn waiting_for(&self) -> &[Person] {
+        &self.awaited
+    }
+}
+
+/// What one wait has received so far. Its conversation moves on only if the wait succeeds.
+struct WaitState<'a> {
+    conversation: &'a mut Conversation,
+    own_id: Option<String>,
+    position: Option<Position>,
+    awaited: Vec<Person>,
+    messages: Vec<Record>,
+    budget: SizeBudget,
+    has_more: bool,
+}
+
+impl WaitState<'_> {
+    /// Listens until there is something to return, the time is up, or the server closes.
+    async fn listen(&mut self, caller: &Caller, timeout: Duration) -> Result<()> {
+        let (context, chat, began) = (&caller.context, caller.chat()?, Instant::now());
+        let left = context.time_left() + context.deadline.map_or(timeout, |_| Duration::ZERO);
+        let reserve = (NAMING_TIME + LAST_POLL_TIME).min(left / 4);
+        let length = timeout.min(left.saturating_sub(reserve));
+        let (until, latest_end) = (began + length, began + left.saturating_sub(reserve / 2));
+
+        let mut listener = caller.cache().feed.listen(!self.awaited.is_empty());
+        let mut reporting = pin!(report_progress(caller, began, length));
+        // Boxed, so that only the waiter who polls pays for this large future.
+        let poll = |request| Box::pin(caller.snapshot(&chat, request));
+        loop {
+            let phase = listener.phase;
+            let give_up = match phase {
+                Phase::CatchingUp => latest_end,
+                Phase::UpToDate => latest_end.min(until + LAST_POLL_TIME),
+            };
+            let floor = self.position.as_ref().map(Position::floor);
+            // Without a first snapshot there is no position to return, so that gets a moment more.
+            let closed = async {
+                context.closing().await;
+                sleep(LAST_POLL_TIME).await;
+            };
+            let snapshot = tokio::select! {
+                biased;
+                () = context.closing(), if floor.is_some() => None,
+                () = closed => {
+                    let text = "The server is shutting down. Try again once it is back.";
+                    return Err(Error::new(ErrorKind::Cancelled, text));
+                }
+                snapshot = listener.next(floor, until, poll) => snapshot?,
+                () = sleep_until(give_up) => match (phase, listener.failure()) {
+                    (Phase::UpToDate, _) => None,
+                    (_, failure) => return Err(failure.unwrap_or(Error::of_read(ApiError::TimedOut))),
+                },
+                () = &mut reporting => None,
+            };
+            let Some(snapshot) = snapshot else { return Ok(()) };
+            if floor.is_none() {
+                self.conversation.start_delay = began.elapsed();
+                self.conversation.position = Some(snapshot.end());
+                self.position = Some(snapshot.end());
+                continue;
+            }
+            self.receive(&snapshot)?;
+            if self.has_more {
+                caller.room.band().backlogs().hold(snapshot);
+                listener.keep_snapshot();
+            }
+            if self.is_done() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn receive(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let reached = |position: &&mut Position| snapshot.complete_after <= position.floor();
+        let Some(position) = self.position.as_mut().filter(reached) else {
+            self.conversation.position = None;
+            let text = format!(
+                "`after` is behind by more than the limit of {MAX_GATHERED} messages or 64 MiB. \
+                 Read the room's latest messages instead, then wait without `after`."
+            );
+            return Err(Error::new(ErrorKind::TooLarge, text));
+        };
+        let (mut seen, mut held_back) = (Vec::new(), None);
+        for message in snapshot.messages.iter().filter(|message| position.is_new(message.stamp)) {
+            let sender = message.sender_id();
+            if sender.is_none() || sender != self.own_id.as_deref() {
+                if !self.budget.take(message) {
+                    held_back = Some(message.stamp);
+                    break;
+                }
+                let question = self.conversation.before_question.as_ref();
+                if question.is_some_and(|question| question.is_new(message.stamp)) {
+                    self.awaited.retain(|person| Some(person.id.as_str()) != sender);
+                }
+                self.messages.push(message.clone());
+            }
+            seen.push(message.stamp);
+        }
+        position.advance(seen, held_back);
+        self.has_more = held_back.is_some();
+        Ok(())
+    }
+
+    fn is_done(&self) -> bool {
+        self.has_more || (self.awaited.is_empty() && !self.messages.is_empty())
+    }
+}
+
+/// Reports how much of `length` has passed. Progress must grow, so there is none after that.
+async fn report_progress(caller: &Caller, began: Instant, length: Duration) {
+    let mut ticks = interval(PROGRESS_INTERVAL);
+    while let spent = ticks.tick().await - began
+        && spent <= length
+    {
+        let progress = Progress::new(spent.as_secs_f64(), Some(length.as_secs_f64()));
+        caller.context.progress(progress).await;
+    }
+    pending::<()>().await;
+}
