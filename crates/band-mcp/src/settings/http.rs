@@ -72,9 +72,12 @@ impl Http {
             sources.ignore_implicit(Trust::UnlessItExposesAKey);
         }
 
+        let name = |setting: &Setting| setting.variable.unwrap_or(setting.name);
         let protected = sources.is_on(DNS_REBINDING_PROTECTION);
-        let mut config =
-            HttpConfig::default().token(token.as_deref()).dns_rebinding_protection(protected);
+        let mut config = HttpConfig::default()
+            .token(token.as_deref())
+            .dns_rebinding_protection(protected)
+            .setting_names(name(TOKEN), name(ALLOWED_HOSTS), name(ALLOWED_ORIGINS));
         config = allow(sources, config, ALLOWED_HOSTS, HttpConfig::allow_host);
         config = allow(sources, config, ALLOWED_ORIGINS, HttpConfig::allow_origin);
         let has_token = token.is_some();

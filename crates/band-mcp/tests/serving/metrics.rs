@@ -27,7 +27,8 @@ async fn metrics_count_calls_and_requests_and_name_no_room_or_made_up_tool() {
     let _waiting = here.begin(WAIT, json!({})).await;
     eventually(|| world.polls() > 0).await;
 
-    assert_eq!(process.get("/metrics", None).await.0, 401);
+    let (status, refusal) = process.get("/metrics", None).await;
+    assert!(status == 401 && refusal.contains("BAND_MCP_TOKEN"), "{status} {refusal}");
     let (_, metrics) = process.get("/metrics", Some(TOKEN)).await;
     for sample in [
         r#"calls_total{tool="band_send_message",outcome="ok"} 2"#,

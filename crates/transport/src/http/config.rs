@@ -21,6 +21,14 @@ pub struct HttpConfig {
     pub(super) allowed: Allowed,
     pub(super) metrics: Option<Metrics>,
     pub(super) grace: Duration,
+    pub(super) setting_names: SettingNames,
+}
+
+#[derive(Default)]
+pub(super) struct SettingNames {
+    pub(super) token: Option<&'static str>,
+    pub(super) hosts: Option<&'static str>,
+    pub(super) origins: Option<&'static str>,
 }
 
 impl Default for HttpConfig {
@@ -30,6 +38,7 @@ impl Default for HttpConfig {
             allowed: Allowed::default(),
             metrics: None,
             grace: crate::GRACE,
+            setting_names: SettingNames::default(),
         }
     }
 }
@@ -64,6 +73,19 @@ impl HttpConfig {
     /// server that has no token.
     pub fn dns_rebinding_protection(mut self, enabled: bool) -> Self {
         self.allowed.unchecked = !enabled;
+        self
+    }
+
+    /// Has refusals name the settings, such as variables, by which the program's users choose the
+    /// token, the allowed hosts and the allowed origins. By default they name none.
+    pub fn setting_names(
+        mut self,
+        token: &'static str,
+        hosts: &'static str,
+        origins: &'static str,
+    ) -> Self {
+        self.setting_names =
+            SettingNames { token: Some(token), hosts: Some(hosts), origins: Some(origins) };
         self
     }
 

@@ -20,24 +20,24 @@ use crate::wire::{MAX_REQUEST_BYTES, TOO_LARGE};
 const MAX_PAUSE: Duration = Duration::from_secs(5);
 const MAX_UPLOAD_TIME: Duration = Duration::from_mins(1);
 
-const BAD_HOST: Refusal = Refusal(
+const BAD_HOST: Refusal = Refusal::new(
     StatusCode::FORBIDDEN,
-    "This Host is not allowed. Add it to the server's allowed hosts (ALLOWED_HOSTS), such as `name:*`.",
+    "This Host is not allowed. Add it to the server's allowed hosts, such as `name:*`.",
 );
-const BAD_ORIGIN: Refusal = Refusal(
+const BAD_ORIGIN: Refusal = Refusal::new(
     StatusCode::FORBIDDEN,
-    "This Origin is not allowed. Add it to the server's allowed origins (ALLOWED_ORIGINS).",
+    "This Origin is not allowed. Add it to the server's allowed origins.",
 );
 /// A room that is not open gets the same answer, so that nobody can probe for rooms.
-const BAD_TOKEN: Refusal = Refusal(
+const BAD_TOKEN: Refusal = Refusal::new(
     StatusCode::UNAUTHORIZED,
-    "Send this endpoint's token as `Authorization: Bearer <token>`: the command's BAND_MCP_TOKEN, or that of a room that is still open.",
+    "Send this endpoint's token as `Authorization: Bearer <token>`. A room's token works only while the room is open.",
 );
-const STALLED: Refusal = Refusal(
+const STALLED: Refusal = Refusal::new(
     StatusCode::REQUEST_TIMEOUT,
     "The request's body paused for 5 seconds, or took over a minute in all.",
 );
-const OVERSIZED: Refusal = Refusal(StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE);
+const OVERSIZED: Refusal = Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE);
 
 /// What a route gets from the guard, in place of a body that it could read without bounds.
 #[derive(Clone)]
@@ -91,13 +91,14 @@ fn check(state: &ServerState, request: &Request) -> Result<Arc<Endpoint>, Refusa
     if hosts.peek().is_none() && !state.allowed.unchecked
         || !hosts.all(|host| state.allowed.host(host))
     {
-        return Err(BAD_HOST);
+        return Err(BAD_HOST.naming(state.setting_names.hosts));
     }
     if !values(header::ORIGIN).all(|origin| state.allowed.origin(origin)) {
-        return Err(BAD_ORIGIN);
+        return Err(BAD_ORIGIN.naming(state.setting_names.origins));
     }
     let endpoint = endpoint_at(state, request.uri().path());
-    endpoint.filter(|endpoint| endpoint.access.admits(bearer(request))).ok_or(BAD_TOKEN)
+    let admitted = endpoint.filter(|endpoint| endpoint.access.admits(bearer(request)));
+    admitted.ok_or_else(|| BAD_TOKEN.naming(state.setting_names.token))
 }
 
 fn endpoint_at(state: &ServerState, path: &str) -> Option<Arc<Endpoint>> {
@@ -118,8 +119,8 @@ async fn read(body: &mut Body) -> Result<Bytes, Refusal> {
     while !body.is_end_stream() {
         let next = timeout_at(give_up.min(Instant::now() + MAX_PAUSE), body.frame());
         let Some(frame) = next.await.map_err(|_| STALLED)? else { break };
-        let frame =
-            frame.map_err(|_| Refusal(StatusCode::BAD_REQUEST, "The request's body broke off."))?;
+        let frame = frame
+            .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "The request's body broke off."))?;
         let chunk = frame.into_data().unwrap_or_default();
         if bytes.len() + chunk.len() > MAX_REQUEST_BYTES {
             return Err(OVERSIZED);

@@ -52,12 +52,13 @@ impl HttpServer {
     /// Outside a tokio runtime.
     pub fn start(engine: Engine, listener: TcpListener, config: HttpConfig) -> io::Result<Self> {
         let address = listener.local_addr()?;
-        let HttpConfig { token, allowed, metrics, grace } = config;
+        let HttpConfig { token, allowed, metrics, grace, setting_names } = config;
         let state = Arc::new(ServerState {
             allowed: allowed.bound_to(address.ip(), token.is_some()),
             root: Endpoint::root(engine, Lifetime::new(grace), token),
             rooms: DashMap::new(),
             metrics,
+            setting_names,
         });
         let stopped = CancellationToken::new();
         accept::spawn(listener, routes::router(&state), state.lifetime().clone(), stopped.clone());

@@ -1,4 +1,6 @@
-//! Saying no in a form that an MCP client can show.
+//! Refusing a request with a JSON-RPC error, which an MCP client can show.
+
+use std::borrow::Cow;
 
 use axum::{
     Json,
@@ -7,8 +9,20 @@ use axum::{
 use http::{HeaderValue, StatusCode, header};
 use rmcp::model::{ErrorData, ServerJsonRpcMessage};
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Refusal(pub(super) StatusCode, pub(super) &'static str);
+#[derive(Debug, Clone)]
+pub(super) struct Refusal(pub(super) StatusCode, Cow<'static, str>);
+
+impl Refusal {
+    pub(super) const fn new(status: StatusCode, message: &'static str) -> Self {
+        Self(status, Cow::Borrowed(message))
+    }
+
+    /// Adds the name of the setting to look at, if the server has one.
+    pub(super) fn naming(self, setting: Option<&str>) -> Self {
+        let Some(setting) = setting else { return self };
+        Self(self.0, format!("{} The server's setting is {setting}.", self.1).into())
+    }
+}
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {

@@ -21,11 +21,11 @@ use super::{
     streamable,
 };
 
-const NOT_FOUND: Refusal = Refusal(
+const NOT_FOUND: Refusal = Refusal::new(
     StatusCode::NOT_FOUND,
     "No such route. MCP is at /mcp, or at /sse for legacy clients; there is no OAuth.",
 );
-const WRONG_METHOD: Refusal = Refusal(
+const WRONG_METHOD: Refusal = Refusal::new(
     StatusCode::METHOD_NOT_ALLOWED,
     "This route does not take that method. POST to /mcp, or GET /sse for the legacy transport.",
 );

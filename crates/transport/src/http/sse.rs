@@ -23,14 +23,14 @@ use crate::{
     wire,
 };
 
-const UNKNOWN_SESSION: Refusal = Refusal(
+const UNKNOWN_SESSION: Refusal = Refusal::new(
     StatusCode::NOT_FOUND,
     "No such session here. Open the event stream again; behind a load balancer, it needs sticky routing.",
 );
 
 pub(super) async fn open(Extension(Admitted { endpoint, .. }): Extension<Admitted>) -> Response {
     let Some(permit) = endpoint.handler.lifetime.open_stream() else {
-        return Refusal(StatusCode::SERVICE_UNAVAILABLE, TOO_MANY_STREAMS).into_response();
+        return Refusal::new(StatusCode::SERVICE_UNAVAILABLE, TOO_MANY_STREAMS).into_response();
     };
     let (inbox, mut incoming) = mpsc::channel(QUEUE_LENGTH);
     let (outgoing, mut lines) = mpsc::channel(QUEUE_LENGTH);

@@ -5,7 +5,11 @@ use std::sync::Arc;
 use band_mcp_engine::{Engine, RoomId};
 use dashmap::DashMap;
 
-use super::{allow::Allowed, config::Metrics, endpoint::Endpoint};
+use super::{
+    allow::Allowed,
+    config::{Metrics, SettingNames},
+    endpoint::Endpoint,
+};
 use crate::handler::Lifetime;
 
 pub(super) struct ServerState {
@@ -13,6 +17,7 @@ pub(super) struct ServerState {
     pub(super) rooms: DashMap<RoomId, Arc<Endpoint>>,
     pub(super) allowed: Allowed,
     pub(super) metrics: Option<Metrics>,
+    pub(super) setting_names: SettingNames,
 }
 
 impl ServerState {

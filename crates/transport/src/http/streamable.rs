@@ -15,7 +15,7 @@ use crate::{handler::JsonOnly, wire};
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
-const NOT_JSON: Refusal = Refusal(
+const NOT_JSON: Refusal = Refusal::new(
     StatusCode::UNSUPPORTED_MEDIA_TYPE,
     "Send the message with `Content-Type: application/json`.",
 );

@@ -20,14 +20,33 @@ async fn every_route_but_the_probes_is_guarded() {
         ["POST /mcp", "POST /mcp/", "DELETE /mcp", "GET /sse", "GET /metrics", &messages, &room]
     {
         let refusal = async |header| server.ask(route, &[header], PING).await;
-        refusal("Host: other.test").await.assert_refusal(403, "ALLOWED_HOSTS");
-        refusal("Origin: http://other.test").await.assert_refusal(403, "ALLOWED_ORIGINS");
+        refusal("Host: other.test").await.assert_refusal(403, "allowed hosts");
+        refusal("Origin: http://other.test").await.assert_refusal(403, "allowed origins");
         let anonymous = refusal("Authorization").await;
         anonymous.assert_refusal(401, "Bearer <token>");
         assert_eq!(anonymous.header("www-authenticate"), Some("Bearer"));
     }
     for probe in ["GET /healthz", "GET /readyz"] {
         assert_eq!(server.ask(probe, &["Host: 192.0.2.1", "Authorization"], "").await.status, 200);
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_names_a_setting_only_if_the_program_has_given_its_name() {
+    let embedded = Server::start().await;
+    let command =
+        Server::with(engine(), |config| config.setting_names("MY_TOKEN", "MY_HOSTS", "MY_ORIGINS"))
+            .await;
+
+    for (header, status, setting) in [
+        ("Authorization", 401, "MY_TOKEN"),
+        ("Host: other.test", 403, "MY_HOSTS"),
+        ("Origin: http://other.test", 403, "MY_ORIGINS"),
+    ] {
+        ping(&command, &[header]).await.assert_refusal(status, setting);
+        let plain = ping(&embedded, &[header]).await;
+        assert_eq!(plain.status, status);
+        assert!(!plain.body.contains('_') && !plain.body.contains("setting"), "{plain:?}");
     }
 }
 
