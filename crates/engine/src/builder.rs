@@ -28,6 +28,7 @@ pub struct Builder<S> {
     name: String,
     version: String,
     resolve: Resolve<S>,
+    policy: RoomPolicy,
     tools: Vec<Tool>,
     filter: Filter,
     instructions: Option<Instructions>,
@@ -45,6 +46,11 @@ impl<S: Send + Sync + 'static> Builder<S> {
         Self {
             name: name.into(),
             version: env!("CARGO_PKG_VERSION").into(),
+            policy: if resolver.needs_room() {
+                RoomPolicy::EveryTool
+            } else {
+                RoomPolicy::WhereNeeded
+            },
             resolve: Arc::new(move |room| {
                 let resolver = Arc::clone(&resolver);
                 async move { resolver.resolve(room.as_ref()).await }.boxed()
@@ -179,7 +185,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             lines: Lines::default(),
             activity: self.activity,
         };
-        Ok(Engine { shared: Arc::new(shared), policy: RoomPolicy::WhereNeeded })
+        Ok(Engine { shared: Arc::new(shared), policy: self.policy })
     }
 }
 

@@ -16,6 +16,12 @@ pub trait Resolver: Send + Sync + 'static {
         &self,
         room: Option<&RoomId>,
     ) -> impl Future<Output = Result<Self::State, ToolError>> + Send;
+
+    /// Whether [`resolve`](Self::resolve) fails without a room. If so, an engine that is not pinned
+    /// asks for `chat_id` on every tool but the mounted ones.
+    fn needs_room(&self) -> bool {
+        false
+    }
 }
 
 impl Resolver for () {
@@ -27,6 +33,7 @@ impl Resolver for () {
 }
 
 /// Asks the adapter for the room's state on every call, and keeps no cache or lock of its own.
+/// It [needs a room](Resolver::needs_room) for every call.
 ///
 /// ```
 /// use band_mcp_engine::{EmbeddedResolver, Resolver, RoomId};
@@ -62,6 +69,10 @@ impl<S: Send + Sync + 'static> Resolver for EmbeddedResolver<S> {
                 clip(room.as_str(), 64)
             ))
         })
+    }
+
+    fn needs_room(&self) -> bool {
+        true
     }
 }
 

@@ -58,7 +58,8 @@ pub trait Binding: sealed::Bind + Send + Sync + 'static {}
 #[derive(Debug)]
 pub struct InRoom(pub(crate) RoomId);
 
-/// The tool works without a room. It still learns of one that a pin or the embedded server supplies.
+/// The tool works without a room. It still learns of one if the engine is pinned, or asks for
+/// `chat_id` on every tool.
 #[derive(Debug)]
 pub struct AnyRoom(pub(crate) Option<RoomId>);
 

@@ -145,8 +145,9 @@ fn the_embedded_resolver_asks_the_adapter_on_every_call() {
         .tools_with([Tool::reads("topic", topic)], str::to_uppercase)
         .build()
         .unwrap();
-    let ask = || answer(&engine.with_room_on_every_tool(), "topic", json!({"chat_id": "deck"}));
+    let ask = || answer(&engine, "topic", json!({"chat_id": "deck"}));
 
+    assert_eq!(schema(&engine, "topic")["required"], json!(["chat_id"]));
     assert_eq!(result(&ask()), "TIDES");
     topics.lock().insert(room("deck"), "knots");
     assert_eq!(result(&ask()), "KNOTS");

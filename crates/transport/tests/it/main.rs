@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers may panic")]
 
 mod bad_requests;
+mod embedded_resolver;
 mod guard;
 mod http_routes;
 #[cfg(feature = "client")]
