@@ -3,10 +3,7 @@
 use std::{borrow::Cow, fmt};
 
 use band_mcp_sanitize::{MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit};
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ErrorData, JsonObject, RequestId,
-    RequestMetaObject, ServerJsonRpcMessage,
-};
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -24,9 +21,6 @@ pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
 pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     let bytes = without_bom(bytes);
     check_size(bytes)?;
-    if let Some(call) = decode_call(bytes) {
-        return Ok(call);
-    }
     let mended = mend_arguments(bytes);
     // Mending may have turned text into values.
     mended.as_deref().map_or(Ok(()), check_size)?;
@@ -43,39 +37,6 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
         };
         Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
     })
-}
-
-/// Nearly every message is a tool call, and rmcp would buffer it and try every other method first.
-fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Envelope<'a> {
-        jsonrpc: &'a str,
-        id: RequestId,
-        method: &'a str,
-        params: Params,
-    }
-    // No field is skipped, since serde would then not check what is in it.
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Params {
-        name: String,
-        arguments: JsonObject,
-        #[serde(rename = "_meta")]
-        meta: Option<RequestMetaObject>,
-    }
-
-    let Ok(Envelope { jsonrpc: "2.0", id, method: "tools/call", params }) =
-        serde_json::from_slice(bytes)
-    else {
-        return None;
-    };
-    let Params { name, arguments, meta } = params;
-    let mut call = CallToolRequest::new(CallToolRequestParams::new(name).with_arguments(arguments));
-    if let Some(meta) = meta {
-        call.extensions.insert(meta);
-    }
-    Some(ClientJsonRpcMessage::request(call.into(), id))
 }
 
 /// Refuses, unparsed, a request that would take too much memory.

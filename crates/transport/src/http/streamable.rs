@@ -9,6 +9,7 @@ use band_mcp_sanitize::escape_line_ends;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_body_util::{BodyExt, Full};
+use mediatype::{MediaTypeList, ReadParams, names};
 
 use super::{guard::Admitted, refusal::Refusal};
 use crate::{handler::JsonOnly, wire};
@@ -74,20 +75,13 @@ pub(super) async fn handle(request: Request) -> Response {
 
 /// The most specific range that covers `media_type` decides, and a weight of zero refuses.
 fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    let values = headers.get_all(header::ACCEPT).into_iter();
-    let ranges = values.filter_map(|value| value.to_str().ok()).flat_map(|value| value.split(','));
-    let family = media_type.split('/').next().unwrap_or_default();
-    let verdicts = ranges.filter_map(|range| {
-        let mut parts = range.split(';').map(str::trim);
-        let range = parts.next()?;
-        let specificity = match range.strip_suffix("/*") {
-            Some("*") => 0,
-            Some(name) if name.eq_ignore_ascii_case(family) => 1,
-            None if range.eq_ignore_ascii_case(media_type) => 2,
-            _ => return None,
-        };
-        let weight = parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('='));
-        Some((specificity, weight.is_none_or(|weight| weight.parse() != Ok(0.0))))
+    let values = headers.get_all(header::ACCEPT).into_iter().flat_map(HeaderValue::to_str);
+    let (ty, subty) = media_type.split_once('/').unwrap_or_default();
+    let verdicts = values.flat_map(MediaTypeList::new).flatten().filter_map(|range| {
+        let covering = [("*", "*"), (ty, "*"), (ty, subty)];
+        let specificity = covering.iter().position(|it| range.ty == it.0 && range.subty == it.1)?;
+        let weight = range.get_param(names::Q);
+        Some((specificity, weight.is_none_or(|weight| weight.as_str().parse() != Ok(0.0))))
     });
     verdicts.max().is_some_and(|(_, accepted)| accepted)
 }

@@ -49,6 +49,8 @@ async fn the_answer_comes_in_a_form_that_the_client_accepts() {
         (&["Accept: text/*"], false, true),
         (&["Accept: application/json; Q=0.0, */*"], false, true),
         (&["Accept: */*;q=0.1"], true, true),
+        (&["Accept: application/json; charset=utf-8, text/event-stream"], true, true),
+        (&["Accept: text/html, *; q=.2, */*; q=.2"], true, true),
         (&["accept:Text/Event-Stream ;q=0.5", "ACCEPT: Application/JSON"], true, true),
     ] {
         for version in [VERSIONS[3], MODERN] {
