@@ -1,4 +1,4 @@
-//! Where the platform is.
+//! The base URL of a Band platform.
 
 use std::{fmt, str::FromStr};
 

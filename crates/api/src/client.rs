@@ -1,4 +1,4 @@
-//! One key on one platform.
+//! The client, which holds a key, a base URL and a pool of connections.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -10,8 +10,8 @@ use reqwest::{Method, redirect};
 use crate::{BaseUrl, Error, Key, Path, Request, error::root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Shorter than servers keep an idle connection: a write on one that they have just closed could not
-/// be told from one that they lost.
+/// This is less than servers keep an idle connection. A write on one that the server has just closed
+/// would fail as unconfirmed.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_IDLE_CONNECTIONS: usize = 64;
 

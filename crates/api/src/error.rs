@@ -58,7 +58,7 @@ impl Error {
         self.refusal().map(|refusal| refusal.status)
     }
 
-    /// How long Band asked to be left alone.
+    /// How long Band asked the client to wait before it tries again.
     pub fn retry_after(&self) -> Option<Duration> {
         self.refusal()?.retry_after
     }
@@ -77,9 +77,9 @@ impl Error {
         }
     }
 
-    pub(crate) fn leaves_fate_open(&self) -> bool {
+    pub(crate) fn may_be_stored(&self) -> bool {
         match self {
-            // A 303 is how some servers say "stored, look there"; a proxy's 408 may follow a forward.
+            // Some servers answer a stored write with 303, and a proxy may give 408 after forwarding it.
             Self::Refused(refusal) => matches!(refusal.status, 303 | 408 | 500..),
             Self::Interrupted(_) | Self::TimedOut => true,
             _ => false,
@@ -97,7 +97,7 @@ pub struct Refusal {
     pub code: Option<String>,
     /// Band's message, followed by what it says about single fields.
     pub message: Option<String>,
-    /// What Band's support would ask for.
+    /// The id that Band gave the request, which its support would ask for.
     pub request_id: Option<String>,
     /// The `Retry-After` header.
     pub retry_after: Option<Duration>,
@@ -125,9 +125,9 @@ impl Refusal {
             message.or(flat).map(str::to_owned).into_iter().chain(details.take(8)).collect();
         Self {
             status,
-            code: short(envelope["code"].as_str().or(flat.filter(|_| message.is_some())), 64),
-            message: short(Some(&parts.join("; ")), 320),
-            request_id: short(envelope["request_id"].as_str().or(id), 80),
+            code: one_line(envelope["code"].as_str().or(flat.filter(|_| message.is_some())), 64),
+            message: one_line(Some(&parts.join("; ")), 320),
+            request_id: one_line(envelope["request_id"].as_str().or(id), 80),
             retry_after,
         }
     }
@@ -151,8 +151,8 @@ impl fmt::Display for Refusal {
     }
 }
 
-/// On one line, and at most `limit` characters long.
-fn short(text: Option<&str>, limit: usize) -> Option<String> {
+/// `text` on one line and cut to `limit` characters; `None` if it is blank.
+fn one_line(text: Option<&str>, limit: usize) -> Option<String> {
     let characters = text?.trim().chars().take(limit);
     let text: String = characters.map(|c| if c.is_control() { ' ' } else { c }).collect();
     (!text.is_empty()).then_some(text)
@@ -161,6 +161,6 @@ fn short(text: Option<&str>, limit: usize) -> Option<String> {
 /// reqwest's own text names the URL and little else; the cause is at the end of the chain.
 pub(crate) fn root_cause(error: &reqwest::Error) -> String {
     let chain = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    short(chain.last().map(ToString::to_string).as_deref(), 200)
+    one_line(chain.last().map(ToString::to_string).as_deref(), 200)
         .unwrap_or_else(|| "no cause given".into())
 }

@@ -1,4 +1,4 @@
-//! The credential.
+//! The API key, fixed or rotating.
 
 use std::{fmt, io, sync::Arc};
 

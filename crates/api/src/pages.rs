@@ -34,8 +34,8 @@ impl Pages {
 
     /// The items of the next page; `None` after the last.
     ///
-    /// A request that was made [`once`](Request::once) is so only for its first page: to give up on a
-    /// later one would waste all before it.
+    /// [`Request::once`] applies only to the first page. Later ones are retried, since giving up on one
+    /// would waste the pages before it.
     ///
     /// # Errors
     /// If the page cannot be read. Calling again asks for the same page.

@@ -1,4 +1,4 @@
-//! Paths that no outside text can steer.
+//! URL paths, built so that untrusted text cannot add a segment or a query.
 
 use std::{fmt, ops::Div, str::FromStr};
 

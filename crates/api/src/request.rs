@@ -51,7 +51,7 @@ impl Request {
         match serde_urlencoded::to_string(parameters) {
             Ok(more) if more.is_empty() => {}
             Ok(more) => self.query.extend([if self.query.is_empty() { "?" } else { "&" }, &more]),
-            Err(error) => return self.faulty("the query", error),
+            Err(error) => return self.with_encoding_error("the query", error),
         }
         self
     }
@@ -60,7 +60,7 @@ impl Request {
     pub fn json(self, body: &impl Serialize) -> Self {
         match serde_json::to_vec(body) {
             Ok(json) => self.bytes(json, "application/json"),
-            Err(error) => self.faulty("the body", error),
+            Err(error) => self.with_encoding_error("the body", error),
         }
     }
 
@@ -74,7 +74,7 @@ impl Request {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         match (name.parse::<reqwest::header::HeaderName>(), value.parse::<HeaderValue>()) {
             (Ok(name), Ok(value)) => drop(self.headers.insert(name, value)),
-            _ => return self.faulty(name, "it is not valid in a header"),
+            _ => return self.with_encoding_error(name, "it is not valid in a header"),
         }
         self
     }
@@ -154,7 +154,7 @@ impl Request {
         response::read(head?, deadline, key, !self.repeatable).await
     }
 
-    fn faulty(mut self, part: &str, cause: impl Display) -> Self {
+    fn with_encoding_error(mut self, part: &str, cause: impl Display) -> Self {
         self.fault.get_or_insert_with(|| format!("{part} could not be encoded: {cause}"));
         self
     }

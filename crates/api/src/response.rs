@@ -1,7 +1,9 @@
 //! Reading what Band answers.
 
-use std::borrow::Cow;
-use std::time::{Duration, SystemTime};
+use std::{
+    borrow::Cow,
+    time::{Duration, SystemTime},
+};
 
 use band_mcp_sanitize::{MIN_SECRET_LENGTH, exceeds_value_limit, redact_json};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
@@ -12,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::{Error, Refusal, error::root_cause};
 
 const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
-/// Short enough for a caller to add to the clock.
+/// A longer `Retry-After` is cut to this, so that adding it to the clock cannot overflow.
 const MAX_RETRY_AFTER: Duration = Duration::from_hours(24 * 365);
 
 /// A successful answer.
@@ -80,7 +82,7 @@ impl Response {
             let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
             return (seconds >= 0.0).then_some(wait.min(MAX_RETRY_AFTER));
         }
-        // Band's own date, where it gives one, keeps our clock out of it.
+        // Counting from Band's `Date` header, if there is one, makes a wrong local clock harmless.
         let now = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
         let at = httpdate::parse_http_date(value).ok()?;
         let wait = at.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! When to try again, and when to admit that nobody knows.
+//! Retrying a request, unless it is a write that Band may have stored.
 
 use std::{pin::Pin, time::Duration};
 
@@ -33,7 +33,7 @@ pub(crate) async fn send(
         attempts += 1;
         let error = match request.attempt(deadline).await {
             Ok(response) => return Ok(response),
-            Err(error) if !request.repeatable && error.leaves_fate_open() => {
+            Err(error) if !request.repeatable && error.may_be_stored() => {
                 return Err(Error::Unconfirmed(Box::new(error)));
             }
             Err(error) => error,

@@ -8,10 +8,10 @@ use tokio::sync::{Semaphore, watch};
 
 use crate::{
     Engine, Resolver, RoomId, Tool, ToolError, ToolInfo,
-    activity::Hub,
-    catalog::Catalog,
+    activity::Publisher,
     engine::{Filter, Instructions, Shared},
-    order::Lines,
+    listing::Listing,
+    order::RoomQueues,
     registry::{MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Registration, is_name_character},
     room::{CHAT_ID, RoomPolicy},
     slots::Slots,
@@ -32,7 +32,7 @@ pub struct Builder<S> {
     tools: Vec<Tool>,
     filter: Filter,
     instructions: Option<Instructions>,
-    activity: Hub,
+    activity: Publisher,
     timeout: Duration,
     max_calls: usize,
 }
@@ -58,7 +58,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             tools: Vec::new(),
             filter: Box::new(|_| true),
             instructions: None,
-            activity: Hub::default(),
+            activity: Publisher::default(),
             timeout: Duration::from_secs(50),
             max_calls: 256,
         }
@@ -110,7 +110,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
         self
     }
 
-    /// Keeps only the tools, mounted ones too, for which `keep` holds, and every earlier filter too.
+    /// Keeps only the tools, mounted ones included, that pass `keep` and every earlier filter.
     /// A hidden tool cannot be called.
     pub fn filter(mut self, keep: impl Fn(&ToolInfo) -> bool + Send + Sync + 'static) -> Self {
         let earlier = self.filter;
@@ -150,7 +150,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
     /// How many calls may run at once: 256 by default, and at least one. Further calls queue.
     ///
     /// So that nothing slow holds up the rest, one room gets a quarter of these (but at least 64), and
-    /// each mounted server as many again, of its own.
+    /// each mounted server has a separate limit of `calls`.
     pub fn max_calls(mut self, calls: usize) -> Self {
         self.max_calls = calls.clamp(1, Semaphore::MAX_PERMITS);
         self
@@ -174,7 +174,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             .map(|tool| Registration::new(Arc::clone(&tool.spec.name), None, tool.into()));
         let own = own.filter(|tool| (self.filter)(&tool.info(&RoomPolicy::WhereNeeded)));
         let shared = Shared {
-            catalog: watch::Sender::new(Catalog::new(own.collect())),
+            listing: watch::Sender::new(Listing::new(own.collect())),
             name: self.name,
             version: self.version,
             filter: self.filter,
@@ -182,7 +182,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             timeout: self.timeout,
             slots: Arc::new(Slots::new(self.max_calls)),
             backlog: Mutex::default(),
-            lines: Lines::default(),
+            queues: RoomQueues::default(),
             activity: self.activity,
         };
         Ok(Engine { shared: Arc::new(shared), policy: self.policy })

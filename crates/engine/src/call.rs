@@ -23,7 +23,7 @@ pub(crate) struct Signals {
 }
 
 impl Signals {
-    /// Completes with the first signal, which stays raised for whoever looks next.
+    /// Completes with the first signal. That signal is then ready whenever it is polled again.
     pub(crate) async fn either(&mut self) {
         poll_fn(|cx| {
             let closing = self.closing.as_mut().map(|(signal, _)| signal);

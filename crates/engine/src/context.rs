@@ -17,8 +17,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     AnyRoom, InRoom, Progress, RoomId, Turn,
     call::ProgressSink,
-    order::{Lines, Place},
-    slots::{Lane, Slot, Slots},
+    order::{QueueEntry, RoomQueues},
+    slots::{Group, Slot, Slots},
     text::clip,
 };
 
@@ -27,7 +27,7 @@ use crate::{
 pub struct Context<S = (), B = AnyRoom> {
     pub(crate) state: S,
     pub(crate) binding: B,
-    pub(crate) running: Arc<Running>,
+    pub(crate) running: Arc<CallState>,
 }
 
 impl<S> Context<S, InRoom> {
@@ -98,15 +98,15 @@ impl<S, B> Context<S, B> {
     /// Runs `work` to its end even if the client cancels, as a write that is on its way must be.
     /// The deadline still holds.
     pub async fn uninterrupted<T>(&self, work: impl Future<Output = T>) -> T {
-        let _shield = Shield::raise(&self.running.shields);
+        let _guard = UninterruptedGuard::new(&self.running.uninterrupted);
         work.await
     }
 
-    /// Awaits `wait` without counting towards the cap on calls.
+    /// Awaits `wait` without counting towards the limit on calls.
     pub async fn waiting<T>(&self, wait: impl Future<Output = T>) -> T {
         let (outcome, gave_up_slot) = self.running.without_slot(wait).await;
         if gave_up_slot {
-            // What the wait has brought must not be lost in the queue.
+            // After half the time left, go on without a slot, or a timeout would lose the outcome.
             let _ = timeout(self.time_left() / 2, self.running.take_slot()).await;
         }
         outcome
@@ -114,18 +114,18 @@ impl<S, B> Context<S, B> {
 
     /// Waits until the calls ahead of this one in its room have had their turn.
     ///
-    /// An [`ordered`](crate::Tool::ordered) tool has stood in line since its call arrived; any other
-    /// joins the line now. A call without a room does not wait.
+    /// An [`ordered`](crate::Tool::ordered) tool has been in the queue since its call arrived; any other
+    /// joins the queue now. A call without a room does not wait.
     pub async fn turn(&self) -> Turn {
         let running = &self.running;
-        let reserved = running.place.lock().take();
-        let place = reserved.or_else(|| Some(running.lines.join(running.room.as_ref()?)));
-        let Some(place) = place else { return Turn { _place: None } };
-        let (place, gave_up_slot) = running.without_slot(place.reach_front()).await;
+        let reserved = running.queue_entry.lock().take();
+        let entry = reserved.or_else(|| Some(running.queues.join(running.room.as_ref()?)));
+        let Some(entry) = entry else { return Turn { _entry: None } };
+        let (entry, gave_up_slot) = running.without_slot(entry.reach_front()).await;
         if gave_up_slot {
             running.take_slot().await;
         }
-        Turn { _place: Some(place) }
+        Turn { _entry: Some(entry) }
     }
 }
 
@@ -136,30 +136,30 @@ impl<S, B> fmt::Debug for Context<S, B> {
 }
 
 /// The part of a call that the engine and the tool share.
-pub(crate) struct Running {
+pub(crate) struct CallState {
     pub(crate) room: Option<RoomId>,
     pub(crate) arrived: Instant,
     pub(crate) answer_by: Instant,
     pub(crate) cancel: CancellationToken,
     pub(crate) closing: CancellationToken,
-    pub(crate) shields: AtomicUsize,
+    pub(crate) uninterrupted: AtomicUsize,
     pub(crate) slots: Arc<Slots>,
-    pub(crate) lane: Option<Lane>,
+    pub(crate) group: Option<Group>,
     pub(crate) slot: Mutex<Option<Slot>>,
-    pub(crate) lines: Lines,
-    pub(crate) place: Mutex<Option<Place>>,
+    pub(crate) queues: RoomQueues,
+    pub(crate) queue_entry: Mutex<Option<QueueEntry>>,
     pub(crate) notes: Mutex<Vec<String>>,
     pub(crate) request_id: Mutex<Option<String>>,
     pub(crate) progress: Option<ProgressSink>,
 }
 
-impl Running {
+impl CallState {
     pub(crate) async fn take_slot(&self) {
-        let slot = self.slots.take(self.lane.as_ref()).await;
+        let slot = self.slots.take(self.group.as_ref()).await;
         *self.slot.lock() = Some(slot);
     }
 
-    /// Also returns whether there was a slot to give up, and a wait to give it up for.
+    /// Awaits `wait`, and frees the call's slot if it is not ready at once. Also returns whether it did.
     async fn without_slot<T>(&self, wait: impl Future<Output = T>) -> (T, bool) {
         let mut wait = pin!(wait);
         if let std::task::Poll::Ready(outcome) = futures::poll!(&mut wait) {
@@ -170,26 +170,27 @@ impl Running {
     }
 
     pub(crate) fn should_stop(&self) -> bool {
-        self.cancel.is_cancelled() && self.shields.load(Ordering::Acquire) == 0
+        self.cancel.is_cancelled() && self.uninterrupted.load(Ordering::Acquire) == 0
     }
 
     /// Frees what the call holds, even if the tool passed its context on to a task that lives longer.
     pub(crate) fn release(&self) {
         self.slot.lock().take();
-        self.place.lock().take();
+        self.queue_entry.lock().take();
     }
 }
 
-struct Shield<'a>(&'a AtomicUsize);
+/// While one exists, a cancellation does not drop the tool's future.
+struct UninterruptedGuard<'a>(&'a AtomicUsize);
 
-impl<'a> Shield<'a> {
-    fn raise(shields: &'a AtomicUsize) -> Self {
-        shields.fetch_add(1, Ordering::AcqRel);
-        Self(shields)
+impl<'a> UninterruptedGuard<'a> {
+    fn new(uninterrupted: &'a AtomicUsize) -> Self {
+        uninterrupted.fetch_add(1, Ordering::AcqRel);
+        Self(uninterrupted)
     }
 }
 
-impl Drop for Shield<'_> {
+impl Drop for UninterruptedGuard<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::AcqRel);
     }

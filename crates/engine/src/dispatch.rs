@@ -18,12 +18,12 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Call, Content, Effect, Engine, JsonObject, Reply, RoomId, ToolError,
     call::Signals,
-    context::Running,
+    context::CallState,
     record::{Outcome, Record},
     registry::Registration,
-    slots::Lane,
+    slots::Group,
     text::clip,
-    tool::{Conduct, Run},
+    tool::{Queueing, Run},
 };
 
 /// How long before the deadline a tool's own time runs out, at most.
@@ -34,26 +34,26 @@ pub(crate) fn arrive(
     mut call: Call,
 ) -> impl Future<Output = Reply> + Send + use<> {
     let arrived = Instant::now();
-    let catalog = engine.shared.catalog.borrow();
-    let tool = catalog.registry.find(&call.name);
-    let may_yet_be_mounted = tool.is_none() && catalog.awaited_until(Some(&call.name)).is_some();
-    drop(catalog);
+    let listing = engine.shared.listing.borrow();
+    let tool = listing.registry.find(&call.name);
+    let may_yet_be_mounted = tool.is_none() && listing.awaited_until(Some(&call.name)).is_some();
+    drop(listing);
     if !may_yet_be_mounted {
         return admit(engine, tool.as_ref(), call, arrived).answer().boxed();
     }
     let engine = engine.clone();
     Box::pin(async move {
         tokio::select! {
-            () = engine.heard_from(Some(&call.name)) => {}
+            () = engine.wait_for_first_listing(Some(&call.name)) => {}
             () = call.signals.either() => {}
             () = sleep_until(arrived + engine.shared.timeout) => {}
         }
-        let tool = engine.shared.catalog.borrow().registry.find(&call.name);
+        let tool = engine.shared.listing.borrow().registry.find(&call.name);
         admit(&engine, tool.as_ref(), call, arrived).answer().await
     })
 }
 
-/// Everything that happens before the first await, so that calls keep their order of arrival.
+/// Validates a call and queues it in its room. It awaits nothing, so calls keep their order of arrival.
 fn admit(
     engine: &Engine,
     tool: Option<&Arc<Registration>>,
@@ -62,7 +62,7 @@ fn admit(
 ) -> Admitted {
     let Call { name, arguments, signals, progress } = call;
     let shared = &engine.shared;
-    let mut record = Record::open(shared, tool.cloned(), arrived, footprint(&arguments));
+    let mut record = Record::open(shared, tool.cloned(), arrived, estimated_size(&arguments));
     let mut notes = Vec::new();
 
     let (mut arguments, readable) = match read_arguments(arguments) {
@@ -80,32 +80,32 @@ fn admit(
 
     let prepare = || {
         let tool = &tool.ok_or_else(|| unknown_tool(engine, &name))?.tool;
-        record.backlog_before.has_room()?;
+        record.backlog_before.check_limits()?;
         readable.and(bound)?;
         (tool.prepare)(tool.spec.schema.coerce(arguments, tool.spec.origin, &mut notes)?)
     };
-    // A custom `Deserialize` or `Validate` is a tool's code too.
+    // A custom `Deserialize` or `Validate` may panic too.
     let run = match catch_unwind(AssertUnwindSafe(prepare)) {
         Ok(run) => run.map_err(|error| (Outcome::Refused, error)),
         Err(_) => Err((Outcome::Panicked, interrupted(Outcome::Panicked, false, shared.timeout))),
     };
 
     let spec = tool.map(|tool| &tool.tool.spec);
-    let ordered = run.is_ok() && spec.is_some_and(|spec| spec.conduct >= Conduct::Ordered);
+    let ordered = run.is_ok() && spec.is_some_and(|spec| spec.queueing == Queueing::OnArrival);
     let server = tool.and_then(|tool| tool.server.clone());
     let deadline = arrived + shared.timeout;
-    let running = Running {
-        place: room.as_ref().filter(|_| ordered).map(|room| shared.lines.join(room)).into(),
-        lane: server.map(Lane::Server).or_else(|| room.clone().map(Lane::Room)),
+    let running = CallState {
+        queue_entry: room.as_ref().filter(|_| ordered).map(|room| shared.queues.join(room)).into(),
+        group: server.map(Group::Server).or_else(|| room.clone().map(Group::Room)),
         room,
         arrived,
         answer_by: deadline - ANSWER_MARGIN.min(shared.timeout / 10),
         cancel: CancellationToken::new(),
         closing: CancellationToken::new(),
-        shields: 0.into(),
+        uninterrupted: 0.into(),
         slots: Arc::clone(&shared.slots),
         slot: None.into(),
-        lines: shared.lines.clone(),
+        queues: shared.queues.clone(),
         notes: notes.into(),
         request_id: None.into(),
         progress,
@@ -127,21 +127,21 @@ fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
 }
 
 /// Roughly the memory that `value` takes.
-fn footprint(value: &Value) -> usize {
+fn estimated_size(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
             Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(footprint).sum(),
+            Value::Array(items) => items.iter().map(estimated_size).sum(),
             Value::Object(fields) => {
-                fields.iter().map(|(name, field)| name.len() + footprint(field)).sum()
+                fields.iter().map(|(name, field)| name.len() + estimated_size(field)).sum()
             }
             _ => 0,
         }
 }
 
 fn unknown_tool(engine: &Engine, name: &str) -> ToolError {
-    let catalog = engine.shared.catalog.borrow();
-    let advice = match (catalog.absent_server_of(name), catalog.registry.closest(name)) {
+    let listing = engine.shared.listing.borrow();
+    let advice = match (listing.absent_server_of(name), listing.registry.closest(name)) {
         (Some(server), _) => format!("The server `{server}` is not connected; try again later."),
         (None, Some(closest)) => format!("Did you mean `{closest}`?"),
         (None, None) => "List the tools to see what this server offers.".into(),
@@ -151,7 +151,7 @@ fn unknown_tool(engine: &Engine, name: &str) -> ToolError {
 
 struct Admitted {
     record: Record,
-    running: Arc<Running>,
+    running: Arc<CallState>,
     run: Result<Run<()>, (Outcome, ToolError)>,
     signals: Signals,
     deadline: Instant,
@@ -161,14 +161,14 @@ struct Admitted {
 impl Admitted {
     async fn answer(self) -> Reply {
         let Self { record, running, run, signals, deadline, writes } = self;
-        let holdings = Holdings(&running);
+        let release = ReleaseOnDrop(&running);
         let (outcome, mut reply) = match run {
             Err((outcome, error)) => (outcome, error.into()),
             Ok(run) => {
                 let mut started = false;
                 let work = async {
                     running.take_slot().await;
-                    // Started now, a write could only end as one whose fate is unknown.
+                    // A write that started this late would time out, and might still be stored.
                     if Instant::now() >= running.answer_by {
                         running.release();
                         return pending().await;
@@ -186,26 +186,26 @@ impl Admitted {
                 }
             }
         };
-        drop(holdings);
+        drop(release);
         reply.content.extend(running.notes.lock().drain(..).map(Content::Text));
         record.close(outcome, &reply, running.request_id.lock().as_deref());
         reply
     }
 }
 
-/// Frees a call's slot and place however it ends, also when its future is dropped.
-struct Holdings<'a>(&'a Running);
+/// Frees a call's slot and queue entry however it ends, also when its future is dropped.
+struct ReleaseOnDrop<'a>(&'a CallState);
 
-impl Drop for Holdings<'_> {
+impl Drop for ReleaseOnDrop<'_> {
     fn drop(&mut self) {
         self.0.release();
     }
 }
 
-/// Runs `work` until it ends, or until something ends it.
+/// Runs `work` until it ends, panics, is cancelled, is cut off by a shutdown or runs out of time.
 async fn supervise(
     work: impl Future<Output = Reply>,
-    running: &Running,
+    running: &CallState,
     signals: Signals,
     deadline: Instant,
 ) -> Result<Reply, Outcome> {

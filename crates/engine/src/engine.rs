@@ -8,16 +8,16 @@ use tokio::sync::watch;
 
 use crate::{
     BuildError, Builder, Call, Mount, MountStatus, Reply, Resolver, RoomId, ToolInfo,
-    activity::{Hub, Subscription},
-    catalog::Catalog,
+    activity::{Publisher, Subscription},
     dispatch,
-    order::Lines,
+    listing::Listing,
+    order::RoomQueues,
     record::Backlog,
     room::RoomPolicy,
     slots::Slots,
 };
 
-/// A set of tools, ready to be listed and called. Clones share everything, the cap on calls too.
+/// A set of tools, ready to be listed and called. Clones share everything, the limit on calls too.
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) shared: Arc<Shared>,
@@ -31,13 +31,13 @@ pub(crate) struct Shared {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) instructions: Option<Instructions>,
-    pub(crate) catalog: watch::Sender<Catalog>,
+    pub(crate) listing: watch::Sender<Listing>,
     pub(crate) filter: Filter,
     pub(crate) timeout: Duration,
     pub(crate) slots: Arc<Slots>,
     pub(crate) backlog: Mutex<Backlog>,
-    pub(crate) lines: Lines,
-    pub(crate) activity: Hub,
+    pub(crate) queues: RoomQueues,
+    pub(crate) activity: Publisher,
 }
 
 impl Engine {
@@ -91,19 +91,19 @@ impl Engine {
 
     /// The tools on offer now. Await [`settled`](Self::settled) first to include mounted ones.
     pub fn tools(&self) -> Vec<Arc<ToolInfo>> {
-        let catalog = self.shared.catalog.borrow();
-        catalog.registry.listed.iter().map(|tool| tool.info(&self.policy)).collect()
+        let listing = self.shared.listing.borrow();
+        listing.registry.listed.iter().map(|tool| tool.info(&self.policy)).collect()
     }
 
     /// The tool on offer under `name`.
     pub fn tool(&self, name: &str) -> Option<Arc<ToolInfo>> {
-        self.shared.catalog.borrow().registry.find(name).map(|tool| tool.info(&self.policy))
+        self.shared.listing.borrow().registry.find(name).map(|tool| tool.info(&self.policy))
     }
 
     /// Runs a call and answers it, whatever happens: a refusal, a panic, a cancellation or the
     /// deadline each become a [`Reply`] with `is_error`.
     ///
-    /// The call arrives, and takes its place in its room's line, here and not when the future is first
+    /// The call arrives, and joins its room's queue, here and not when the future is first
     /// polled. Cancel with [`Call::cancel_on`]: dropping the future also drops a write on its way.
     pub fn call(&self, call: Call) -> impl Future<Output = Reply> + Send + use<> {
         dispatch::arrive(self, call)
@@ -114,7 +114,7 @@ impl Engine {
         self.shared.activity.subscribe()
     }
 
-    /// Makes room for the tools of another server, listed as `<server>__<tool>`.
+    /// Mounts a server, whose tools will be listed as `<server>__<tool>`.
     ///
     /// # Errors
     /// If a server of that name is mounted already.
@@ -124,31 +124,31 @@ impl Engine {
 
     /// The mounted servers, and whether each is up.
     pub fn mounts(&self) -> Vec<MountStatus> {
-        self.shared.catalog.borrow().statuses()
+        self.shared.listing.borrow().statuses()
     }
 
-    /// Waits until every mounted server has first been heard from, for at most 10 seconds from its
+    /// Waits until every mounted server has first listed its tools or failed, for at most 10 seconds from its
     /// mounting.
     pub async fn settled(&self) {
-        self.heard_from(None).await;
+        self.wait_for_first_listing(None).await;
     }
 
-    /// Like [`settled`](Self::settled), but with a `tool` only for the servers that it could belong to.
-    pub(crate) async fn heard_from(&self, tool: Option<&str>) {
-        let mut catalog = self.shared.catalog.subscribe();
+    /// Like [`settled`](Self::settled), but given a `tool`, waits only for servers that could have it.
+    pub(crate) async fn wait_for_first_listing(&self, tool: Option<&str>) {
+        let mut listing = self.shared.listing.subscribe();
         loop {
-            let Some(until) = catalog.borrow_and_update().awaited_until(tool) else { return };
-            let _ = tokio::time::timeout_at(until, catalog.changed()).await;
+            let Some(until) = listing.borrow_and_update().awaited_until(tool) else { return };
+            let _ = tokio::time::timeout_at(until, listing.changed()).await;
         }
     }
 
     /// Yields whenever the listing has changed.
     pub fn tool_changes(&self) -> impl Stream<Item = ()> + Send + use<> {
-        let catalog = self.shared.catalog.subscribe();
-        let seen = catalog.borrow().edition;
-        stream::unfold((catalog, seen), |(mut catalog, seen)| async move {
-            let edition = catalog.wait_for(|now| now.edition != seen).await.ok()?.edition;
-            Some(((), (catalog, edition)))
+        let listing = self.shared.listing.subscribe();
+        let seen = listing.borrow().revision;
+        stream::unfold((listing, seen), |(mut listing, seen)| async move {
+            let revision = listing.wait_for(|now| now.revision != seen).await.ok()?.revision;
+            Some(((), (listing, revision)))
         })
     }
 }

@@ -27,7 +27,7 @@ fn unreadable(error: &serde_path_to_error::Error<serde_json::Error>) -> ToolErro
     ToolError::new(format!("`{}` is not valid: {cause}.", clip(&error.path().to_string(), 100)))
 }
 
-/// validator's own text repeats the rejected value, in no fixed order.
+/// Words the errors itself, since validator's text repeats the rejected value and has no fixed order.
 fn invalid(errors: &ValidationErrors, schema: &Value) -> ToolError {
     let mut sentences = Vec::new();
     collect("", errors, schema, &mut sentences);
@@ -69,7 +69,7 @@ fn collect(prefix: &str, errors: &ValidationErrors, schema: &Value, sentences: &
     }
 }
 
-/// validator names a field as Rust does, whatever case serde gives it.
+/// The argument that `field` stands for. validator reports Rust's names, and ignores serde's renaming.
 fn argument_for<'a>(field: &str, schema: &'a Value) -> Option<&'a str> {
     let fold = |name: &str| name.trim_start_matches("r#").replace(['_', '-'], "").to_lowercase();
     let mut arguments = schema["properties"].as_object()?.keys().map(String::as_str);

@@ -39,11 +39,11 @@
 pub mod activity;
 mod builder;
 mod call;
-mod catalog;
 mod context;
 mod dispatch;
 mod engine;
 mod input;
+mod listing;
 mod mount;
 mod order;
 mod record;

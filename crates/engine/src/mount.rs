@@ -1,10 +1,10 @@
-//! Tools that come and go with another server.
+//! The tools of a mounted server, which may change while the engine runs.
 
 use std::{fmt, sync::Arc};
 
 use crate::{BuildError, Tool, engine::Shared};
 
-/// Another server's place in an [`Engine`](crate::Engine). Dropping it removes the server's tools.
+/// A mounted server's entry in an [`Engine`](crate::Engine). Dropping it removes the server's tools.
 ///
 /// Its tools pass the engine's filter, deadline and activity. They get no `chat_id`, pin or resolver.
 pub struct Mount {
@@ -25,7 +25,7 @@ pub struct MountStatus {
 impl Mount {
     pub(crate) fn new(shared: Arc<Shared>, name: &str) -> Result<Self, BuildError> {
         let name: Arc<str> = name.into();
-        if !shared.catalog.send_if_modified(|catalog| catalog.add(&name)) {
+        if !shared.listing.send_if_modified(|listing| listing.add(&name)) {
             return Err(BuildError::DuplicateServer(name.to_string()));
         }
         let mount = Self { shared, name };
@@ -36,14 +36,14 @@ impl Mount {
     /// The server is up, and these are its tools, under the names that it gave them.
     pub fn up(&self, tools: Vec<Tool>) {
         self.shared
-            .catalog
-            .send_modify(|catalog| catalog.set_up(&self.name, tools, &self.shared.filter));
+            .listing
+            .send_modify(|listing| listing.set_up(&self.name, tools, &self.shared.filter));
         self.report(true);
     }
 
     /// The server does not answer. Its tools stay listed, so that a call can say so.
     pub fn down(&self) {
-        self.shared.catalog.send_modify(|catalog| catalog.set_down(&self.name));
+        self.shared.listing.send_modify(|listing| listing.set_down(&self.name));
         self.report(false);
     }
 
@@ -60,7 +60,7 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        self.shared.catalog.send_modify(|catalog| catalog.remove(&self.name, &self.shared.filter));
+        self.shared.listing.send_modify(|listing| listing.remove(&self.name, &self.shared.filter));
         self.report(false);
     }
 }

@@ -1,6 +1,6 @@
-//! The line in which the writes to one room wait.
+//! The queue in which the writes to one room wait.
 //!
-//! A line exists only while someone stands in it, so no cache eviction can reorder it.
+//! A queue exists exactly as long as it holds a call, so no cache eviction can reorder the writes.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -9,54 +9,54 @@ use tokio::sync::Notify;
 
 use crate::RoomId;
 
-/// A call's turn in its room. The next call in line goes on when this is dropped.
+/// A call's turn in its room. The next call in the queue goes on when this is dropped.
 #[derive(Debug)]
 #[must_use = "the turn ends when it is dropped"]
 pub struct Turn {
-    pub(crate) _place: Option<Place>,
+    pub(crate) _entry: Option<QueueEntry>,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Lines(Arc<DashMap<RoomId, Line>>);
+pub(crate) struct RoomQueues(Arc<DashMap<RoomId, Queue>>);
 
-type Line = BTreeMap<u64, Arc<Notify>>;
+type Queue = BTreeMap<u64, Arc<Notify>>;
 
-impl Lines {
-    pub(crate) fn join(&self, room: &RoomId) -> Place {
-        let called = Arc::new(Notify::new());
-        let mut line = self.0.entry(room.clone()).or_default();
-        let number = line.last_key_value().map_or(0, |(last, _)| last + 1);
-        if line.is_empty() {
-            called.notify_one();
+impl RoomQueues {
+    pub(crate) fn join(&self, room: &RoomId) -> QueueEntry {
+        let at_front = Arc::new(Notify::new());
+        let mut queue = self.0.entry(room.clone()).or_default();
+        let number = queue.last_key_value().map_or(0, |(last, _)| last + 1);
+        if queue.is_empty() {
+            at_front.notify_one();
         }
-        line.insert(number, Arc::clone(&called));
-        Place { lines: self.clone(), room: room.clone(), number, called }
+        queue.insert(number, Arc::clone(&at_front));
+        QueueEntry { queues: self.clone(), room: room.clone(), number, at_front }
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct Place {
-    lines: Lines,
+pub(crate) struct QueueEntry {
+    queues: RoomQueues,
     room: RoomId,
     number: u64,
-    called: Arc<Notify>,
+    at_front: Arc<Notify>,
 }
 
-impl Place {
+impl QueueEntry {
     pub(crate) async fn reach_front(self) -> Self {
-        self.called.notified().await;
+        self.at_front.notified().await;
         self
     }
 }
 
-impl Drop for Place {
+impl Drop for QueueEntry {
     fn drop(&mut self) {
-        let Entry::Occupied(mut line) = self.lines.0.entry(self.room.clone()) else { return };
-        line.get_mut().remove(&self.number);
-        match line.get().first_key_value() {
-            Some((next, called)) if *next > self.number => called.notify_one(),
+        let Entry::Occupied(mut queue) = self.queues.0.entry(self.room.clone()) else { return };
+        queue.get_mut().remove(&self.number);
+        match queue.get().first_key_value() {
+            Some((next, at_front)) if *next > self.number => at_front.notify_one(),
             Some(_) => {}
-            None => drop(line.remove()),
+            None => drop(queue.remove()),
         }
     }
 }
@@ -65,18 +65,18 @@ impl Drop for Place {
 mod tests {
     use futures::FutureExt;
 
-    use super::Lines;
+    use super::RoomQueues;
 
     #[test]
-    fn leaving_from_the_middle_lets_nobody_pass_and_an_empty_line_is_forgotten() {
-        let (lines, room) = (Lines::default(), "deck".parse().unwrap());
-        let [first, second, third] = [(); 3].map(|()| lines.join(&room));
+    fn leaving_from_the_middle_lets_nobody_pass_and_an_empty_queue_is_forgotten() {
+        let (queues, room) = (RoomQueues::default(), "deck".parse().unwrap());
+        let [first, second, third] = [(); 3].map(|()| queues.join(&room));
         let mut third = Box::pin(third.reach_front());
 
         drop(second);
         assert!((&mut third).now_or_never().is_none());
         drop(first);
         assert!(third.now_or_never().is_some());
-        assert!(lines.0.is_empty());
+        assert!(queues.0.is_empty());
     }
 }

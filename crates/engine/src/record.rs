@@ -1,4 +1,4 @@
-//! The trace that every call leaves: its activity, its metrics and its log line.
+//! What is recorded of every call: its activity, its metrics and its log line.
 
 use std::{fmt, sync::Arc};
 
@@ -6,10 +6,9 @@ use tokio::time::Instant;
 
 use crate::{
     JsonObject, Reply, RoomId, ToolError,
-    activity::{ID_PREFIX, Use},
+    activity::{CallInfo, ID_PREFIX},
     engine::Shared,
     registry::Registration,
-    tool::Conduct,
 };
 
 /// How a call ended.
@@ -40,14 +39,14 @@ impl Outcome {
     }
 }
 
-/// One call, from its arrival. Dropped without [`close`](Self::close), it counts as cancelled, so a
-/// use always gets its result.
+/// One call, from its arrival. Dropped without [`close`](Self::close), it counts as cancelled, so that
+/// every `Block::Use` gets its `Block::Result`.
 pub(crate) struct Record {
     shared: Arc<Shared>,
     tool: Option<Arc<Registration>>,
     id: CallId,
     arrived: Instant,
-    announced: Option<Use>,
+    announced: Option<CallInfo>,
     closed: bool,
     bytes: usize,
     pub(crate) backlog_before: Backlog,
@@ -75,15 +74,15 @@ impl Record {
 
     /// Tells listeners of the call, before it runs.
     pub(crate) fn announce(&mut self, called: &str, room: Option<&RoomId>, input: &JsonObject) {
-        let hub = &self.shared.activity;
-        if !hub.has_listeners() {
+        let publisher = &self.shared.activity;
+        if !publisher.has_listeners() {
             return;
         }
         let tool = self.tool.as_deref();
-        let posts = tool.is_some_and(|tool| tool.tool.spec.conduct == Conduct::Posts);
-        let call = Use { id: self.id.to_string(), room: room.cloned(), posts };
+        let posts = tool.is_some_and(|tool| tool.tool.spec.posts);
+        let call = CallInfo { id: self.id.to_string(), room: room.cloned(), posts };
         let server = tool.and_then(|tool| tool.server.as_deref()).unwrap_or(&self.shared.name);
-        hub.publish_use(&call, server, tool.map_or(called, |tool| tool.tool.name()), input);
+        publisher.publish_use(&call, server, tool.map_or(called, |tool| tool.tool.name()), input);
         self.announced = Some(call);
     }
 
@@ -97,7 +96,7 @@ impl Record {
         if let Some(call) = &self.announced {
             self.shared.activity.publish_result(call, reply);
         }
-        // A name that a client made up would make the set of labels endless.
+        // Unknown names share one label, or a client could create any number of metrics.
         let tool =
             self.tool.as_ref().map_or_else(|| "(unknown)".into(), |tool| Arc::clone(&tool.name));
         let (outcome, seconds) = (outcome.label(), self.arrived.elapsed().as_secs_f64());
@@ -137,7 +136,7 @@ impl Backlog {
     const MAX_CALLS: usize = 10_000;
     const MAX_MIB: usize = 128;
 
-    pub(crate) fn has_room(self) -> Result<(), ToolError> {
+    pub(crate) fn check_limits(self) -> Result<(), ToolError> {
         let held = if self.calls >= Self::MAX_CALLS {
             format!("{} unanswered calls", Self::MAX_CALLS)
         } else if self.bytes >= Self::MAX_MIB << 20 {
@@ -150,7 +149,7 @@ impl Backlog {
         )))
     }
 
-    /// Returns what it was before.
+    /// Adds a call, and returns the backlog as it was without it.
     fn add(&mut self, bytes: usize) -> Self {
         std::mem::replace(self, Self { calls: self.calls + 1, bytes: self.bytes + bytes })
     }

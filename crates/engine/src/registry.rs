@@ -38,7 +38,7 @@ pub(crate) struct Registration {
     /// The mounted server that it comes from. Such a tool is never bound to a room.
     pub(crate) server: Option<Arc<str>>,
     pub(crate) tool: Arc<Tool>,
-    /// Without and with `chat_id`, each made when first needed.
+    /// Its listing without `chat_id` and with it, each made when first needed.
     infos: [OnceLock<Arc<ToolInfo>>; 2],
 }
 
@@ -83,10 +83,10 @@ impl Registry {
         self.by_name.get(name).cloned()
     }
 
-    /// The listed name that `name` may be a slip for.
+    /// The listed name that `name` may be a misspelling of.
     pub(crate) fn closest(&self, name: &str) -> Option<&str> {
         let name = clip(name, 2 * MAX_NAME_LENGTH);
-        // People leave a prefix out.
+        // A name is often given without its prefix, such as `band_`.
         let suffix = format!("_{name}");
         if let Some(tool) = self.listed.iter().find(|tool| tool.name.ends_with(&suffix)) {
             return Some(&tool.name);

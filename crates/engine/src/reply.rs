@@ -13,7 +13,7 @@ use crate::text::clip;
 pub struct Reply {
     /// The result, then any notes.
     pub content: Vec<Content>,
-    /// The result once more, for programs.
+    /// The result as structured JSON, for programs.
     pub structured: Option<Value>,
     /// Whether the call failed.
     pub is_error: bool,

@@ -1,4 +1,4 @@
-//! The cap on running calls, shared out so that nothing slow can use it all up.
+//! The limit on running calls, divided so that one slow room or server cannot use all of it.
 
 use std::sync::Arc;
 
@@ -7,75 +7,78 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::RoomId;
 
-/// The least that one room may take of the cap, where that is large enough to matter.
+/// One room may always run this many calls, if the overall limit allows it.
 const MIN_ROOM_SHARE: usize = 64;
 
 #[derive(Debug)]
 pub(crate) struct Slots {
-    cap: usize,
+    limit: usize,
     shared: Arc<Semaphore>,
-    /// The lanes that someone is in or waits for, each with their number.
-    lanes: DashMap<Lane, (usize, Arc<Semaphore>)>,
+    /// Each group that has calls running or waiting, with the number of those calls.
+    groups: DashMap<Group, (usize, Arc<Semaphore>)>,
 }
 
-/// What a call may be slow because of.
+/// Calls that may be slow for the same reason, and so share a limit.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Lane {
-    /// It gets a quarter of the cap.
+pub(crate) enum Group {
+    /// A room gets a quarter of the overall limit.
     Room(RoomId),
-    /// It gets a cap of its own, so that it can only hold up its own tools.
+    /// A mounted server gets a separate limit, so that it can only hold up its own tools.
     Server(Arc<str>),
 }
 
-/// The right to run.
+/// The permits that a running call holds.
 #[derive(Debug)]
 pub(crate) struct Slot {
     _permits: [Option<OwnedSemaphorePermit>; 2],
-    _member: Option<Member>,
+    _member: Option<Membership>,
 }
 
 impl Slots {
-    pub(crate) fn new(cap: usize) -> Self {
-        Self { cap, shared: Arc::new(Semaphore::new(cap)), lanes: DashMap::new() }
+    pub(crate) fn new(limit: usize) -> Self {
+        Self { limit, shared: Arc::new(Semaphore::new(limit)), groups: DashMap::new() }
     }
 
-    pub(crate) async fn take(self: &Arc<Self>, lane: Option<&Lane>) -> Slot {
-        let (member, share) = lane.map(|lane| self.join(lane)).unzip();
+    pub(crate) async fn take(self: &Arc<Self>, group: Option<&Group>) -> Slot {
+        let (member, share) = group.map(|group| self.join(group)).unzip();
         let own = match share {
             Some(share) => share.acquire_owned().await.ok(),
             None => None,
         };
-        let shared = match lane {
-            Some(Lane::Server(_)) => None,
+        let shared = match group {
+            Some(Group::Server(_)) => None,
             _ => Arc::clone(&self.shared).acquire_owned().await.ok(),
         };
         Slot { _permits: [shared, own], _member: member }
     }
 
-    fn join(self: &Arc<Self>, lane: &Lane) -> (Member, Arc<Semaphore>) {
-        let width = match lane {
-            Lane::Room(_) => MIN_ROOM_SHARE.max(self.cap / 4),
-            Lane::Server(_) => self.cap,
+    fn join(self: &Arc<Self>, group: &Group) -> (Membership, Arc<Semaphore>) {
+        let permits = match group {
+            Group::Room(_) => MIN_ROOM_SHARE.max(self.limit / 4),
+            Group::Server(_) => self.limit,
         };
         let mut entry =
-            self.lanes.entry(lane.clone()).or_insert_with(|| (0, Semaphore::new(width).into()));
+            self.groups.entry(group.clone()).or_insert_with(|| (0, Semaphore::new(permits).into()));
         entry.0 += 1;
-        (Member { slots: Arc::clone(self), lane: lane.clone() }, Arc::clone(&entry.1))
+        (Membership { slots: Arc::clone(self), group: group.clone() }, Arc::clone(&entry.1))
     }
 }
 
+/// Counts a call in its group, and removes the group with its last call.
 #[derive(Debug)]
-struct Member {
+struct Membership {
     slots: Arc<Slots>,
-    lane: Lane,
+    group: Group,
 }
 
-impl Drop for Member {
+impl Drop for Membership {
     fn drop(&mut self) {
-        let Entry::Occupied(mut lane) = self.slots.lanes.entry(self.lane.clone()) else { return };
-        lane.get_mut().0 -= 1;
-        if lane.get().0 == 0 {
-            lane.remove();
+        let Entry::Occupied(mut group) = self.slots.groups.entry(self.group.clone()) else {
+            return;
+        };
+        group.get_mut().0 -= 1;
+        if group.get().0 == 0 {
+            group.remove();
         }
     }
 }

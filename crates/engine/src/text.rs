@@ -11,7 +11,7 @@ pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// `names` in backticks, separated by commas; past a screenful, only a count of the rest.
+/// `names` in backticks, separated by commas; past the first 16, only a count of the rest.
 pub(crate) fn name_list<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 16;
     let mut parts: Vec<_> =

@@ -10,7 +10,7 @@ use validator::Validate;
 
 use crate::{
     Binding, Context, JsonObject, Reply, ToolError,
-    context::Running,
+    context::CallState,
     input, room,
     schema::{Node, Origin},
 };
@@ -25,10 +25,10 @@ pub struct Tool<S = ()> {
     pub(crate) prepare: Prepare<S>,
 }
 
-/// Checks the arguments, and returns the run that they ask for.
+/// Parses and validates the arguments, and returns a closure that runs the tool with them.
 pub(crate) type Prepare<S> = Arc<dyn Fn(JsonObject) -> Result<Run<S>, ToolError> + Send + Sync>;
 pub(crate) type Run<S> =
-    Box<dyn FnOnce(S, Arc<Running>) -> BoxFuture<'static, Result<Reply, ToolError>> + Send>;
+    Box<dyn FnOnce(S, Arc<CallState>) -> BoxFuture<'static, Result<Reply, ToolError>> + Send>;
 
 /// Everything about a tool but its code.
 #[derive(Debug)]
@@ -40,15 +40,15 @@ pub(crate) struct Spec {
     pub(crate) origin: Origin,
     pub(crate) needs_room: bool,
     pub(crate) idempotent: bool,
-    pub(crate) conduct: Conduct,
+    pub(crate) queueing: Queueing,
+    pub(crate) posts: bool,
 }
 
-/// How a tool behaves in its room.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Conduct {
-    Unordered,
-    Ordered,
-    Posts,
+/// When a call joins its room's queue.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Queueing {
+    OnDemand,
+    OnArrival,
 }
 
 /// What running a tool does to the world. Clients decide by it when to ask their user.
@@ -101,7 +101,7 @@ impl<S: Send + Sync + 'static> Tool<S> {
         Self::typed(name, Effect::Destroys, handler)
     }
 
-    /// A tool whose JSON Schema is known only at run time, such as another server's.
+    /// A tool whose JSON Schema is known only at run time, such as a mounted server's.
     ///
     /// The schema is flattened for the listing. Types, enums and required arguments are checked, and
     /// the handler gets whatever else the schema allows untouched: nulls, empty text, every side of a union.
@@ -127,10 +127,10 @@ impl<S: Send + Sync + 'static> Tool<S> {
     /// Reserves each call's [turn](Context::turn) in its room the moment it arrives.
     ///
     /// The tool must await that turn before its write, and drop it after. Until it does, or ends, it
-    /// holds up the later calls in line.
+    /// holds up the later calls in the room's queue.
     #[must_use]
     pub fn ordered(mut self) -> Self {
-        self.spec.conduct = self.spec.conduct.max(Conduct::Ordered);
+        self.spec.queueing = Queueing::OnArrival;
         self
     }
 
@@ -138,8 +138,8 @@ impl<S: Send + Sync + 'static> Tool<S> {
     /// there. Such a tool is also [`ordered`](Self::ordered).
     #[must_use]
     pub fn posts(mut self) -> Self {
-        self.spec.conduct = Conduct::Posts;
-        self
+        self.spec.posts = true;
+        self.ordered()
     }
 
     fn typed<I: Input, B: Binding>(name: &str, effect: Effect, run: impl Handler<I, S, B>) -> Self {
@@ -182,7 +182,8 @@ impl Spec {
             origin,
             needs_room,
             idempotent: false,
-            conduct: Conduct::Unordered,
+            queueing: Queueing::OnDemand,
+            posts: false,
         }
     }
 }

@@ -11,9 +11,9 @@ use crate::wire::{self, MAX_REQUEST_BYTES, Rejection};
 /// How much of each end of an oversized line is kept, to find its id.
 const KEPT_BYTES: usize = 512;
 
-/// A line that cannot be read is an item too, so that the stream goes on after it.
+/// Decodes a message from each line. A bad line gives a rejection, and the stream goes on after it.
 #[derive(Debug, Default)]
-pub(crate) struct Lines {
+pub(crate) struct LineDecoder {
     /// How far the buffer is known to hold no line end.
     searched: usize,
     /// The start of the oversized line that is being skipped.
@@ -22,7 +22,7 @@ pub(crate) struct Lines {
 
 type Frame = Result<ClientJsonRpcMessage, Rejection>;
 
-impl Lines {
+impl LineDecoder {
     fn frame(&mut self, line: &[u8]) -> Option<Frame> {
         self.searched = 0;
         let line = line.trim_ascii_end();
@@ -38,7 +38,7 @@ impl Lines {
     }
 }
 
-impl Decoder for Lines {
+impl Decoder for LineDecoder {
     type Item = Frame;
     type Error = io::Error;
 

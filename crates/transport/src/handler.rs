@@ -1,4 +1,4 @@
-//! The edge between rmcp and the engine.
+//! Converting between rmcp's requests and results and the engine's.
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -27,7 +27,7 @@ pub(crate) struct Handler {
     instructions: Option<Arc<str>>,
 }
 
-/// What the handlers of one server share, so that it can close them and bound them.
+/// The shutdown signal, the tasks and the limit on streams that the handlers of one server share.
 #[derive(Clone)]
 pub(crate) struct Lifetime {
     pub(crate) closing: CancellationToken,
@@ -56,14 +56,14 @@ impl Lifetime {
     }
 }
 
-/// Marks an HTTP request whose client cannot read an event stream, and so gets no progress.
+/// Tags an HTTP request whose client cannot read an event stream, and so gets no progress.
 #[derive(Clone, Copy)]
 pub(crate) struct JsonOnly;
 
-/// Travels with a session's call, and holds back the next message until the call has reached the
-/// engine. rmcp gives each request a task, and tasks start in any order.
+/// Holds back a session's next message until the call that carries this has reached the engine.
+/// Without it calls could overtake each other, since rmcp runs each in a task of its own.
 #[derive(Clone)]
-pub(crate) struct Arriving {
+pub(crate) struct ArrivalGuard {
     pub(crate) _gate: Arc<OwnedSemaphorePermit>,
 }
 
@@ -78,8 +78,8 @@ type Context = RequestContext<RoleServer>;
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        // Many clients ask for prompts and resources unbidden, and show a refusal as a fault. So those lists
-        // are served, empty, and what is served must be declared.
+        // Many clients list prompts and resources even if none are offered, and show a refusal as a
+        // fault. So both lists are served, empty, and must therefore be declared.
         let mut capabilities = ServerCapabilities::builder()
             .enable_prompts()
             .enable_resources()
@@ -95,12 +95,12 @@ impl ServerHandler for Handler {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.engine.tool(name).as_deref().map(describe)
+        self.engine.tool(name).as_deref().map(to_tool)
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
         self.lifetime.closing.run_until_cancelled(self.engine.settled()).await;
-        let tools = self.engine.tools().iter().map(|tool| describe(tool)).collect();
+        let tools = self.engine.tools().iter().map(|tool| to_tool(tool)).collect();
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -128,8 +128,8 @@ impl ServerHandler for Handler {
             });
         }
         let answer = self.engine.call(call);
-        context.extensions.remove::<Arriving>();
-        Ok(shape(answer.await).into())
+        context.extensions.remove::<ArrivalGuard>();
+        Ok(to_result(answer.await).into())
     }
 
     async fn get_prompt(
@@ -171,7 +171,7 @@ impl ServerHandler for Handler {
         }
     }
 
-    /// rmcp's own answer is the method's name, however long that is.
+    /// Replaces rmcp's own error, which repeats the method's name however long that is.
     async fn on_custom_request(
         &self,
         _: CustomRequest,
@@ -181,7 +181,7 @@ impl ServerHandler for Handler {
     }
 }
 
-fn describe(tool: &ToolInfo) -> Tool {
+fn to_tool(tool: &ToolInfo) -> Tool {
     let reads = tool.effect == Effect::Reads;
     let mut annotations = ToolAnnotations::new().read_only(reads);
     if !reads {
@@ -192,7 +192,7 @@ fn describe(tool: &ToolInfo) -> Tool {
         .with_annotations(annotations)
 }
 
-fn shape(reply: Reply) -> CallToolResult {
+fn to_result(reply: Reply) -> CallToolResult {
     let block = |content| match content {
         Content::Text(text) => ContentBlock::text(text),
         Content::Image { data, mime_type } => ContentBlock::image(data, mime_type),

@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    handler::{Arriving, Handler},
+    handler::{ArrivalGuard, Handler},
     wire,
 };
 
@@ -71,9 +71,9 @@ pub(crate) async fn serve(
 struct Channels {
     incoming: BoxStream<'static, ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<String>,
-    /// The bytes that wait for room in `outgoing`.
+    /// The bytes that wait for space in `outgoing`.
     unsent: watch::Sender<usize>,
-    /// Taken while a call is [`Arriving`].
+    /// Its one permit is held by the [`ArrivalGuard`] of the call that is on its way to the engine.
     gate: Arc<Semaphore>,
     closing: CancellationToken,
     calls: TaskTracker,
@@ -90,7 +90,7 @@ impl Transport<RoleServer> for Channels {
         async move {
             let line = wire::encode(&message)?;
             drop(message);
-            let _counted = Unsent::count(unsent, line.len());
+            let _counted = UnsentGuard::count(unsent, line.len());
             outgoing.send(line).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
         }
     }
@@ -107,11 +107,11 @@ impl Transport<RoleServer> for Channels {
         while let Some(Some(mut message)) = closing.run_until_cancelled(self.incoming.next()).await
         {
             match &mut message {
-                // We ask a client nothing, and before the handshake rmcp would end the session over one.
+                // We send no requests, and a stray response before the handshake makes rmcp give up.
                 JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_) => continue,
                 JsonRpcMessage::Request(request) => {
                     if let ClientRequest::CallToolRequest(call) = &mut request.request {
-                        call.extensions.insert(Arriving { _gate: Arc::new(gate) });
+                        call.extensions.insert(ArrivalGuard { _gate: Arc::new(gate) });
                     }
                 }
                 JsonRpcMessage::Notification(_) => {}
@@ -131,16 +131,16 @@ impl Transport<RoleServer> for Channels {
     }
 }
 
-struct Unsent(watch::Sender<usize>, usize);
+struct UnsentGuard(watch::Sender<usize>, usize);
 
-impl Unsent {
+impl UnsentGuard {
     fn count(total: watch::Sender<usize>, bytes: usize) -> Self {
         total.send_modify(|total| *total += bytes);
         Self(total, bytes)
     }
 }
 
-impl Drop for Unsent {
+impl Drop for UnsentGuard {
     fn drop(&mut self) {
         self.0.send_modify(|total| *total -= self.1);
     }

@@ -12,7 +12,7 @@ use tokio_util::{codec::FramedRead, sync::CancellationToken, task::AbortOnDropHa
 
 use crate::{
     GRACE,
-    framing::Lines,
+    framing::LineDecoder,
     handler::{Handler, Lifetime},
     session::{self, QUEUE_LENGTH},
     wire,
@@ -68,7 +68,7 @@ async fn serve(
     }));
 
     let rejections = outgoing.clone();
-    let frames = FramedRead::new(input, Lines::default());
+    let frames = FramedRead::new(input, LineDecoder::default());
     let incoming = frames.filter_map(move |frame| {
         let rejections = rejections.clone();
         async move {

@@ -21,10 +21,10 @@ pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
 pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     let bytes = without_bom(bytes);
     check_size(bytes)?;
-    let mended = mend_arguments(bytes);
-    // Mending may have turned text into values.
-    mended.as_deref().map_or(Ok(()), check_size)?;
-    let bytes = mended.as_deref().unwrap_or(bytes);
+    let normalized = normalize_arguments(bytes);
+    // Arguments that came as JSON text were not counted above.
+    normalized.as_deref().map_or(Ok(()), check_size)?;
+    let bytes = normalized.as_deref().unwrap_or(bytes);
     serde_json::from_slice(bytes).map_err(|_| {
         let error = match serde_json::from_slice(bytes) {
             Ok(Value::Array(_)) => ErrorData::invalid_request(
@@ -60,7 +60,7 @@ fn is_too_deep(error: &serde_json::Error) -> bool {
 
 /// The call with an object for `arguments`, if it has a null or an object as JSON text there.
 /// Clients send both, and rmcp refuses both.
-pub(crate) fn mend_arguments(message: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
     #[derive(Deserialize)]
     struct Request<'a> {
         #[serde(borrow)]
@@ -119,7 +119,8 @@ fn leading_id(bytes: &[u8]) -> Option<RequestId> {
             while let Some(key) = map.next_key::<String>()? {
                 if key == "id" {
                     let id = map.next_value()?;
-                    // A number that was cut short is another request's id.
+                    // The id counts only if something follows it: a number that was cut short
+                    // could be another request's id.
                     map.next_key::<IgnoredAny>()?;
                     *self.0 = Some(id);
                     break;

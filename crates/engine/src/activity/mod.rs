@@ -48,7 +48,7 @@ const MAX_RESULT_BLOCKS: usize = 8;
 const MAX_TEXT_LENGTH: usize = 16_384;
 const MAX_INPUT_BYTES: usize = 60_000;
 
-/// One moment of one call.
+/// The start or the end of one call, with its time and room.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Event {
@@ -141,20 +141,20 @@ impl Subscription {
 }
 
 /// What the two events of a call have in common.
-pub(crate) struct Use {
+pub(crate) struct CallInfo {
     pub(crate) id: String,
     pub(crate) room: Option<RoomId>,
     pub(crate) posts: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Hub {
-    /// Made for the first listener, since it allocates its whole backlog.
+pub(crate) struct Publisher {
+    /// The channel is made for the first listener, since it allocates its whole backlog at once.
     events: OnceLock<broadcast::Sender<Arc<Event>>>,
     redactor: RwLock<Redactor>,
 }
 
-impl Hub {
+impl Publisher {
     pub(crate) fn redact(&self, secret: &str) {
         self.redactor.write().add(secret);
     }
@@ -168,7 +168,13 @@ impl Hub {
         self.events.get().is_some_and(|events| events.receiver_count() > 0)
     }
 
-    pub(crate) fn publish_use(&self, call: &Use, server: &str, tool: &str, input: &JsonObject) {
+    pub(crate) fn publish_use(
+        &self,
+        call: &CallInfo,
+        server: &str,
+        tool: &str,
+        input: &JsonObject,
+    ) {
         let block = Block::Use {
             id: call.id.clone(),
             name: self.text(tool, 128),
@@ -178,7 +184,7 @@ impl Hub {
         self.publish(call, block);
     }
 
-    pub(crate) fn publish_result(&self, call: &Use, reply: &Reply) {
+    pub(crate) fn publish_result(&self, call: &CallInfo, reply: &Reply) {
         let describe = |block: &Content| match block {
             Content::Text(text) => self.text(text, MAX_TEXT_LENGTH),
             Content::Image { mime_type, .. } => format!("[image, {}]", clip(mime_type, 64)),
@@ -210,7 +216,7 @@ impl Hub {
         }
     }
 
-    fn publish(&self, call: &Use, block: Block) {
+    fn publish(&self, call: &CallInfo, block: Block) {
         let room = call
             .room
             .as_ref()

@@ -1,4 +1,4 @@
-//! Arguments as models send them: take what has one meaning, refuse the rest by name.
+//! Coercing arguments to their schema's types. A value is converted only if it has one meaning.
 
 use std::fmt;
 
@@ -128,7 +128,7 @@ impl Coercion {
             value
         } else {
             self.count_json_text(node, &value, at)?;
-            // To JSON Schema, 30.0 is an integer already, so no other type gets to claim it.
+            // To JSON Schema, 30.0 is an integer already, so that conversion is tried first.
             let integer =
                 (value.is_number() && node.takes(Type::Integer)).then_some(&Type::Integer);
             let converted =
@@ -137,7 +137,7 @@ impl Coercion {
         };
         let value = match value {
             Value::Null => return Ok(value),
-            Value::Object(given) if !node.unread => self.object(node, given, at)?.into(),
+            Value::Object(given) if !node.unchecked => self.object(node, given, at)?.into(),
             Value::Array(given) => match &node.items {
                 None => given.into(),
                 Some(items) => (given.into_iter().enumerate())
@@ -165,7 +165,7 @@ fn convert(value: &Value, into: Type) -> Option<Value> {
         (Type::Integer, Value::Number(number)) => whole(number).map(Value::Number),
         (Type::Integer, Value::String(text)) => integer(text).map(Value::Number),
         (Type::Number, Value::String(text)) => number(text).map(Value::Number),
-        // Only a whole number has one spelling: 1.10 has lost its zero by now.
+        // Only a whole number becomes text: parsing has already turned 1.10 into 1.1.
         (Type::String, Value::Number(number)) => Some(whole(number)?.to_string().into()),
         (Type::Object, Value::String(_)) => parsed().filter(Value::is_object),
         (Type::Array, _) => {
@@ -198,7 +198,7 @@ pub(crate) fn whole(number: &Number) -> Option<Number> {
     (float.fract() == 0.0 && float.abs() <= MAX_EXACT_INTEGER).then(|| (float as i64).into())
 }
 
-/// The choice that `value` is or, failing that, the only one that it spells differently.
+/// The choice that equals `value`, or else the only one that differs just in case or separators.
 fn choose<'a>(choices: &'a [Value], value: &Value) -> Option<&'a Value> {
     let same_number =
         |choice: &Value| (choice.is_f64() || value.is_f64()) && choice.as_f64() == value.as_f64();

@@ -33,7 +33,7 @@ impl Node {
         let mut reader = Reader {
             root: schema,
             origin,
-            trail: vec![schema],
+            stack: vec![schema],
             budget: MAX_UNFOLDED_BYTES,
             argument_lists: HashSet::new(),
         };
@@ -51,11 +51,11 @@ struct Reader<'a> {
     root: &'a Value,
     origin: Origin,
     /// The references being followed, to notice a cycle.
-    trail: Vec<&'a Value>,
+    stack: Vec<&'a Value>,
     /// Bytes that references may still unfold into.
     budget: usize,
-    /// The targets that hold the arguments themselves. Each is read once whatever the budget, so that
-    /// a huge argument cannot cost another its place.
+    /// The referenced schemas that declare top-level arguments. Each is read once whatever the budget,
+    /// so that a huge argument cannot push another out of the listing.
     argument_lists: HashSet<*const Value>,
 }
 
@@ -78,20 +78,20 @@ impl Position {
 impl<'a> Reader<'a> {
     fn read(&mut self, schema: &'a Value, at: Position) -> Node {
         let Value::Object(schema) = schema else { return Node::default() };
-        let mut node = self.surface(schema);
+        let mut node = self.read_keywords(schema);
         if at.depth >= MAX_DEPTH {
             return node.opaque();
         }
         self.read_children(schema, &mut node, at);
         if let Some(Value::String(reference)) = schema.get("$ref") {
-            node = node.both(self.follow(reference, at));
+            node = node.intersect(self.follow(reference, at));
         }
         for part in list(schema, "allOf") {
-            node = node.both(self.read(part, at.beside()));
+            node = node.intersect(self.read(part, at.beside()));
         }
         for union in ["anyOf", "oneOf"] {
             let options = list(schema, union).iter().map(|option| self.read(option, at.beside()));
-            node = node.both(options.reduce(Node::either).unwrap_or_default());
+            node = node.intersect(options.reduce(Node::union).unwrap_or_default());
         }
         self.read_conditional(schema, &mut node, at);
         node
@@ -104,18 +104,18 @@ impl<'a> Reader<'a> {
             .flat_map(JsonObject::values);
         let branches = ["then", "else"].into_iter().filter_map(|keyword| schema.get(keyword));
         let branches = branches.chain(dependent).map(|branch| self.read(branch, at.beside()));
-        for (name, property) in branches.reduce(Node::either).unwrap_or_default().properties {
+        for (name, property) in branches.reduce(Node::union).unwrap_or_default().properties {
             node.properties.entry(name).or_insert(property);
         }
-        // A condition asks about a value, and does not limit it.
+        // An `if` tests a value without restricting it, so only its types are kept.
         let Some(condition) = schema.get("if") else { return };
         for (name, Node { types, .. }) in self.read(condition, at.beside()).properties {
             node.properties.entry(name).or_insert(Node { types, ..Node::default() });
         }
     }
 
-    /// What a schema says about the value itself.
-    fn surface(&self, schema: &JsonObject) -> Node {
+    /// Reads a schema's own keywords, without its children, references or unions.
+    fn read_keywords(&self, schema: &JsonObject) -> Node {
         let mut keywords = JsonObject::new();
         for (keyword, value) in schema {
             let keep = match value {
@@ -163,22 +163,22 @@ impl<'a> Reader<'a> {
         let tuple = list(schema, "prefixItems").iter().chain(list(schema, "items"));
         let members = tuple.chain(schema.get("items").filter(|items| items.is_object()));
         let members = members.map(|member| self.read(member, at.inside()));
-        node.items = members.reduce(Node::either).map(Box::new);
+        node.items = members.reduce(Node::union).map(Box::new);
     }
 
     fn follow(&mut self, reference: &str, at: Position) -> Node {
         let reference = percent_decode_str(reference).decode_utf8_lossy();
         let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
         let Some(target @ Value::Object(schema)) = target else { return Node::default() };
-        let in_cycle = self.trail.iter().any(|visited| ptr::eq(*visited, target));
-        let is_owed = !at.in_argument && self.argument_lists.insert(target);
-        if in_cycle || !(is_owed || self.budget > 0) {
+        let in_cycle = self.stack.iter().any(|visited| ptr::eq(*visited, target));
+        let declares_arguments = !at.in_argument && self.argument_lists.insert(target);
+        if in_cycle || !(declares_arguments || self.budget > 0) {
             return Node { types: types(schema, None), ..Node::default() }.opaque();
         }
-        self.budget = self.budget.saturating_sub(weight(target));
-        self.trail.push(target);
+        self.budget = self.budget.saturating_sub(estimated_size(target));
+        self.stack.push(target);
         let node = self.read(target, at.beside());
-        self.trail.pop();
+        self.stack.pop();
         node
     }
 }
@@ -209,18 +209,18 @@ fn list<'a>(schema: &'a JsonObject, keyword: &str) -> &'a [Value] {
 }
 
 /// Roughly the bytes that `value` takes as text.
-fn weight(value: &Value) -> usize {
+fn estimated_size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 3,
-        Value::Array(items) => 2 + items.iter().map(weight).sum::<usize>(),
+        Value::Array(items) => 2 + items.iter().map(estimated_size).sum::<usize>(),
         Value::Object(map) => {
-            2 + map.iter().map(|(key, item)| key.len() + weight(item)).sum::<usize>()
+            2 + map.iter().map(|(key, item)| key.len() + estimated_size(item)).sum::<usize>()
         }
         _ => 4,
     }
 }
 
-/// A doc comment breaks its lines for the editor's sake; only its paragraphs mean something.
+/// Joins the lines of each paragraph, since a doc comment is wrapped only to fit the editor.
 fn unwrap_lines(text: &str) -> String {
     let paragraphs = text.split("\n\n").map(|paragraph| paragraph.replace('\n', " "));
     paragraphs.collect::<Vec<_>>().join("\n")

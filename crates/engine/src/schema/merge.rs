@@ -5,14 +5,14 @@ use std::collections::btree_map::Entry;
 use super::{Node, Type};
 
 impl Node {
-    /// The same type, with whatever it holds passed on unread.
+    /// The same type, whose contents are passed on unchecked.
     pub(super) fn opaque(self) -> Self {
         Self { open: Some(true), ..self }
     }
 
-    /// A value that fits both. Where they differ in words or bounds, `self` wins.
-    pub(super) fn both(mut self, other: Self) -> Self {
-        self.unread = self.takes_any_object() && other.takes_any_object();
+    /// The schema of a value that fits both. Where their descriptions or bounds differ, `self` wins.
+    pub(super) fn intersect(mut self, other: Self) -> Self {
+        self.unchecked = self.takes_any_object() && other.takes_any_object();
         let ours = self.types.iter().filter(|kind| other.takes(**kind));
         let theirs = other.types.iter().filter(|kind| self.takes(**kind));
         let common = distinct(ours.chain(theirs).copied());
@@ -25,11 +25,11 @@ impl Node {
         }
         self.required.extend(other.required);
         self.open = self.open.or(other.open);
-        self.merge_children(other.items, other.properties, Self::both)
+        self.merge_children(other.items, other.properties, Self::intersect)
     }
 
-    /// A value that fits at least one.
-    pub(super) fn either(mut self, mut other: Self) -> Self {
+    /// The schema of a value that fits at least one of the two.
+    pub(super) fn union(mut self, mut other: Self) -> Self {
         if self.types == [Type::Null] {
             std::mem::swap(&mut self, &mut other);
         }
@@ -43,7 +43,7 @@ impl Node {
                 ours
             });
         }
-        self.unread = self.takes_any_object() || other.takes_any_object();
+        self.unchecked = self.takes_any_object() || other.takes_any_object();
         match (self.takes(Type::Object), other.takes(Type::Object)) {
             (true, true) => {
                 self.required.retain(|name| other.required.contains(name));
@@ -65,12 +65,12 @@ impl Node {
         } else {
             self.types = distinct(self.types.into_iter().chain(other.types));
         }
-        self.merge_children(other.items, other.properties, Self::either)
+        self.merge_children(other.items, other.properties, Self::union)
     }
 
     fn takes_any_object(&self) -> bool {
         let says_nothing = self.properties.is_empty() && self.open != Some(false);
-        self.takes(Type::Object) && (self.unread || says_nothing)
+        self.takes(Type::Object) && (self.unchecked || says_nothing)
     }
 
     fn takes_any_list(&self) -> bool {

@@ -1,4 +1,5 @@
-//! Tool schemas: flat enough for every model provider, yet remembering what the original allowed.
+//! Tool schemas. They are listed in a flat form that every model provider takes, while arguments are
+//! checked against what the original allowed.
 
 mod coerce;
 mod flatten;
@@ -17,7 +18,7 @@ pub(crate) struct Node {
     /// Every type that is taken, the advertised one first. Empty for any value.
     types: Vec<Type>,
     choices: Option<Vec<Value>>,
-    /// Advertised as they are: the description, the default, the bounds.
+    /// The keywords that are listed unchanged: the description, the default and the bounds.
     keywords: JsonObject,
     items: Option<Box<Node>>,
     properties: BTreeMap<String, Node>,
@@ -25,10 +26,10 @@ pub(crate) struct Node {
     /// Whether properties beyond the listed ones are taken, where the schema says so.
     open: Option<bool>,
     /// Whether some alternative takes any object, so that `properties` are advertised but not checked.
-    unread: bool,
+    unchecked: bool,
 }
 
-/// Where a schema comes from, which decides how much of a caller's spelling survives.
+/// Where a schema comes from, which decides whether nulls and empty text reach the tool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     /// Derived from a Rust type: a null and an empty text mean "left out".
@@ -141,7 +142,7 @@ impl Node {
         self.types.is_empty() || self.types.iter().any(|own| own.includes(kind))
     }
 
-    /// Text stands in for "any value", since every provider takes it.
+    /// The type to list. A value of any type is listed as a string, which every provider takes.
     fn shown_type(&self) -> Type {
         self.types.iter().copied().find(|&kind| kind != Type::Null).unwrap_or(Type::String)
     }

@@ -1,4 +1,4 @@
-//! Accepting connections, and letting go of them in bounded time.
+//! Accepting connections, and closing them within a time limit at a shutdown.
 
 use std::{pin::pin, time::Duration};
 
@@ -19,7 +19,7 @@ use crate::handler::Lifetime;
 
 /// How long the answers of calls that were cut off may take to go out.
 pub(super) const FLUSH_TIME: Duration = Duration::from_millis(500);
-/// Also ends an idle connection, so it outlasts the minute for which proxies keep theirs.
+/// This also ends an idle connection, so it must outlast the minute for which proxies keep theirs.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 
 /// Serves until the lifetime closes. `stopped` fires once the port is free, however the task ends.
@@ -36,7 +36,7 @@ struct Acceptor {
     listener: TcpListener,
     router: Router,
     lifetime: Lifetime,
-    /// Last, so that it is dropped after the listener.
+    /// This field comes last, so that it is dropped after the listener.
     stopped: DropGuard,
 }
 
@@ -54,7 +54,7 @@ impl Acceptor {
                         connections.spawn(serve(stream, self.router.clone(), closing));
                     }
                     Err(error) => {
-                        // Out of descriptors, most likely: a pause lets some connections end.
+                        // The likely cause is a lack of file descriptors, and a pause lets some connections end.
                         tracing::warn!(%error, "could not accept a connection");
                         sleep(Duration::from_millis(100)).await;
                     }
@@ -65,7 +65,7 @@ impl Acceptor {
         drop(listener);
         let drained = async {
             while connections.join_next().await.is_some() {}
-            // A write whose client has left has no connection, and still deserves to finish.
+            // A write whose client has left has no connection, and must still finish.
             lifetime.tasks.close();
             lifetime.tasks.wait().await;
         };

@@ -17,9 +17,9 @@ pub(super) struct Allowed {
 enum Unlisted {
     #[default]
     Loopback,
-    /// An address cannot be rebound, so any is safe.
+    /// Any IP address too, since DNS rebinding needs a name.
     Addresses,
-    /// A page that rebinds a name still lacks the token.
+    /// Any host, since a page that rebinds a name still lacks the token.
     Anything,
 }
 
@@ -72,14 +72,14 @@ pub(super) struct Pattern {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Port {
-    /// None given, or one that browsers leave out.
+    /// No port, or 80 or 443, which browsers leave out.
     Usual,
     Number(u16),
     Any,
 }
 
 impl Pattern {
-    /// A header's value, which holds no wildcard.
+    /// Parses a header's value, in which no wildcard is allowed.
     fn exact(text: &str) -> Option<Self> {
         text.parse().ok().filter(|_| !text.contains('*'))
     }

@@ -1,4 +1,4 @@
-//! The one layer before every route but the probes: Host, Origin, token, body size.
+//! The middleware that checks Host, Origin, token and body size on every route but the probes.
 
 use std::{sync::Arc, time::Duration};
 
@@ -39,7 +39,7 @@ const STALLED: Refusal = Refusal::new(
 );
 const OVERSIZED: Refusal = Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, TOO_LARGE);
 
-/// What a route gets from the guard, in place of a body that it could read without bounds.
+/// A request that passed the guard: its endpoint, and its body as read within the limits.
 #[derive(Clone)]
 pub(super) struct Admitted {
     pub(super) endpoint: Arc<Endpoint>,
@@ -130,7 +130,8 @@ async fn read(body: &mut Body) -> Result<Bytes, Refusal> {
     Ok(bytes.freeze())
 }
 
-/// Most clients read no answer until they have sent everything; cut off, they would only see a reset.
+/// Reads and drops the rest of a refused body. Most clients read no answer until they have sent
+/// everything, and would see only a reset if the connection were closed.
 fn discard(state: &ServerState, mut body: Body) {
     if body.is_end_stream() {
         return;

@@ -11,18 +11,18 @@ use crate::{
     room::RoomPolicy,
 };
 
-/// Long enough for `npx` to start a server, short enough for a client that awaits its first listing.
+/// This is long enough for `npx` to start a server, and short enough for a client's first listing.
 const FIRST_LISTING_WAIT: Duration = Duration::from_secs(10);
-/// What a hash leaves of a name.
+/// How much of a name is kept when a hash has to be appended to it.
 const MAX_STEM_LENGTH: usize = MAX_NAME_LENGTH - "_00000000".len();
 
 /// An engine's own tools and its mounted servers, with the registry that they make together.
-pub(crate) struct Catalog {
+pub(crate) struct Listing {
     own: Vec<Arc<Registration>>,
     servers: Vec<Server>,
     pub(crate) registry: Registry,
     /// Counts the changes that a client could see.
-    pub(crate) edition: u64,
+    pub(crate) revision: u64,
 }
 
 struct Server {
@@ -33,7 +33,7 @@ struct Server {
 
 impl Server {
     fn could_have(&self, tool: &str) -> bool {
-        let mut prefix = safe(&format!("{}__", self.name));
+        let mut prefix = valid_name(&format!("{}__", self.name));
         prefix.truncate(MAX_STEM_LENGTH);
         tool.starts_with(&prefix)
     }
@@ -45,9 +45,9 @@ enum Health {
     Down,
 }
 
-impl Catalog {
+impl Listing {
     pub(crate) fn new(own: Vec<Arc<Registration>>) -> Self {
-        Self { registry: Registry::new(own.clone()), own, servers: Vec::new(), edition: 0 }
+        Self { registry: Registry::new(own.clone()), own, servers: Vec::new(), revision: 0 }
     }
 
     pub(crate) fn statuses(&self) -> Vec<MountStatus> {
@@ -74,7 +74,7 @@ impl Catalog {
         absent.find(|server| server.could_have(tool)).map(|server| &*server.name)
     }
 
-    /// Returns whether the name was free.
+    /// Adds a server, unless its name is taken. Returns whether it did.
     pub(crate) fn add(&mut self, name: &Arc<str>) -> bool {
         let free = self.server(name).is_none();
         if free {
@@ -111,9 +111,9 @@ impl Catalog {
             .flat_map(|server| server.tools.iter().map(move |tool| (server, tool)))
             .map(|(server, tool)| (format!("{}__{}", server.name, tool.name()), server, tool))
             .collect();
-        // Names that need no change choose first, and no name depends on the order of a listing.
+        // Valid names are assigned first, and sorting keeps names independent of a server's order.
         mounted.sort_by_cached_key(|(full, server, _)| {
-            (safe(full) != *full, full.clone(), Arc::clone(&server.name))
+            (valid_name(full) != *full, full.clone(), Arc::clone(&server.name))
         });
         mounted.dedup_by(|a, b| a.0 == b.0 && a.1.name == b.1.name);
 
@@ -129,29 +129,30 @@ impl Catalog {
         }
         let before = &self.registry.listed;
         if before.len() != listed.len()
-            || before.iter().zip(&listed).any(|(a, b)| !look_alike(a, b))
+            || before.iter().zip(&listed).any(|(a, b)| !are_listed_alike(a, b))
         {
-            self.edition += 1;
+            self.revision += 1;
         }
         self.registry = Registry::new(listed);
     }
 }
 
-fn look_alike(a: &Registration, b: &Registration) -> bool {
+fn are_listed_alike(a: &Registration, b: &Registration) -> bool {
     let [a, b] = [a, b].map(|tool| tool.info(&RoomPolicy::WhereNeeded));
     (&a.name, &a.description, a.effect, a.idempotent, &a.input_schema)
         == (&b.name, &b.description, b.effect, b.idempotent, &b.input_schema)
 }
 
-fn safe(name: &str) -> String {
+fn valid_name(name: &str) -> String {
     name.chars()
         .map(|character| if is_name_character(character) { character } else { '_' })
         .collect()
 }
 
-/// `full` made safe. If that is too long or taken, its start and a hash of the whole.
+/// `full` with its invalid characters replaced. If that is too long or taken, it is cut and a hash
+/// of `full` is appended.
 fn free_name(full: &str, taken: &HashSet<Arc<str>>) -> Arc<str> {
-    let mut stem = safe(full);
+    let mut stem = valid_name(full);
     if stem.len() <= MAX_NAME_LENGTH && !taken.contains(stem.as_str()) {
         return stem.into();
     }
