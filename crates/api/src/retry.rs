@@ -45,6 +45,7 @@ pub(crate) async fn send(
             return Err(error);
         }
         metrics::counter!("band_mcp_band_retries_total").increment(1);
+        tracing::debug!(wait_seconds = wait.as_secs_f64(), "retrying a request to Band");
         pause = Some(wait);
     }
 }

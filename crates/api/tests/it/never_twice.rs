@@ -5,7 +5,7 @@ use std::time::Duration;
 use band_mcp_api::Error;
 use band_mcp_sandbox::Fault;
 
-use crate::support::{AMPLE, Script, World, hurry, reply};
+use crate::support::{AMPLE, Script, World, reply, skip, skip_pauses};
 
 #[tokio::test]
 async fn a_write_is_one_request_and_gives_its_receipt() {
@@ -41,11 +41,16 @@ async fn a_write_whose_fate_is_open_is_never_repeated() {
 #[tokio::test]
 async fn a_write_that_runs_out_of_time_is_unconfirmed() {
     let world = World::new().await;
-    world.band.inject(Fault::delay(AMPLE));
-    hurry();
+    let (hold, _gate) = Fault::hold();
+    world.band.inject(hold);
+    let write = world.write();
 
-    let error = world.write().send(Duration::from_secs(5)).await.unwrap_err();
+    let (outcome, ()) = tokio::join!(write.send(AMPLE), async {
+        world.arrival().await;
+        skip(AMPLE).await;
+    });
 
+    let error = outcome.unwrap_err();
     assert!(matches!(&error, Error::Unconfirmed(cause) if matches!(**cause, Error::TimedOut)));
     assert_eq!(world.tally(), (1, 0));
 }
@@ -54,7 +59,7 @@ async fn a_write_that_runs_out_of_time_is_unconfirmed() {
 async fn a_throttled_write_is_repeated_and_stored_once() {
     let world = World::new().await;
     world.band.inject(Fault::throttle(None).times(2));
-    hurry();
+    skip_pauses();
 
     world.write().send(AMPLE).await.unwrap();
 
@@ -97,13 +102,8 @@ async fn abandoning_lets_an_attempt_finish_and_starts_no_other() {
     {
         let world = World::new().await;
         world.band.inject(fault);
-        let has_arrived = async {
-            while world.tally().0 == 0 {
-                tokio::task::yield_now().await;
-            }
-        };
 
-        let outcome = world.write().send_unless(AMPLE, has_arrived).await;
+        let outcome = world.write().send_unless(AMPLE, world.arrival()).await;
 
         assert_eq!(matches!(outcome, Err(Error::Abandoned)), stored == 0, "{outcome:?}");
         assert_eq!(world.tally(), (1, stored));

@@ -6,7 +6,7 @@ use band_mcp_api::Pages;
 use band_mcp_sandbox::Fault;
 use serde_json::{Value, json};
 
-use crate::support::{AMPLE, Script, World, hurry, reply};
+use crate::support::{AMPLE, Script, World, reply, skip_pauses};
 
 async fn ids(mut pages: Pages) -> Vec<Value> {
     let mut ids = Vec::new();
@@ -55,7 +55,7 @@ async fn a_failed_page_is_asked_for_again_and_later_pages_are_retried_even_after
     let world = World::new().await;
     let (posted, pages) = inbox(&world);
     let mut pages = pages();
-    hurry();
+    skip_pauses();
 
     world.band.inject(Fault::status(503).times(1));
     assert!(pages.next(AMPLE).await.is_err());

@@ -6,7 +6,7 @@ use band_mcp_api::Error;
 use band_mcp_sandbox::Fault;
 use tokio::time::Instant;
 
-use crate::support::{AMPLE, Script, World, hurry, reply};
+use crate::support::{AMPLE, Script, World, reply, skip_pauses};
 
 #[tokio::test]
 async fn a_read_outlasts_passing_faults_and_backs_off_meanwhile() {
@@ -14,7 +14,6 @@ async fn a_read_outlasts_passing_faults_and_backs_off_meanwhile() {
     for fault in [Fault::status(503), Fault::hang_up(), Fault::status(500)] {
         world.band.inject(fault.times(1));
     }
-    hurry();
     let began = Instant::now();
 
     world.read().send(AMPLE).await.unwrap();
@@ -25,7 +24,7 @@ async fn a_read_outlasts_passing_faults_and_backs_off_meanwhile() {
 
 #[tokio::test]
 async fn a_read_is_tried_four_times_eight_if_throttled_and_once_if_that_cannot_help() {
-    hurry();
+    skip_pauses();
     for (status, attempts) in [(502, 4), (408, 4), (429, 8), (401, 1), (404, 1), (409, 1), (501, 1)]
     {
         let world = World::new().await;
@@ -42,7 +41,7 @@ async fn a_read_is_tried_four_times_eight_if_throttled_and_once_if_that_cannot_h
 async fn a_repeatable_write_is_retried_and_a_read_made_once_is_not() {
     let script = Script::new([503, 503, 200].map(|status| reply(status, &[], "{}"))).await;
     let client = script.client();
-    hurry();
+    skip_pauses();
 
     assert_eq!(client.get("me").once().send(AMPLE).await.unwrap_err().status(), Some(503));
     client.put("board").json(&"goal").repeatable().send(AMPLE).await.unwrap();
@@ -66,7 +65,7 @@ const IN_3_SECONDS: [&[&str]; 2] = [
 
 #[tokio::test]
 async fn retry_after_is_honoured_in_seconds_and_as_a_date_on_bands_own_clock() {
-    hurry();
+    skip_pauses();
     for headers in IN_3_SECONDS {
         let script = Script::new([reply(429, headers, ""), reply(201, &[], "{}")]).await;
         let began = Instant::now();

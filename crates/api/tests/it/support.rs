@@ -1,6 +1,8 @@
 //! What the scenarios share.
 
 use std::{
+    cell::Cell,
+    fmt::Debug,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -13,6 +15,8 @@ use tokio::{
     net::{TcpListener, TcpStream},
     time,
 };
+use tracing::{Event, Subscriber, field::Field};
+use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
 /// More than any scenario needs, however busy the machine is.
 pub(crate) const AMPLE: Duration = Duration::from_hours(1);
@@ -22,17 +26,31 @@ pub(crate) fn client(url: &str, key: &str) -> Client {
     Client::new(url.parse().unwrap(), Key::new(key).unwrap())
 }
 
-/// Makes the clock run many times faster. Merely paused, it would jump to the next time-out
-/// whenever a socket is awaited.
-pub(crate) fn hurry() {
-    tokio::spawn(async {
-        loop {
-            time::sleep(Duration::from_millis(1)).await;
-            time::pause();
-            time::advance(Duration::from_millis(50)).await;
-            time::resume();
-        }
-    });
+thread_local!(static SKIPS_PAUSES: Cell<bool> = const { Cell::new(false) });
+
+/// For the rest of this test, moves the clock past each pause that the client announces in its log.
+/// The clock keeps its pace while a request is in flight, so no timeout comes early.
+pub(crate) fn skip_pauses() {
+    let _ = tracing_subscriber::registry().with(PauseSkipper).try_init();
+    SKIPS_PAUSES.set(true);
+}
+
+struct PauseSkipper;
+
+impl<S: Subscriber> Layer<S> for PauseSkipper {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        event.record(&mut |field: &Field, value: &dyn Debug| {
+            if field.name() == "wait_seconds" && SKIPS_PAUSES.get() {
+                tokio::spawn(skip(Duration::from_secs_f64(format!("{value:?}").parse().unwrap())));
+            }
+        });
+    }
+}
+
+pub(crate) async fn skip(duration: Duration) {
+    time::pause();
+    time::advance(duration).await;
+    time::resume();
 }
 
 /// The agent Scout in a room with Dana, on a sandbox.
@@ -65,6 +83,13 @@ impl World {
     pub(crate) fn write(&self) -> Request {
         let message = json!({"content": "Shipped", "mentions": [{"id": self.dana.id()}]});
         self.client.post(self.messages()).json(&json!({"message": message}))
+    }
+
+    /// Completes once a request has reached the sandbox.
+    pub(crate) async fn arrival(&self) {
+        while self.tally().0 == 0 {
+            tokio::task::yield_now().await;
+        }
     }
 
     /// How many requests arrived, and how many messages were stored.

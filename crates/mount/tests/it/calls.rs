@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     stub::{Answer, Reaction, Stub},
-    support::{Host, error, progress, result, soon, text},
+    support::{Host, error, progress, result, soon, text, until},
 };
 
 #[tokio::test]
@@ -118,10 +118,10 @@ async fn a_modern_server_learns_of_a_cancellation_by_the_end_of_its_stream() {
     let cancel = CancellationToken::new();
     let call = Call::new("up__echo", json!({})).cancel_on(cancel.clone().cancelled_owned());
     tokio::spawn(host.engine.call(call));
-    soon("the call arrives", || stub.seen("tools/call").len() == 1).await;
+    until("the call arrives", || stub.seen("tools/call").len() == 1).await;
     cancel.cancel();
 
-    soon("the stream is dropped", || stream.is_closed()).await;
+    until("the stream is dropped", || stream.is_closed()).await;
     assert!(stub.seen("notifications/cancelled").is_empty());
 }
 
@@ -133,7 +133,7 @@ async fn an_older_server_is_told_of_a_dropped_call_even_as_we_close() {
 
     tokio::select! {
         reply = host.call("echo", json!({})) => panic!("{reply:?}"),
-        () = soon("the call arrives", || stub.seen("tools/call").len() == 1) => {}
+        () = until("the call arrives", || stub.seen("tools/call").len() == 1) => {}
     }
     host.mounts.close().await;
 

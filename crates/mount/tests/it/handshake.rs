@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{
     stub::{Answer, Reaction, Stub},
-    support::{Host, error, initialized, skip, soon},
+    support::{Host, error, initialized, skip, until},
 };
 
 #[tokio::test]
@@ -73,7 +73,7 @@ async fn a_modern_server_that_wakes_slowly_is_asked_again() {
     let stub = Stub::modern();
     stub.on("server/discover", |_| Answer::Silence);
     let wake = async {
-        soon("the probe arrives", || !stub.requests().is_empty()).await;
+        until("the probe arrives", || !stub.requests().is_empty()).await;
         stub.on("server/discover", |request| request.answer(crate::support::discovered()));
         skip(3).await;
     };

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     stub::{Answer, Reaction, Stub},
-    support::{Host, error, initialized, result, skip, soon, text, tool},
+    support::{Host, error, initialized, result, skip, soon, text, tool, until},
 };
 
 #[tokio::test]
@@ -17,7 +17,7 @@ async fn a_server_that_starts_late_is_picked_up() {
     assert_eq!(host.problem(), "it refused the connection");
 
     stub.start();
-    soon("it is up", || host.is_up()).await;
+    until("it is up", || host.is_up()).await;
     assert_eq!(host.mounts.problem("up"), None);
     assert_eq!(host.tools(), ["echo"]);
 }
@@ -38,7 +38,7 @@ async fn a_server_that_dies_is_down_at_once_and_comes_back_with_its_new_tools() 
 
     stub.lists(vec![tool("new")]);
     stub.start();
-    soon("it is back", || host.is_up()).await;
+    until("it is back", || host.is_up()).await;
     assert_eq!(host.call("new", json!({})).await.result(), "{}");
     assert_eq!(stub.seen("tools/call").len(), 1);
 }
@@ -60,7 +60,7 @@ async fn an_idle_server_is_found_hung() {
     stub.on("tools/list", |_| Answer::Silence);
 
     skip(10).await;
-    soon("it is checked", || stub.seen("tools/list").len() == 2).await;
+    until("it is checked", || stub.seen("tools/list").len() == 2).await;
     skip(10).await;
     soon("it is down", || host.problem() == "it gave no answer within 10 s").await;
 }
@@ -72,8 +72,9 @@ async fn a_server_that_limits_our_rate_is_not_down() {
     stub.on("tools/list", |_| Answer::status(429));
 
     skip(10).await;
-    soon("it is checked", || stub.seen("tools/list").len() == 2).await;
-    skip(1).await;
+    until("it is checked", || stub.seen("tools/list").len() == 2).await;
+    // The call takes a whole round trip, so the 429 has been read when it ends.
+    assert!(!host.call("echo", json!({})).await.is_error);
     assert!(host.is_up());
 }
 
@@ -113,7 +114,7 @@ async fn a_server_that_drains_still_answers_the_call_that_it_holds() {
     let host = Host::mounting(stub.upstream()).await;
 
     let drain = async {
-        soon("the call arrives", || stub.seen("tools/call").len() == 1).await;
+        until("the call arrives", || stub.seen("tools/call").len() == 1).await;
         stub.stop_accepting().await;
         skip(10).await;
         soon("it is down", || !host.is_up()).await;
@@ -132,7 +133,7 @@ async fn closing_does_not_wait_for_a_server_that_hangs() {
     let host = Host::mounting(stub.upstream()).await;
 
     let close = async {
-        soon("the call arrives", || stub.seen("tools/call").len() == 1).await;
+        until("the call arrives", || stub.seen("tools/call").len() == 1).await;
         host.mounts.close().await;
     };
     let (error, ()) = tokio::join!(host.error_of("echo"), close);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     stub::{Answer, Stub},
-    support::{Host, list_changed, skip, soon, tool},
+    support::{Host, list_changed, skip, soon, tool, until},
 };
 
 /// A stub with one tool a page, whose page `number` points to `next(number)`.
@@ -38,7 +38,7 @@ async fn a_cursor_that_comes_round_again_ends_the_listing() {
 async fn an_endless_listing_is_given_up() {
     let stub = paged(|page| Some(page + 1));
     let host = Host::mounting(stub.upstream()).await;
-    soon("it is given up", || host.problem() == "its listing did not end within 1000 pages").await;
+    until("it is given up", || host.problem() == "its listing did not end within 1000 pages").await;
 }
 
 #[tokio::test]

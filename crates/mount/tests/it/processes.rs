@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     child::child,
-    support::{Host, log, skip, soon},
+    support::{Host, log, skip, soon, until},
 };
 
 impl Host {
@@ -25,7 +25,7 @@ async fn however_a_child_meets_the_probe_it_is_mounted() {
         ["modern", "older", "exits on the probe", "ignores the probe", "refuses without an id"];
     join_all(manners.map(async |manner| {
         let host = Host::mounting(child(manner)).await;
-        soon(manner, || host.is_up()).await;
+        until(manner, || host.is_up()).await;
         assert_eq!(host.text_of("count").await, "done", "{manner}");
         host.mounts.close().await;
     }))
@@ -83,7 +83,7 @@ async fn stderr_is_drained_into_the_log_without_its_secrets() {
     let host = Host::mounting(upstream).await;
 
     assert_eq!(host.text_of("shout").await, "done");
-    soon("it is logged", || log().contains(r"shouting [redacted]\u{1b}[2J")).await;
+    until("it is logged", || log().contains(r"shouting [redacted]\u{1b}[2J")).await;
     assert!(log().contains("--api-key [redacted] --password=[redacted]"));
     assert!(!log().contains("whisper"));
     assert!(!host.text_of("env").await.contains("whisper"));
@@ -112,8 +112,11 @@ async fn a_cancellation_is_passed_on() {
         };
         host.engine.call(call.on_progress(once_it_runs)).await;
 
-        skip(0).await;
-        assert_eq!(host.text_of("cancelled").await, "true", "{manner}");
+        // The notice goes out from a task of its own, which a call may overtake.
+        let mut asked = 0..100;
+        while host.text_of("cancelled").await != "true" {
+            assert!(asked.next().is_some(), "{manner}");
+        }
     }
 }
 
@@ -144,8 +147,8 @@ async fn a_child_that_crashes_is_started_again() {
     let first = host.text_of("pid").await;
 
     assert!(host.error_of("crash").await.contains("may have gone through"));
-    soon("it is down", || host.problem().ends_with("7)") && !host.is_up()).await;
-    soon("it is back", || host.is_up()).await;
+    until("it is down", || host.problem().ends_with("7)") && !host.is_up()).await;
+    until("it is back", || host.is_up()).await;
     assert_ne!(host.text_of("pid").await, first);
 }
 

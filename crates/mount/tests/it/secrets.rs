@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::{
     stub::{Answer, Request, Stub},
-    support::{Host, error, log, progress, result, soon},
+    support::{Host, error, log, progress, result, until},
 };
 
 fn counting(prefix: &'static str) -> impl Fn() -> io::Result<String> {
@@ -96,7 +96,7 @@ async fn nothing_that_a_server_echoes_gets_out() {
     stub.on("tools/call", refuse);
     stub.on("tools/list", refuse);
     outputs.push(host.error_of("echo").await);
-    soon("it is down", || !host.is_up()).await;
+    until("it is down", || !host.is_up()).await;
     outputs.extend([host.problem(), log()]);
 
     for output in outputs {

@@ -3,7 +3,7 @@
 use band_mcp_engine::Engine;
 use band_mcp_mount::{Mounts, Upstream};
 
-use crate::{stub::Stub, support::skip};
+use crate::stub::Stub;
 
 #[tokio::test]
 async fn a_bad_description_names_its_cause_and_starts_nothing() {
@@ -40,8 +40,8 @@ async fn a_bad_description_names_its_cause_and_starts_nothing() {
         assert!(!text.contains("hush") && !text.contains("127.0.0.1"), "{text}");
         assert!(engine.mounts().is_empty());
     }
-    skip(0).await;
-    assert!(stub.requests().is_empty());
+    let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+    assert_eq!(tasks, 1, "only the stub runs");
 }
 
 #[test]

@@ -11,8 +11,11 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::net::TcpSocket;
-use tokio_util::sync::CancellationToken;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpSocket, TcpStream},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::support::{discovered, error, initialized, result, text, tool};
 
@@ -87,6 +90,8 @@ pub(crate) struct Stub {
     reservation: TcpSocket,
     running: CancellationToken,
     accepting: CancellationToken,
+    acceptor: TaskTracker,
+    connections: TaskTracker,
 }
 
 impl Stub {
@@ -112,9 +117,9 @@ impl Stub {
     }
 
     fn with_echo() -> Self {
-        let (state, running, accepting) = Default::default();
+        let (state, running, accepting, acceptor, connections) = Default::default();
         let reservation = shared_socket(([127, 0, 0, 1], 0).into());
-        let mut stub = Self { state, reservation, running, accepting };
+        let mut stub = Self { state, reservation, running, accepting, acceptor, connections };
         stub.lists(vec![tool("echo")]);
         stub.on("tools/call", |request| {
             request.answer(text(request.body["params"]["arguments"].to_string()))
@@ -160,13 +165,10 @@ impl Stub {
         self.running = CancellationToken::new();
         self.accepting = self.running.child_token();
         let (state, running) = (Arc::clone(&self.state), self.running.clone());
-        tokio::spawn(self.accepting.clone().run_until_cancelled_owned(async move {
+        let connections = self.connections.clone();
+        self.acceptor.spawn(self.accepting.clone().run_until_cancelled_owned(async move {
             while let Ok((socket, _)) = listener.accept().await {
-                let state = Arc::clone(&state);
-                let service = service_fn(move |request| serve(Arc::clone(&state), request));
-                let connection =
-                    http1::Builder::new().serve_connection(TokioIo::new(socket), service);
-                tokio::spawn(running.clone().run_until_cancelled_owned(connection));
+                connections.spawn(serve_connection(socket, Arc::clone(&state), running.clone()));
             }
         }));
     }
@@ -174,13 +176,29 @@ impl Stub {
     /// Refuses new connections, and goes on serving those that it has.
     pub(crate) async fn stop_accepting(&self) {
         self.accepting.cancel();
-        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        self.acceptor.close();
+        self.acceptor.wait().await;
     }
 
-    /// Drops every connection too, as the death of a process would.
+    /// Ends every connection too, and returns once the client has noticed.
     pub(crate) async fn stop(&self) {
         self.running.cancel();
         self.stop_accepting().await;
+        self.connections.close();
+        self.connections.wait().await;
+    }
+}
+
+async fn serve_connection(
+    mut socket: TcpStream,
+    state: Arc<Mutex<State>>,
+    running: CancellationToken,
+) {
+    let service = service_fn(move |request| serve(Arc::clone(&state), request));
+    let connection = http1::Builder::new().serve_connection(TokioIo::new(&mut socket), service);
+    if running.run_until_cancelled(connection).await.is_none() {
+        let _ = socket.shutdown().await;
+        let _ = socket.read_to_end(&mut Vec::new()).await;
     }
 }
 

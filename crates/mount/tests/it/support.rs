@@ -10,7 +10,7 @@ use band_mcp_engine::{Call, Engine, Reply};
 use band_mcp_mount::{Mounts, Upstream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use tracing::{Event, Metadata, Subscriber, field::Field, span};
 
 /// The server under test is always mounted as `up`.
@@ -25,7 +25,11 @@ impl Host {
         let engine = Engine::builder("host", ()).build().unwrap();
         let mounts = Mounts::start(&engine, [upstream]).unwrap();
         engine.settled().await;
-        Self { engine, mounts }
+        // On a busy machine the engine's own wait may run out first.
+        let host = Self { engine, mounts };
+        let has_failed = || !["", "it has not answered yet"].contains(&&*host.problem());
+        until("it is up or has failed", || host.is_up() || has_failed()).await;
+        host
     }
 
     pub(crate) async fn call(&self, tool: &str, arguments: Value) -> Reply {
@@ -65,20 +69,32 @@ impl Host {
     }
 }
 
-/// Waits for `condition`, but not as long as the periodic check would take to bring it about.
+/// Waits for `condition`, however slow the machine is. The limit only ends a test that hangs.
+pub(crate) async fn until(what: &str, condition: impl Fn() -> bool) {
+    poll(12_000, what, condition).await;
+}
+
+/// Like [`until`], but gives up before the periodic check would bring `condition` about. It counts
+/// turns of the runtime and not seconds, so a busy machine gets longer.
 pub(crate) async fn soon(what: &str, condition: impl Fn() -> bool) {
-    let until = Instant::now() + Duration::from_secs(8);
+    poll(700, what, condition).await;
+}
+
+async fn poll(turns: u32, what: &str, condition: impl Fn() -> bool) {
+    let mut turns = 0..turns;
     while !condition() {
-        assert!(Instant::now() < until, "still waiting until {what}");
+        assert!(turns.next().is_some(), "still waiting until {what}");
         sleep(Duration::from_millis(10)).await;
     }
 }
 
-/// Lets what is under way settle, then moves the clock on.
+/// Moves the clock a second past `seconds`. It goes in small steps, so that a timer which starts when
+/// another ends, as the periodic check's does, runs out too.
 pub(crate) async fn skip(seconds: u64) {
-    sleep(Duration::from_millis(400)).await;
     tokio::time::pause();
-    tokio::time::advance(Duration::from_secs(seconds)).await;
+    for _ in 0..(seconds + 1) * 20 {
+        tokio::time::advance(Duration::from_millis(50)).await;
+    }
     tokio::time::resume();
 }
 
