@@ -142,36 +142,3 @@ fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let (_, rest) = tail.rsplit_once("\"id\":")?;
     serde_json::from_str(rest.trim_end().strip_suffix('}')?).ok()
 }
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::{decode, encode};
-
-    #[test]
-    fn a_call_is_refused_for_what_is_not_json_in_a_field_that_nobody_reads() {
-        let start = br#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"a","arguments":{},"x":"#;
-        let call = |value: &[u8]| decode(&[start, value, b"}}"].concat());
-        assert!(call(b"1").is_ok());
-        for value in [&b"\"\xff\""[..], br#""\ud800""#, b"1e999"] {
-            assert!(encode(&call(value).unwrap_err()).unwrap().contains("-32700"));
-        }
-    }
-
-    #[test]
-    fn tiny_values_are_counted_and_what_is_inside_text_is_not() {
-        let call = |value| {
-            let params = json!({"name": "a", "arguments": {"a": "\\", "b": value}});
-            decode(
-                json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params})
-                    .to_string()
-                    .as_bytes(),
-            )
-        };
-        assert!(call(json!(vec![0; 199_900])).is_ok());
-        assert!(call(json!("\",:[".repeat(200_000))).is_ok());
-        let refusal = encode(&call(json!(vec![0; 200_000])).unwrap_err()).unwrap();
-        assert!(refusal.contains("200,000") && refusal.contains(r#""id":7"#), "{refusal}");
-    }
-}

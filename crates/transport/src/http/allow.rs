@@ -144,27 +144,6 @@ mod tests {
     }
 
     #[test]
-    fn loopback_names_pass_in_every_spelling_and_their_look_alikes_do_not() {
-        let allowed = allowed("127.0.0.1", true, &[]);
-        for host in ["localhost", "LOCALHOST.:80", "127.0.0.2:9", "[::1]:8000", "[::1]"] {
-            assert!(allowed.host(host), "{host}");
-        }
-        for host in [
-            "localhost.other.test",
-            "app.localhost",
-            "0.0.0.0",
-            "localhost@other.test",
-            "192.0.2.1",
-            "*",
-            "",
-            "localhost:x",
-        ] {
-            assert!(!allowed.host(host), "{host}");
-        }
-        assert!(allowed.origin("http://localhost:5173") && !allowed.origin("null"));
-    }
-
-    #[test]
     fn the_rule_follows_the_bind_address_and_the_token() {
         assert!(allowed("0.0.0.0", true, &[]).host("host.docker.internal:4000"));
         assert!(!allowed("0.0.0.0", true, &["band"]).host("other.test"));

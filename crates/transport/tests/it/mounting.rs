@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use band_mcp_engine::{Call, Engine};
+use band_mcp_engine::{Call, Context, Effect, Engine, Reply};
 use band_mcp_transport::{
     client::{Mounts, Upstream},
     local_origin,
 };
-use serde_json::json;
 
-use crate::support::{Server, echo};
+use crate::support::{Server, echo, tool};
 
 /// Gives up before the periodic check would bring `condition` about. It counts turns of the runtime
 /// and not seconds, so a busy machine gets longer.
@@ -23,7 +22,8 @@ async fn soon(what: &str, condition: impl Fn() -> bool) {
 
 #[tokio::test]
 async fn a_server_of_our_own_is_mounted_and_followed_by_subscription() {
-    let engine = Engine::builder("served", ()).tool(echo()).build().unwrap();
+    let greet = tool("greet", Effect::Reads, |_, _: Context| async { Ok(Reply::text("Hello")) });
+    let engine = Engine::builder("served", ()).tool(greet).build().unwrap();
     let inner = engine.mount("inner").unwrap();
     inner.up(Vec::new());
     let Server(server) = Server::with(engine, |config| config).await;
@@ -31,7 +31,7 @@ async fn a_server_of_our_own_is_mounted_and_followed_by_subscription() {
 
     let host = Engine::builder("host", ()).build().unwrap();
     let _mounts = Mounts::start(&host, [Upstream::http("up", &url).bearer("open-sesame")]).unwrap();
-    assert_eq!(host.call(Call::new("up__echo", json!({"text": "Hello"}))).await.result(), "Hello");
+    assert_eq!(host.call(Call::new("up__greet", ())).await.result(), "Hello");
 
     // The first change could also be found by the listing that follows a new subscription.
     for (tools, listed) in [(vec![echo()], 2), (Vec::new(), 1)] {

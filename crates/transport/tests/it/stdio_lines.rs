@@ -68,6 +68,28 @@ async fn nothing_that_comes_before_the_handshake_ends_the_session() {
     assert_eq!(client.ask(&hello(VERSION)).await["result"]["protocolVersion"], VERSION);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_call_is_refused_for_what_is_not_json_in_a_field_that_nobody_reads() {
+    let start = br#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"echo","x":"#;
+    let answer = async |value: &[u8]| answer_to([start, value, b"}}"].concat()).await;
+    assert_eq!(text(&answer(b"1").await), "");
+    for value in [&b"\"\xff\""[..], br#""\ud800""#, b"1e999"] {
+        assert_error(&answer(value).await, -32700, "not JSON");
+    }
+}
+
+#[tokio::test]
+async fn tiny_values_are_counted_and_what_is_inside_text_is_not() {
+    let answer = async |value| {
+        answer_to(call(VERSION, 7, "echo", json!({"text": "\\", "z": value})).to_string()).await
+    };
+    assert_eq!(text(&answer(json!(vec![0; 199_900])).await), "\\");
+    assert_eq!(text(&answer(json!("\",:[".repeat(200_000))).await), "\\");
+    let refusal = answer(json!(vec![0; 200_000])).await;
+    assert_error(&refusal, -32600, "200,000");
+    assert_eq!(refusal["id"], 7);
+}
+
 #[tokio::test]
 async fn a_request_may_have_8_mib_and_no_more() {
     let (largest, length) = call_of_size(LIMIT);
