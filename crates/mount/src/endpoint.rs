@@ -20,19 +20,10 @@ use crate::{
 };
 
 /// Set by HTTP itself or by the protocol, as are all that start with `Mcp-Param-`.
+#[rustfmt::skip]
 const RESERVED_HEADERS: [&str; 12] = [
-    "accept",
-    "connection",
-    "content-length",
-    "content-type",
-    "host",
-    "last-event-id",
-    "mcp-method",
-    "mcp-name",
-    "mcp-protocol-version",
-    "mcp-session-id",
-    "transfer-encoding",
-    "upgrade",
+    "accept", "connection", "content-length", "content-type", "host", "transfer-encoding", "upgrade",
+    "last-event-id", "mcp-method", "mcp-name", "mcp-protocol-version", "mcp-session-id",
 ];
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
 /// Node and uvicorn close an idle connection after 5 seconds. Of a call that is sent just then,

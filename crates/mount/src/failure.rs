@@ -10,11 +10,11 @@ use rmcp::{
     transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
 };
 
-use crate::{
-    limits::{MAX_PAGES, MAX_REPLY_BYTES},
-    secrets::Secrets,
-};
+use crate::secrets::Secrets;
 
+/// The most that is read of one reply, and of all the pages of a listing.
+pub(crate) const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
+pub(crate) const MAX_PAGES: usize = 1000;
 /// A tool's error has at most 1,000 characters, and our own advice must fit in too.
 const MAX_MESSAGE_LENGTH: usize = 600;
 

@@ -20,8 +20,7 @@ use sse_stream::Sse;
 use crate::{
     channel::{Alerts, Exchange},
     endpoint::{Endpoint, Headers},
-    failure::Failure,
-    limits::MAX_REPLY_BYTES,
+    failure::{Failure, MAX_REPLY_BYTES},
     response,
     secrets::Secrets,
 };

@@ -34,7 +34,6 @@ mod endpoint;
 mod error;
 mod failure;
 mod http;
-mod limits;
 mod listing;
 mod mounts;
 mod notifications;

@@ -9,8 +9,7 @@ use tokio::time::Instant;
 use crate::{
     backoff::Backoff,
     channel::Channel,
-    failure::Failure,
-    limits::{MAX_PAGES, MAX_REPLY_BYTES},
+    failure::{Failure, MAX_PAGES, MAX_REPLY_BYTES},
 };
 
 const MAX_SUBSCRIBE_PAUSE: Duration = Duration::from_mins(1);

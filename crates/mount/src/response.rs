@@ -18,7 +18,10 @@ use rmcp::{
 };
 use sse_stream::{Sse, SseStream};
 
-use crate::{channel::Exchange, failure::Failure, limits::MAX_REPLY_BYTES};
+use crate::{
+    channel::Exchange,
+    failure::{Failure, MAX_REPLY_BYTES},
+};
 
 pub(crate) async fn read(
     response: Response,

@@ -5,41 +5,20 @@ pub const AGENT_KEY_PREFIXES: [&str; 2] = ["band_a_", "thnv_a_"];
 /// What the API key of a Band user starts with.
 pub const USER_KEY_PREFIXES: [&str; 2] = ["band_u_", "thnv_u_"];
 
-/// Where a word names a secret.
-#[derive(PartialEq)]
-enum Scope {
-    Anywhere,
-    /// As a tool's argument the word is ordinary, like the `key` of a key-value store.
-    Settings,
-}
-
-const SECRET_NAMES: [(&str, Scope); 19] = [
-    ("accesskey", Scope::Anywhere),
-    ("apikey", Scope::Anywhere),
-    ("auth", Scope::Settings),
-    ("authorization", Scope::Anywhere),
-    ("cookie", Scope::Anywhere),
-    ("credential", Scope::Anywhere),
-    ("credentials", Scope::Anywhere),
-    ("dsn", Scope::Anywhere),
-    ("key", Scope::Settings),
-    ("pass", Scope::Settings),
-    ("passphrase", Scope::Anywhere),
-    ("passwd", Scope::Anywhere),
-    ("password", Scope::Anywhere),
-    ("private", Scope::Settings),
-    ("privatekey", Scope::Anywhere),
-    ("pwd", Scope::Settings),
-    ("secret", Scope::Anywhere),
-    ("secretkey", Scope::Anywhere),
-    ("token", Scope::Anywhere),
+/// The words that name a secret anywhere.
+#[rustfmt::skip]
+const SECRET_NAMES: [&str; 14] = [
+    "accesskey", "apikey", "privatekey", "secretkey", "passphrase", "passwd", "password",
+    "authorization", "cookie", "credential", "credentials", "dsn", "secret", "token",
 ];
+/// These name one too in a setting, but are ordinary as a tool's argument, like a store's `key`.
+const ONLY_IN_SETTINGS: [&str; 5] = ["auth", "key", "pass", "private", "pwd"];
 
 /// Whether a JSON field holds a secret: its name ends in a secret name, in any case and with any
 /// separators. Plurals do not count, or `max_tokens` would.
 pub(crate) fn is_secret_field(name: &str) -> bool {
     let name = name.replace(|c: char| !c.is_ascii_alphabetic(), "").to_ascii_lowercase();
-    SECRET_NAMES.iter().any(|(end, scope)| *scope == Scope::Anywhere && name.ends_with(end))
+    SECRET_NAMES.iter().any(|end| name.ends_with(end))
 }
 
 /// Whether a variable or flag holds a secret: any of its words ends in a secret name or its plural,
@@ -47,7 +26,7 @@ pub(crate) fn is_secret_field(name: &str) -> bool {
 pub fn is_secret_setting(name: &str) -> bool {
     name.to_ascii_lowercase().split(|c: char| !c.is_ascii_alphabetic()).any(|word| {
         let singular = word.strip_suffix('s').unwrap_or(word);
-        word == "pat"
-            || SECRET_NAMES.iter().any(|(end, _)| word.ends_with(end) || singular.ends_with(end))
+        let mut names = SECRET_NAMES.iter().chain(&ONLY_IN_SETTINGS);
+        word == "pat" || names.any(|end| word.ends_with(end) || singular.ends_with(end))
     })
 }

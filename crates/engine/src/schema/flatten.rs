@@ -13,16 +13,10 @@ use crate::JsonObject;
 const MAX_DEPTH: usize = 24;
 const MAX_UNFOLDED_BYTES: usize = 256 * 1024;
 
+#[rustfmt::skip]
 const NUMERIC_KEYWORDS: [&str; 9] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
+    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+    "minLength", "maxLength", "minItems", "maxItems",
 ];
 const TEXT_KEYWORDS: [&str; 3] = ["description", "pattern", "x-mcp-header"];
 const PORTABLE_FORMATS: [&str; 6] = ["date-time", "date", "time", "duration", "email", "uuid"];
