@@ -18,19 +18,13 @@ pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
     let port =
         flags.values(PORT).first().map_or(Ok(0), |port| port.to_string_lossy().trim().parse());
     let port = port.map_err(|_| Problem::new("--port is not a port", hint))?;
-    if !flags.values(TRANSPORT).is_empty() {
-        return Err(Problem::new(
-            "`band-mcp sandbox` serves Band's API, not MCP",
-            "for MCP, write --sandbox",
-        )
-        .into());
-    }
-    if !flags.values(HOST).is_empty() {
-        return Err(Problem::new(
-            "the sandbox listens on 127.0.0.1 only, since its keys are public",
-            "leave out --host",
-        )
-        .into());
+    for (setting, cause, hint) in [
+        (TRANSPORT, "`band-mcp sandbox` serves Band's API, not MCP", "for MCP, write --sandbox"),
+        (HOST, "the sandbox listens on 127.0.0.1 only, as its keys are public", "leave out --host"),
+    ] {
+        if !flags.values(setting).is_empty() {
+            return Err(Problem::new(cause, hint).into());
+        }
     }
     logging::start(LevelFilter::INFO, flags, true);
     let stop = signals::stop_requested(OnHangup::Inherit)?;

@@ -44,7 +44,7 @@ pub(crate) struct Settings {
     pub(crate) log_level: LevelFilter,
     /// What must stay out of the activity.
     pub(crate) secrets: Vec<String>,
-    /// Each setting that was read and has a value, by its name. `config` passes these on.
+    /// Each setting that was read, by its name. `config` passes these on.
     pub(crate) in_use: HashMap<&'static str, Given>,
 }
 

@@ -67,7 +67,7 @@ pub(super) struct Sources<'a> {
     variables: HashMap<String, String>,
     file: HashMap<String, dotenv::Entry>,
     file_origin: Origin,
-    /// Each setting that has been read and has a value, by its name.
+    /// Each setting that has been read, by its name.
     pub(super) in_use: HashMap<&'static str, Given>,
     pub(super) secrets: Vec<String>,
     /// Whether a key in use is not also in the file, so that a stranger's `./.env` must not steer it.
@@ -187,11 +187,9 @@ impl<'a> Sources<'a> {
         {
             self.refuse(format!("{given} is not valid UTF-8"), "set or save it in UTF-8");
         }
-        let default =
-            || (!setting.default.is_empty()).then(|| given(Origin::Default, setting.default));
-        let found = found.filter(is_set).or_else(default)?;
+        let found = found.filter(is_set).unwrap_or_else(|| given(Origin::Default, setting.default));
         self.in_use.insert(setting.name, found.clone());
-        Some(found)
+        Some(found).filter(is_set)
     }
 
     pub(super) fn flag(&self, setting: &'static Setting) -> Option<Given> {

@@ -10,15 +10,15 @@ use Trust::{Always, UnlessItExposesAKey, WithItsKeys};
 
 /// Makes a constant of each entry, and [`ALL`].
 ///
-/// An entry is `NAME: kind`, followed by calls of [`Setting`]'s methods. Unless those say otherwise, it has
-/// no flag, its variable is `BAND_MCP_NAME`, and an implicit `./.env` cannot set it. The first line of its
-/// comment is its help; further lines appear in the manual alone.
+/// An entry is `NAME: kind`, followed by any fields of [`Setting`]. Unless those say otherwise, it has no flag,
+/// its variable is `BAND_MCP_NAME`, and an implicit `./.env` cannot set it. The first line of its comment is
+/// its help; further lines appear in the manual alone.
 macro_rules! settings {
     ($($topic:literal { $(
         #[doc = $help:literal] $(#[doc = $details:literal])*
-        $name:ident: $kind:expr $(, $method:ident($($argument:expr)?))*;
+        $name:ident: $kind:expr $(, $field:ident: $value:expr)*;
     )* })*) => {
-        $($(pub(crate) const $name: &Setting = &Setting {
+        $($(pub(crate) const $name: &Setting = &Setting { $($field: $value,)* ..Setting {
             name: stringify!($name),
             topic: $topic,
             kind: $kind,
@@ -30,7 +30,7 @@ macro_rules! settings {
             default: "",
             trust: Trust::Never,
             empty_flag_is_unset: false,
-        }$(.$method($($argument)?))*;)*)*
+        }};)*)*
 
         pub(crate) const ALL: &[&Setting] = &[$($($name,)*)*];
     };
@@ -40,84 +40,86 @@ settings! {
     "Band" {
         /// The agent's key
         /// Prefer the variable: other users can see a flag
-        AGENT_KEY: Secret("KEY"), flag("agent-key"), variable("BAND_AGENT_KEY"), trust(Always), empty_flag_is_unset();
+        AGENT_KEY: Secret("KEY"), flag: Some("agent-key"), variable: Some("BAND_AGENT_KEY"),
+            trust: Always, empty_flag_is_unset: true;
         /// The user's key, for the human scope
-        USER_KEY: Secret("KEY"), flag("user-key"), variable("BAND_USER_KEY"), trust(Always), empty_flag_is_unset();
+        USER_KEY: Secret("KEY"), flag: Some("user-key"), variable: Some("BAND_USER_KEY"),
+            trust: Always, empty_flag_is_unset: true;
         /// A file that holds the agent's key
         /// It is read for each request. While it is unreadable, the last key serves
-        AGENT_KEY_FILE: Path, variable("BAND_AGENT_KEY_FILE");
+        AGENT_KEY_FILE: Path, variable: Some("BAND_AGENT_KEY_FILE");
         /// A file that holds the user's key
         /// It is read like the agent's
-        USER_KEY_FILE: Path, variable("BAND_USER_KEY_FILE");
+        USER_KEY_FILE: Path, variable: Some("BAND_USER_KEY_FILE");
         /// The platform's address
         /// A trailing `/` or `/api/v1` is fine
-        BASE_URL: Text("URL"), variable("BAND_BASE_URL"), default("https://app.band.ai"), trust(WithItsKeys);
+        BASE_URL: Text("URL"), variable: Some("BAND_BASE_URL"), default: "https://app.band.ai", trust: WithItsKeys;
         /// Work in a built-in platform: no key, no network
         /// No key or base URL is read. See [Sandbox](sandbox.md)
-        SANDBOX: Switch, flag("sandbox"), no_variable();
+        SANDBOX: Switch, flag: Some("sandbox"), variable: None;
         /// Pin every call to this room
         /// This hides `chat_id`
-        ROOM_ID: Text("ID"), flag("room-id"), trust(Always), empty_flag_is_unset();
+        ROOM_ID: Text("ID"), flag: Some("room-id"), trust: Always, empty_flag_is_unset: true;
     }
     "Tools" {
         /// Whom to act as: `agent`, `human`, or `agent,human`
-        SCOPE: List, flag("scope"), default("agent"), trust(Always);
+        SCOPE: List, flag: Some("scope"), default: "agent", trust: Always;
         /// More tools: `contacts`, `memory`, `tasks`, `inbox`, `files`, `all`
         /// See [Tools](tools.md)
-        TOOLS: List, flag("tools"), trust(Always);
+        TOOLS: List, flag: Some("tools"), trust: Always;
         /// Offer only tools that change nothing
-        READ_ONLY: Switch, flag("read-only"), trust(Always);
+        READ_ONLY: Switch, flag: Some("read-only"), trust: Always;
         /// Offer only these tools, by name or glob
         /// A glob takes `*` and `?`
-        ALLOW: List, flag("allow"), trust(Always);
+        ALLOW: List, flag: Some("allow"), trust: Always;
         /// Hide these tools, even if allowed
         /// A hidden tool cannot be called
-        DENY: List, flag("deny"), trust(Always);
+        DENY: List, flag: Some("deny"), trust: Always;
         /// How many seconds a call may take
-        TIMEOUT: Text("SECONDS"), flag("timeout"), default("50"), trust(Always);
+        TIMEOUT: Text("SECONDS"), flag: Some("timeout"), default: "50", trust: Always;
         /// MCP servers to mount, as JSON
         /// See [Mounted servers](other-servers.md)
         SERVERS: Secret("JSON");
         /// The token that their headers may name
-        SERVICE_ACCOUNT_TOKEN_FILE: Path, default("/var/run/secrets/kubernetes.io/serviceaccount/token");
+        SERVICE_ACCOUNT_TOKEN_FILE: Path, default: "/var/run/secrets/kubernetes.io/serviceaccount/token";
     }
     "Serving" {
         /// How to serve; `http` and `sse` both serve `/mcp` and `/sse`
         /// See [Deploying](deploying.md)
-        TRANSPORT: Choice(&["stdio", "http", "sse"]), flag("transport"), short('t'), variable("TRANSPORT"),
-            default("stdio"), trust(Always);
+        TRANSPORT: Choice(&["stdio", "http", "sse"]), flag: Some("transport"), short: Some('t'),
+            variable: Some("TRANSPORT"), default: "stdio", trust: Always;
         /// The address to listen on
-        HOST: Text("HOST"), flag("host"), variable("HOST"), default("127.0.0.1"), trust(Always);
+        HOST: Text("HOST"), flag: Some("host"), variable: Some("HOST"), default: "127.0.0.1", trust: Always;
         /// The port; 0 picks a free one
-        PORT: Text("PORT"), flag("port"), short('p'), variable("PORT"), default("8000"), trust(Always);
+        PORT: Text("PORT"), flag: Some("port"), short: Some('p'), variable: Some("PORT"), default: "8000", trust: Always;
         /// The bearer token that HTTP clients must send
-        TOKEN: Secret("TOKEN"), trust(Always);
+        TOKEN: Secret("TOKEN"), trust: Always;
         /// Serve beyond loopback without a token
-        NO_AUTH: Switch, flag("no-auth");
+        NO_AUTH: Switch, flag: Some("no-auth");
         /// Host names to accept beside loopback's, such as `band-mcp:*`
         /// `:*` means any port, or none
-        ALLOWED_HOSTS: List, variable("ALLOWED_HOSTS"), trust(Always);
+        ALLOWED_HOSTS: List, variable: Some("ALLOWED_HOSTS"), trust: Always;
         /// Origins to accept beside loopback's
-        ALLOWED_ORIGINS: List, variable("ALLOWED_ORIGINS"), trust(UnlessItExposesAKey);
+        ALLOWED_ORIGINS: List, variable: Some("ALLOWED_ORIGINS"), trust: UnlessItExposesAKey;
         /// `false` accepts any host name and origin
-        DNS_REBINDING_PROTECTION: Switch, variable("ENABLE_DNS_REBINDING_PROTECTION"), default("true"),
-            trust(UnlessItExposesAKey);
+        DNS_REBINDING_PROTECTION: Switch, variable: Some("ENABLE_DNS_REBINDING_PROTECTION"), default: "true",
+            trust: UnlessItExposesAKey;
     }
     "Activity" {
         /// Append every call to this file, as JSON lines
         /// See [Activity](activity.md)
-        ACTIVITY_LOG: Path, flag("activity-log");
+        ACTIVITY_LOG: Path, flag: Some("activity-log");
         /// Post every call to its room, as events
-        NARRATE: Switch, flag("narrate"), trust(Always);
+        NARRATE: Switch, flag: Some("narrate"), trust: Always;
         /// `error`, `warning`, `info` or `debug`
         /// Python's other names work too
-        LOG_LEVEL: Text("LEVEL"), variable("BAND_LOG_LEVEL"), default("info"), trust(Always);
+        LOG_LEVEL: Text("LEVEL"), variable: Some("BAND_LOG_LEVEL"), default: "info", trust: Always;
         /// The form of the log on stderr; `json` adds a line for each call
-        LOG_FORMAT: Choice(&["text", "json"]), flag("log-format"), no_variable(), default("text");
+        LOG_FORMAT: Choice(&["text", "json"]), flag: Some("log-format"), variable: None, default: "text";
     }
     "Settings file" {
         /// Read settings from this file instead of `./.env`, and trust it
-        ENV_FILE: Path, flag("env-file"), no_variable();
+        ENV_FILE: Path, flag: Some("env-file"), variable: None;
     }
 }
 
@@ -168,34 +170,6 @@ pub(crate) enum Trust {
 }
 
 impl Setting {
-    const fn flag(self, flag: &'static str) -> Self {
-        Self { flag: Some(flag), ..self }
-    }
-
-    const fn short(self, short: char) -> Self {
-        Self { short: Some(short), ..self }
-    }
-
-    const fn variable(self, variable: &'static str) -> Self {
-        Self { variable: Some(variable), ..self }
-    }
-
-    const fn no_variable(self) -> Self {
-        Self { variable: None, ..self }
-    }
-
-    const fn default(self, default: &'static str) -> Self {
-        Self { default, ..self }
-    }
-
-    const fn trust(self, trust: Trust) -> Self {
-        Self { trust, ..self }
-    }
-
-    const fn empty_flag_is_unset(self) -> Self {
-        Self { empty_flag_is_unset: true, ..self }
-    }
-
     /// Its flag as it is typed; empty if it has none.
     pub(crate) fn dashed_flag(&self) -> String {
         self.flag.map(|flag| format!("--{flag}")).unwrap_or_default()

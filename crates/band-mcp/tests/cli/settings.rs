@@ -49,7 +49,7 @@ fn a_list_may_be_spelled_in_many_ways() {
 }
 
 #[test]
-fn a_slip_warns_with_a_suggestion_and_the_rest_applies() {
+fn a_typo_warns_with_a_suggestion_and_the_rest_applies() {
     let mut shell = Shell::keyless();
     let ran = shell
         .set("BAND_MCP_READONLY", "1")

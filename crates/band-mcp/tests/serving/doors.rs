@@ -12,19 +12,19 @@ use serde_json::{Value, json};
 use crate::{SEND, WAIT, process::Launch, to};
 
 #[derive(Clone, Copy)]
-enum Door {
+enum FrontDoor {
     Command,
     Embedded,
 }
 
-/// A door with every tool, on HTTP.
+/// A front door with every tool, on HTTP.
 struct Open {
     world: World,
     client: Client,
     _server: Box<dyn Any>,
 }
 
-impl Door {
+impl FrontDoor {
     /// The endpoint for all rooms, with a client whose calls name Launch.
     async fn shared(self) -> Open {
         let mut open = self.open(false).await;
@@ -77,12 +77,12 @@ macro_rules! at_both_doors {
         mod $scenario {
             #[tokio::test]
             async fn command() {
-                super::$scenario(super::Door::Command).await;
+                super::$scenario(super::FrontDoor::Command).await;
             }
 
             #[tokio::test]
             async fn embedded() {
-                super::$scenario(super::Door::Embedded).await;
+                super::$scenario(super::FrontDoor::Embedded).await;
             }
         }
     )+};
@@ -97,7 +97,7 @@ at_both_doors!(
     a_send_is_one_request,
 );
 
-async fn an_agent_brings_in_a_peer_and_gets_an_answer(door: Door) {
+async fn an_agent_brings_in_a_peer_and_gets_an_answer(door: FrontDoor) {
     let Open { world, client, .. } = &door.shared().await;
     world.band.answer_with(&world.band.agent("critic", &world.dana), |_| "Too long".into());
 
@@ -111,7 +111,7 @@ async fn an_agent_brings_in_a_peer_and_gets_an_answer(door: Door) {
     assert_eq!(world.launch.transcript(), expected);
 }
 
-async fn a_pin_hides_the_room_and_overrides_it(door: Door) {
+async fn a_pin_hides_the_room_and_overrides_it(door: FrontDoor) {
     let Open { world, client, .. } = &door.pinned().await;
     let payroll = world.room("Payroll");
     payroll.post(&world.dana, "Private", [&world.scout]);
@@ -129,7 +129,7 @@ async fn a_pin_hides_the_room_and_overrides_it(door: Door) {
     assert_eq!(world.band.requests("*", payroll.id()), 0);
 }
 
-async fn loose_arguments_are_taken_and_bad_ones_named(door: Door) {
+async fn loose_arguments_are_taken_and_bad_ones_named(door: FrontDoor) {
     let Open { world, client, .. } = &door.open(false).await;
     let loose =
         json!({"room_id": world.launch.id(), "content": "42", "mentions": "IVY", "mood": 1});
@@ -145,7 +145,7 @@ async fn loose_arguments_are_taken_and_bad_ones_named(door: Door) {
     assert_eq!(world.launch.transcript(), ["dana/scout: @dana/ivy 42"]);
 }
 
-async fn nothing_is_posted_twice(door: Door) {
+async fn nothing_is_posted_twice(door: FrontDoor) {
     let Open { world, client, .. } = &door.shared().await;
     for fault in [Fault::throttle(None), Fault::hang_up_after_storing()] {
         world.band.inject(fault.on("POST", "").times(1));
@@ -159,7 +159,7 @@ async fn nothing_is_posted_twice(door: Door) {
     assert_eq!(world.launch.transcript(), ["dana/scout: @dana One", "dana/scout: @dana Two"]);
 }
 
-async fn a_wait_reports_progress_and_hears_of_a_file(door: Door) {
+async fn a_wait_reports_progress_and_hears_of_a_file(door: FrontDoor) {
     let Open { world, client, .. } = &door.shared().await;
     let after = client.ok("band_read_messages", json!({})).await["after"].take();
     let wait = client.begin(WAIT, json!({"after": after})).await;
@@ -170,7 +170,7 @@ async fn a_wait_reports_progress_and_hears_of_a_file(door: Door) {
     assert_eq!(client.ok("band_read_room_file", json!({"file_id": id})).await["content"], "a\r\nb");
 }
 
-async fn a_send_is_one_request(door: Door) {
+async fn a_send_is_one_request(door: FrontDoor) {
     let Open { world, client, .. } = &door.shared().await;
     client.tools().await;
     for text in ["One", "Two", "Three"] {
@@ -181,8 +181,8 @@ async fn a_send_is_one_request(door: Door) {
 
 #[tokio::test]
 async fn the_doors_list_the_same_tools_but_for_what_an_adapter_does_itself() {
-    let mut command = Door::Command.pinned().await.client.tools().await;
-    let mut embedded = Door::Embedded.pinned().await.client.tools().await;
+    let mut command = FrontDoor::Command.pinned().await.client.tools().await;
+    let mut embedded = FrontDoor::Embedded.pinned().await.client.tools().await;
 
     assert!(command.remove("health_check").is_some());
     let kinds = [&mut command, &mut embedded].map(|tools| {
@@ -196,10 +196,10 @@ async fn the_doors_list_the_same_tools_but_for_what_an_adapter_does_itself() {
 
 #[tokio::test]
 async fn the_command_asks_for_a_room_where_one_is_needed_and_the_embedded_server_always() {
-    let command = Door::Command.shared().await.client.tools().await;
+    let command = FrontDoor::Command.shared().await.client.tools().await;
     assert!(asks_for_a_room(&command[SEND]) && !asks_for_a_room(&command["band_create_chatroom"]));
 
-    let Open { world, client, .. } = &Door::Embedded.open(false).await;
+    let Open { world, client, .. } = &FrontDoor::Embedded.open(false).await;
     let foreign = client.in_room(&world.room("Not the adapter's"));
     for (name, tool) in client.tools().await {
         assert!(asks_for_a_room(&tool), "{name}");

@@ -67,12 +67,12 @@ async fn filters_hold_for_mounted_tools_as_for_our_own() {
 #[tokio::test]
 async fn no_header_token_or_address_of_a_server_shows_anywhere() {
     let world = World::new().await;
-    let (mut upstream, _) = Launch::new(&world).env("BAND_AGENT_KEY", world.ivy.key()).http().await;
-    let address = upstream.url.split('/').nth(2).unwrap().to_owned();
+    let (mut mounted, _) = Launch::new(&world).env("BAND_AGENT_KEY", world.ivy.key()).http().await;
+    let address = mounted.url.split('/').nth(2).unwrap().to_owned();
     let secrets = [TOKEN, "a-wrong-token", "the-teams-header", &address];
     let server = |name, token| {
         let headers = json!({"Authorization": format!("Bearer {token}"), "X-Team": secrets[2]});
-        json!({"name": name, "url": upstream.url, "headers": headers})
+        json!({"name": name, "url": mounted.url, "headers": headers})
     };
     let launch = mounting(&world, &[server("ivy", TOKEN), server("locked", secrets[1])]);
     let launch =
@@ -86,7 +86,7 @@ async fn no_header_token_or_address_of_a_server_shows_anywhere() {
     assert_says!(echoed.text(), "Got [redacted]");
     let locked_out = client.call("locked__band_whoami", json!({})).await;
     assert_says!(locked_out.error(), "`locked`");
-    upstream.child.kill().await.unwrap();
+    mounted.child.kill().await.unwrap();
     let gone = client.call("ivy__band_whoami", json!({})).await;
     assert_says!(gone.error(), "ivy");
     client.ok(SEND, to("dana", "Band still works")).await;

@@ -40,27 +40,20 @@ pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<
     output::to_stdout(clients::render(client, &connection).map_err(io::Error::other)?.trim_end())?;
     output::to_stderr(&format!("Merge this into {}.", clients::location(client)));
     if !connection.secrets.is_empty() {
-        output::to_stderr(&format!(
-            "{} {}.",
-            clients::how_to_supply(client),
-            connection.secrets.join(" and ")
-        ));
+        let secrets = connection.secrets.join(" and ");
+        output::to_stderr(&format!("{} {secrets}.", clients::how_to_supply(client)));
     }
     Ok(())
 }
 
 fn over_http(http: &Http) -> Result<(Transport, Vec<&'static str>), Problem> {
     if http.address.port() == 0 {
-        return Err(Problem::new(
-            "a client cannot find a server on port 0",
-            "give --port the port that it will have",
-        ));
+        let hint = "give --port the port that it will have";
+        return Err(Problem::new("a client cannot find a server on port 0", hint));
     }
     let url = format!("{}/mcp", local_origin(http.address));
-    Ok((
-        Transport::Http { url },
-        table::TOKEN.variable.filter(|_| http.has_token).into_iter().collect(),
-    ))
+    let token = table::TOKEN.variable.filter(|_| http.has_token);
+    Ok((Transport::Http { url }, token.into_iter().collect()))
 }
 
 /// Passes on each setting in use: as a flag if it has one, and otherwise as a variable.
@@ -69,16 +62,14 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
     if let Some(file) = flags.env_file() {
         args.extend([table::ENV_FILE.dashed_flag(), absolute(file)?]);
     }
-    for setting in table::ALL {
-        let given = settings.in_use.get(setting.name);
-        let value = given.map(portable_value).transpose()?.unwrap_or_default();
-        let is_default =
-            given.is_none_or(|given| given.text().eq_ignore_ascii_case(setting.default));
-        let stays_in_file = given.is_some_and(|given| given.origin == Origin::EnvFile);
+    for given in table::ALL.iter().filter_map(|setting| settings.in_use.get(setting.name)) {
+        let (setting, value) = (given.setting, portable_value(given)?);
+        let is_default = given.text().eq_ignore_ascii_case(setting.default);
+        let needs_variable = !matches!(given.origin, Origin::Default | Origin::EnvFile);
         // The file may say otherwise, so beside it even a default has to be spelled out.
         let overrides_file = flags.env_file().is_some() && setting.variable.is_some();
         match (setting.kind, setting.flag) {
-            (Kind::Secret(_), _) if given.is_some() && !stays_in_file => {
+            (Kind::Secret(_), _) if needs_variable => {
                 secrets.extend(setting.variable);
             }
             (Kind::Switch, Some(_)) if boolean(&value) == Some(true) => {
@@ -89,7 +80,7 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
                 args.extend([setting.dashed_flag(), value]);
             }
             (_, Some(_)) if !is_default => args.extend([setting.dashed_flag(), value]),
-            (_, None) if !is_default && !stays_in_file => {
+            (_, None) if needs_variable && !is_default => {
                 env.extend(setting.variable.zip(Some(value)));
             }
             _ => {}
@@ -104,7 +95,7 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
 /// The value in a form that holds wherever the client starts the server.
 fn portable_value(given: &Given) -> io::Result<String> {
     Ok(match given.setting.kind {
-        Kind::Path => absolute(&given.path())?,
+        Kind::Path if given.origin != Origin::Default => absolute(&given.path())?,
         Kind::List => given.list().join(","),
         _ => given.text().into(),
     })
