@@ -5,8 +5,7 @@ RUN cargo build --release --locked --package band-mcp
 
 # glibc and CA certificates, without a shell or a package manager.
 FROM gcr.io/distroless/cc-debian13:nonroot
-LABEL org.opencontainers.image.source="https://github.com/band-ai/band-mcp" \
-      org.opencontainers.image.licenses="MIT"
+LABEL org.opencontainers.image.licenses="MIT"
 COPY --from=build /src/target/release/band-mcp /usr/local/bin/band-mcp
 # By number, so that Kubernetes can verify `runAsNonRoot`.
 USER 65532:65532
