@@ -40,7 +40,8 @@ jobs:
     needs: release-please
     if: needs.release-please.outputs.commit != ''
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    # A first release waits ten minutes for each new crate past the fifth.
+    timeout-minutes: 150
     environment: crates-io
     permissions:
       contents: read
@@ -50,9 +51,15 @@ jobs:
           ref: ${{ needs.release-please.outputs.commit }}
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo xtask publish
+      - run: cargo xtask set-repository "$GITHUB_REPOSITORY"
+      - run: cargo xtask publish -- --allow-dirty
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+      - uses: actions/upload-artifact@v7
+        with:
+          name: server.json
+          path: server.json
+          overwrite: true
 
   binaries:
     needs: release-please
@@ -113,6 +120,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v8
         with:
+          pattern: "*-*-*" # the targets
           merge-multiple: true
       - run: |
           sha256sum band-mcp-* > SHA256SUMS

@@ -30,6 +30,10 @@ enum Chore {
     ReleaseCheck,
     /// Install from the packages and from git, and embed the packaged libraries
     InstallCheck,
+    /// Check that each library still has the API of the released commit
+    Semver,
+    /// Write the repository's address into the manifests and server.json, for a release
+    SetRepository(release::address::Args),
     /// Publish each crate whose version is not on crates.io yet
     Publish(release::publish::Args),
 }
@@ -43,6 +47,8 @@ fn main() -> anyhow::Result<()> {
         Chore::Limits(args) => limits::run(&args),
         Chore::ReleaseCheck => release::check::run(),
         Chore::InstallCheck => release::install::run(),
+        Chore::Semver => release::semver::run(),
+        Chore::SetRepository(args) => release::address::run(&args),
         Chore::Publish(args) => release::publish::run(&args),
     }
 }

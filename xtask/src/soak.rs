@@ -1,4 +1,4 @@
-//! `cargo xtask soak`: both doors under load, while Band fails and clients hang up.
+//! `cargo xtask soak`: both front doors under load, while Band fails and clients hang up.
 
 use anyhow::Result;
 

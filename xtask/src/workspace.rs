@@ -34,6 +34,24 @@ pub(crate) fn cache() -> Result<PathBuf> {
     Ok(cache)
 }
 
+/// The folder in the cache that `install` has filled with `pinned`, now or in an earlier run.
+pub(crate) fn cached(
+    shell: &Shell,
+    pinned: &str,
+    needs: &str,
+    install: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let folder = cache()?.join(pinned.replace(['=', '@', ' '], "-"));
+    let stamp = folder.join("installed");
+    if !stamp.exists() {
+        shell.remove_path(&folder)?;
+        shell.create_dir(&folder)?;
+        install(&folder).with_context(|| format!("cannot install {pinned}; it takes {needs}"))?;
+        shell.write_file(stamp, pinned)?;
+    }
+    Ok(folder)
+}
+
 /// Runs `cargo build` with `arguments`, and returns the path of the executable called `name`.
 pub(crate) fn build(name: &str, arguments: &[&str]) -> Result<PathBuf> {
     let shell = shell()?;

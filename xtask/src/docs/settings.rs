@@ -18,7 +18,7 @@ const HEADER: &str =
 
 /// `page`, with current tables between its two markers.
 pub(super) fn render(page: &str) -> Result<String> {
-    let lost = || format!("{PAGE} has lost a comment that marks its tables");
+    let lost = || format!("{PAGE} has lost one of the comments around its tables");
     let (before, rest) = page.split_once(START).with_context(lost)?;
     let (_, after) = rest.split_once(END).with_context(lost)?;
     let mut tables = String::new();

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
+    harness::Harness,
     http::{Http, TOKEN},
-    lab::Lab,
     process::Process,
 };
 
@@ -19,8 +19,8 @@ pub(super) struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) fn start(lab: &Lab) -> Result<Self> {
-        let mut process = lab.spawn("sandbox", &mut command(lab, &["sandbox"])?)?;
+    pub(super) fn start(harness: &Harness) -> Result<Self> {
+        let mut process = harness.spawn("sandbox", &mut command(harness, &["sandbox"])?)?;
         let mut variables = BTreeMap::new();
         while variables.len() < 3 {
             let line = process.read_line()?;
@@ -33,24 +33,24 @@ impl Sandbox {
 }
 
 /// Either front door, listening.
-pub(super) struct Door {
+pub(super) struct FrontDoor {
     pub(super) process: Process,
     /// The line that it printed once it listened.
     pub(super) ready: Value,
 }
 
-impl Door {
+impl FrontDoor {
     /// Starts what [`serve`] gave.
-    pub(super) fn start(lab: &Lab, name: &str, command: &mut Command) -> Result<Self> {
-        let mut process = lab.spawn(name, command)?;
+    pub(super) fn start(harness: &Harness, name: &str, command: &mut Command) -> Result<Self> {
+        let mut process = harness.spawn(name, command)?;
         let ready = process.read_json()?;
         Ok(Self { process, ready })
     }
 
     /// `local-server` with Band's tools, and the endpoint of the room `lobby`.
-    pub(super) fn embedded(lab: &Lab, sandbox: &Sandbox) -> Result<Self> {
-        let mut fixture = lab.example("embedded_fixture")?;
-        Self::start(lab, "embedded", fixture.envs(&sandbox.variables))
+    pub(super) fn embedded(harness: &Harness, sandbox: &Sandbox) -> Result<Self> {
+        let mut fixture = harness.example("embedded_fixture")?;
+        Self::start(harness, "embedded", fixture.envs(&sandbox.variables))
     }
 
     pub(super) fn url(&self) -> &str {
@@ -69,15 +69,15 @@ impl Door {
     }
 }
 
-pub(super) fn command(lab: &Lab, arguments: &[&str]) -> Result<Command> {
-    let mut command = lab.command(lab.band_mcp()?);
+pub(super) fn command(harness: &Harness, arguments: &[&str]) -> Result<Command> {
+    let mut command = harness.command(harness.band_mcp()?);
     command.args(arguments);
     Ok(command)
 }
 
 /// The command on HTTP, behind the token.
-pub(super) fn serve(lab: &Lab, port: u16) -> Result<Command> {
-    let mut command = command(lab, &["--transport", "http", "--port", &port.to_string()])?;
+pub(super) fn serve(harness: &Harness, port: u16) -> Result<Command> {
+    let mut command = command(harness, &["--transport", "http", "--port", &port.to_string()])?;
     command.env("BAND_MCP_TOKEN", TOKEN);
     Ok(command)
 }

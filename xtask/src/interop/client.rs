@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{lab::Lab, process::Process};
+use super::{harness::Harness, process::Process};
 
 pub(super) struct Client {
     pub(super) process: Process,
@@ -15,8 +15,12 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn connect(lab: &Lab, mut script: Command, connection: &Value) -> Result<Self> {
-        let mut process = lab.spawn("client", script.arg(connection.to_string()))?;
+    pub(super) fn connect(
+        harness: &Harness,
+        mut script: Command,
+        connection: &Value,
+    ) -> Result<Self> {
+        let mut process = harness.spawn("client", script.arg(connection.to_string()))?;
         let mut greeting = process.read_json()?;
         let protocol = greeting["protocol"].as_str().map(String::from);
         Ok(Self { process, protocol, tools: serde_json::from_value(greeting["tools"].take())? })

@@ -8,7 +8,7 @@ use ureq::Agent;
 
 use super::{
     client::result_text,
-    process::{PATIENCE, Process},
+    process::{Process, TIMEOUT},
 };
 
 /// The bearer token of every `band-mcp` that the suites serve over HTTP.
@@ -24,7 +24,7 @@ pub(super) struct Http {
 impl Http {
     pub(super) fn new(origin: &str) -> Self {
         let config = Agent::config_builder().proxy(None).http_status_as_error(false);
-        let agent = config.timeout_global(Some(PATIENCE)).build().into();
+        let agent = config.timeout_global(Some(TIMEOUT)).build().into();
         Self { agent, origin: origin.into(), headers: Vec::new() }
     }
 

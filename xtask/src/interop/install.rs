@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 use xshell::cmd;
 
-use super::lab::{Lab, asset};
+use super::harness::{Harness, asset};
 use crate::workspace;
 
 /// The conformance suite needs Node.js 22, and this release runs TypeScript unaided.
@@ -33,8 +33,8 @@ impl Python {
         Ok(Self { folder, bin })
     }
 
-    pub(super) fn script(&self, lab: &Lab, file: &str) -> Command {
-        let mut command = lab.command(self.bin.join("python"));
+    pub(super) fn script(&self, harness: &Harness, file: &str) -> Command {
+        let mut command = harness.command(self.bin.join("python"));
         command.env("PYTHONPATH", asset("python")).arg(self.folder.join(file));
         command
     }
@@ -48,9 +48,9 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub(super) fn install(lab: &Lab) -> Result<Self> {
+    pub(super) fn install(harness: &Harness) -> Result<Self> {
         let shell = workspace::shell()?;
-        let (program, project) = (node_program(lab)?, workspace::cache()?.join("interop-node"));
+        let (program, project) = (node_program(harness)?, workspace::cache()?.join("interop-node"));
         shell.create_dir(&project)?;
         for file in ["biome.json", "package.json", "package-lock.json", "tsconfig.json"] {
             shell.copy_file(asset("node").join(file), &project)?;
@@ -66,31 +66,31 @@ impl Node {
             let path = format!("{}:{}", bin.display(), shell.var("PATH")?);
             let mut npm = Command::new("npm");
             npm.args(["ci", "--ignore-scripts"]).env("PATH", path).current_dir(&project);
-            install(lab, "npm", &mut npm).context("this needs npm, and its registry")?;
+            install(harness, "npm", &mut npm).context("this needs npm, and its registry")?;
             shell.write_file(stamp, wanted)?;
         }
         Ok(Self { program, project })
     }
 
     /// Runs a file of `xtask/interop/node`.
-    pub(super) fn script(&self, lab: &Lab, file: &str) -> Command {
-        self.run(lab, self.project.join("src/xtask/interop/node").join(file))
+    pub(super) fn script(&self, harness: &Harness, file: &str) -> Command {
+        self.run(harness, self.project.join("src/xtask/interop/node").join(file))
     }
 
     /// Runs a program that a package brings.
-    pub(super) fn bin(&self, lab: &Lab, name: &str) -> Command {
-        self.run(lab, self.project.join("node_modules/.bin").join(name))
+    pub(super) fn bin(&self, harness: &Harness, name: &str) -> Command {
+        self.run(harness, self.project.join("node_modules/.bin").join(name))
     }
 
-    fn run(&self, lab: &Lab, file: impl AsRef<OsStr>) -> Command {
-        let mut command = lab.command(&self.program);
+    fn run(&self, harness: &Harness, file: impl AsRef<OsStr>) -> Command {
+        let mut command = harness.command(&self.program);
         command.arg(file);
         command
     }
 }
 
 /// The system's Node.js if it is new enough, or else conda-forge's.
-fn node_program(lab: &Lab) -> Result<PathBuf> {
+fn node_program(harness: &Harness) -> Result<PathBuf> {
     let shell = workspace::shell()?;
     let question = "process.versions.node + ' ' + process.execPath";
     let answer = cmd!(shell, "node --print {question}").read().unwrap_or_default();
@@ -107,7 +107,7 @@ fn node_program(lab: &Lab) -> Result<PathBuf> {
         shell.remove_path(&prefix)?;
         let mut micromamba = Command::new("micromamba");
         micromamba.args(["create", "--yes", "--override-channels", "--channel", "conda-forge"]);
-        install(lab, "micromamba", micromamba.arg("--prefix").arg(&prefix).arg(CONDA_NODE))
+        install(harness, "micromamba", micromamba.arg("--prefix").arg(&prefix).arg(CONDA_NODE))
             .context("this needs Node.js 22.18 or later, or micromamba to install it")?;
         shell.write_file(stamp, "")?;
     }
@@ -116,14 +116,14 @@ fn node_program(lab: &Lab) -> Result<PathBuf> {
 
 /// A program of the distribution, such as `usr/sbin/nginx`: the installed one, or else unpacked from
 /// the first of `packages` that holds it. The distribution's release decides its version.
-pub(super) fn debian_program(lab: &Lab, file: &str, packages: &[&str]) -> Result<PathBuf> {
+pub(super) fn debian_program(harness: &Harness, file: &str, packages: &[&str]) -> Result<PathBuf> {
     let (installed, cached) =
         (Path::new("/").join(file), workspace::cache()?.join("interop-debian").join(file));
     if installed.exists() {
         return Ok(installed);
     }
     if !cached.exists() {
-        let unpacked = unpack(lab, file, packages).with_context(|| {
+        let unpacked = unpack(harness, file, packages).with_context(|| {
             format!(
                 "this needs /{file}: install it, or run on Debian or Ubuntu, where apt-get has it"
             )
@@ -135,9 +135,9 @@ pub(super) fn debian_program(lab: &Lab, file: &str, packages: &[&str]) -> Result
     Ok(cached)
 }
 
-fn unpack(lab: &Lab, file: &str, packages: &[&str]) -> Result<PathBuf> {
+fn unpack(harness: &Harness, file: &str, packages: &[&str]) -> Result<PathBuf> {
     // The system's package lists may be missing or stale, and only root can update those.
-    let lists = lab.folder("apt-lists")?;
+    let lists = harness.folder("apt-lists")?;
     fs::create_dir(lists.join("partial"))?;
     let apt = |arguments: &[&str]| {
         let mut apt = Command::new("apt-get");
@@ -145,12 +145,12 @@ fn unpack(lab: &Lab, file: &str, packages: &[&str]) -> Result<PathBuf> {
         apt.arg(format!("-oDir::Cache={}", lists.display())).args(arguments);
         apt
     };
-    install(lab, "apt-get update", &mut apt(&["update"]))?;
+    install(harness, "apt-get update", &mut apt(&["update"]))?;
     let from = |package| -> Result<PathBuf> {
-        let folder = lab.folder(package)?;
-        install(lab, "apt-get download", apt(&["download", package]).current_dir(&folder))?;
+        let folder = harness.folder(package)?;
+        install(harness, "apt-get download", apt(&["download", package]).current_dir(&folder))?;
         let archive = fs::read_dir(&folder)?.next().context("apt-get downloaded nothing")??.path();
-        install(lab, "dpkg", Command::new("dpkg").arg("--extract").arg(archive).arg(&folder))?;
+        install(harness, "dpkg", Command::new("dpkg").arg("--extract").arg(archive).arg(&folder))?;
         folder.join(file).canonicalize().with_context(|| format!("{package} does not hold it"))
     };
     let mut outcome = Err(anyhow::anyhow!("no package is known to hold it"));
@@ -160,8 +160,8 @@ fn unpack(lab: &Lab, file: &str, packages: &[&str]) -> Result<PathBuf> {
     outcome
 }
 
-fn install(lab: &Lab, name: &str, command: &mut Command) -> Result<()> {
-    lab.spawn(name, command)?.finish_slow_work().map(drop)
+fn install(harness: &Harness, name: &str, command: &mut Command) -> Result<()> {
+    harness.spawn(name, command)?.finish_slow_work().map(drop)
 }
 
 /// The files that match `pattern` and that git does not ignore, relative to the root.

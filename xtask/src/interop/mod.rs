@@ -2,9 +2,9 @@
 
 mod band;
 mod client;
+mod harness;
 mod http;
 mod install;
-mod lab;
 mod process;
 mod scenario;
 mod suites;
@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use self::{
-    lab::{Check, Lab},
+    harness::{Check, Harness},
     suites::Suite,
 };
 
@@ -34,11 +34,11 @@ pub(crate) fn run(Args { suites, verbose }: &Args) -> Result<()> {
     let built = OnceCell::new();
     let (mut passed, mut failed) = (0, 0);
     for suite in suites {
-        let (lab, started) = (Lab::new(&built)?, Instant::now());
-        if let Err(error) = suite.run(&lab) {
-            lab.check("the suite runs to its end", || Err(error));
+        let (harness, started) = (Harness::new(&built)?, Instant::now());
+        if let Err(error) = suite.run(&harness) {
+            harness.check("the suite runs to its end", || Err(error));
         }
-        let checks = lab.take_checks();
+        let checks = harness.take_checks();
         let failures = checks.iter().filter(|check| check.outcome.is_err()).count();
         let verdict = if failures == 0 { "ok" } else { "FAILED" };
         let (good, all, seconds) =
@@ -54,7 +54,7 @@ pub(crate) fn run(Args { suites, verbose }: &Args) -> Result<()> {
             }
         }
         if failures > 0 {
-            println!("  The logs are in {}", lab.keep().display());
+            println!("  The logs are in {}", harness.keep().display());
         }
         passed += good;
         failed += failures;

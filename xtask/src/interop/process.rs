@@ -14,7 +14,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 /// How long anything may take. It is only ever reached by a fault, so it allows for a busy machine.
-pub(super) const PATIENCE: Duration = Duration::from_mins(2);
+pub(super) const TIMEOUT: Duration = Duration::from_mins(2);
 /// The pause between two attempts.
 pub(super) const PAUSE: Duration = Duration::from_millis(10);
 const TIME_FOR_SLOW_WORK: Duration = Duration::from_mins(15);
@@ -47,7 +47,7 @@ impl Process {
 
     pub(super) fn read_line(&mut self) -> Result<String> {
         let mut line = String::new();
-        let read = poll(PATIENCE, || {
+        let read = poll(TIMEOUT, || {
             let exit = self.child.try_wait()?;
             self.unread.read_line(&mut line)?;
             match exit {
@@ -70,7 +70,7 @@ impl Process {
 
     /// Waits until `done` holds, as long as the process lives.
     pub(super) fn until(&mut self, what: &str, done: impl Fn(&Self) -> bool) -> Result<()> {
-        let waited = poll(PATIENCE, || match self.child.try_wait()? {
+        let waited = poll(TIMEOUT, || match self.child.try_wait()? {
             _ if done(self) => Ok(Some(())),
             Some(status) => bail!("it ended with {status}"),
             None => Ok(None),
@@ -87,7 +87,7 @@ impl Process {
 
     /// Closes its stdin, waits for it to exit with status 0, and returns its stdout.
     pub(super) fn finish(&mut self) -> Result<String> {
-        self.finish_within(PATIENCE)
+        self.finish_within(TIMEOUT)
     }
 
     /// Like [`finish`](Self::finish), for an install or a first type check.

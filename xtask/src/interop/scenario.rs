@@ -36,7 +36,7 @@ pub(super) fn verify(sandbox: &mut Process, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// Characters beyond ASCII are where encodings part ways.
+/// It holds characters beyond ASCII, which a wrong encoding would spoil.
 fn content(text: &str) -> String {
     format!("{text}: grüße 🦀")
 }

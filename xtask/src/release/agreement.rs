@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 use super::{COMMAND, members::Member};
 use crate::workspace;
@@ -13,6 +13,7 @@ use crate::workspace;
 pub(super) const CONFIG: &str = "release-please-config.json";
 pub(super) const MANIFEST: &str = ".release-please-manifest.json";
 pub(super) const SERVER: &str = "server.json";
+const FIRST_VERSION: &str = "0.1.0";
 
 #[derive(Deserialize)]
 struct Config {
@@ -50,12 +51,30 @@ impl Audit {
                 packages.contains_key(member.folder()) == member.is_published(),
                 format!("{name} must be either in {CONFIG} or `publish = false`"),
             );
+            // A listed version counts as released, so a new crate that was listed would start at 0.1.1.
             // The plugin also bumps, and lists, an unpublished crate that uses a released one.
             let listed = versions.get(member.folder());
-            self.require(
-                listed.map_or(!member.is_published(), |listed| listed == version),
-                format!("{MANIFEST} must give {name} its version, {version}"),
-            );
+            let has_changelog = self.shell.path_exists(member.folder().join("CHANGELOG.md"));
+            if member.is_published() && !has_changelog {
+                self.require(
+                    listed.is_none() && version == FIRST_VERSION,
+                    format!("until its first release, {name} must be at {FIRST_VERSION} and absent from {MANIFEST}"),
+                );
+                // Without such a commit it would be released only as a dependent, which adds a patch.
+                let (shell, folder) = (&self.shell, member.folder());
+                let subjects = cmd!(shell, "git log --format=%s -- {folder}").read()?;
+                self.require(
+                    subjects
+                        .lines()
+                        .any(|subject| subject.starts_with("feat") || subject.starts_with("fix")),
+                    format!("{name} needs a `feat:` or `fix:` commit to start at {FIRST_VERSION}"),
+                );
+            } else {
+                self.require(
+                    listed.map_or(!member.is_published(), |listed| listed == version),
+                    format!("{MANIFEST} must give {name} its version, {version}"),
+                );
+            }
             for ours in member.dependencies.iter().filter(|dependency| dependency.path.is_some()) {
                 self.require(
                     ours.rename.is_none(),
@@ -70,7 +89,10 @@ impl Audit {
         let licence = self.shell.read_file("LICENSE")?;
         for member @ Member { name, .. } in members.iter().filter(|member| member.is_published()) {
             self.require(member.description.is_some(), format!("{name} has no description"));
-            self.require(member.repository.is_some(), format!("{name} has no repository"));
+            self.require(
+                member.repository.is_none(),
+                format!("{name} names a repository, which only a release may"),
+            );
             self.require(member.readme.is_some(), format!("{name} has no README.md"));
             let copy = self.shell.read_file(member.folder().join("LICENSE"));
             self.require(
@@ -83,11 +105,8 @@ impl Audit {
 
     fn server(&mut self, command: &Member) -> Result<()> {
         let server: Value = self.json(SERVER)?;
-        let repository = command.repository.as_deref().unwrap_or_default();
-        let name = repository.replace("https://github.com/", "io.github.");
         for (field, wanted) in [
-            ("/name", name.as_str()),
-            ("/repository/url", repository),
+            ("/name", "io.github.OWNER/NAME"),
             ("/version", &command.version),
             ("/packages/0/identifier", COMMAND),
             ("/packages/0/version", &command.version),
@@ -95,12 +114,6 @@ impl Audit {
             let found = server.pointer(field).and_then(Value::as_str);
             self.require(found == Some(wanted), format!("{SERVER}: {field} must be {wanted}"));
         }
-        let proof = format!("mcp-name: {name}");
-        let readme = self.shell.read_file(command.folder().join("README.md"));
-        self.require(
-            readme.is_ok_and(|readme| readme.contains(&proof)),
-            format!("the MCP registry looks for `{proof}` in the README.md of {COMMAND}"),
-        );
         Ok(())
     }
 

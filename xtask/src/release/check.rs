@@ -1,12 +1,15 @@
 //! Checking the release files, each with the tool or schema of whoever reads it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use super::agreement::{self, CONFIG, MANIFEST, SERVER};
-use crate::workspace;
+use super::{
+    address,
+    agreement::{self, CONFIG, MANIFEST, SERVER},
+};
+use crate::workspace::{self, cached};
 
 const LINTERS: [&str; 3] = ["actionlint=1.7.12", "cargo-deny=0.19.0", "shellcheck=0.11.0"];
 const VALIDATOR: &str = "check-jsonschema==0.39.0";
@@ -35,17 +38,23 @@ fn validate_schemas(shell: &Shell) -> Result<()> {
     let release_please = cached(shell, RELEASE_PLEASE, "npm and its registry", |folder| {
         let pack = cmd!(shell, "npm pack --loglevel=error --pack-destination {folder}");
         let archive = folder.join(pack.arg(RELEASE_PLEASE).read()?);
-        cmd!(shell, "tar -xzf {archive} -C {folder} package/schemas").run()
+        Ok(cmd!(shell, "tar -xzf {archive} -C {folder} package/schemas").run()?)
     })?;
     let carrier = cached(shell, SCHEMA_CARRIER, "PyPI", |folder| {
         let pip = cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check --no-deps");
-        pip.arg("--only-binary=:all:").arg("--target").arg(folder).arg(SCHEMA_CARRIER).run()
+        Ok(pip.arg("--only-binary=:all:").arg("--target").arg(folder).arg(SCHEMA_CARRIER).run()?)
     })?;
 
+    // The registry sees `server.json` as a release completes it.
+    let release = shell.create_temp_dir()?;
+    for (path, text) in address::files(shell, "owner/name")? {
+        shell.write_file(release.path().join(path), text)?;
+    }
+
     for (file, schema) in [
-        (CONFIG, release_please.join("package/schemas/config.json")),
-        (MANIFEST, release_please.join("package/schemas/manifest.json")),
-        (SERVER, carrier.join(SERVER_SCHEMA)),
+        (CONFIG.into(), release_please.join("package/schemas/config.json")),
+        (MANIFEST.into(), release_please.join("package/schemas/manifest.json")),
+        (release.path().join(SERVER), carrier.join(SERVER_SCHEMA)),
     ] {
         cmd!(shell, "{bin}/check-jsonschema --schemafile {schema} {file}").run()?;
     }
@@ -57,25 +66,7 @@ fn validate_schemas(shell: &Shell) -> Result<()> {
 fn linters(shell: &Shell) -> Result<PathBuf> {
     let folder = cached(shell, &LINTERS.join(" "), "micromamba and conda-forge", |folder| {
         let create = cmd!(shell, "micromamba create --quiet --yes --prefix {folder}/env");
-        create.args(["--override-channels", "--channel=conda-forge"]).args(LINTERS).run()
+        Ok(create.args(["--override-channels", "--channel=conda-forge"]).args(LINTERS).run()?)
     })?;
     Ok(folder.join("env/bin"))
-}
-
-/// The folder in the cache that `install` has filled with `pinned`, now or in an earlier run.
-fn cached(
-    shell: &Shell,
-    pinned: &str,
-    needs: &str,
-    install: impl FnOnce(&Path) -> xshell::Result<()>,
-) -> Result<PathBuf> {
-    let folder = workspace::cache()?.join(pinned.replace(['=', '@', ' '], "-"));
-    let stamp = folder.join("installed");
-    if !stamp.exists() {
-        shell.remove_path(&folder)?;
-        shell.create_dir(&folder)?;
-        install(&folder).with_context(|| format!("cannot install {pinned}; it takes {needs}"))?;
-        shell.write_file(stamp, pinned)?;
-    }
-    Ok(folder)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Deserialize;
-use xshell::cmd;
+use xshell::{Shell, cmd};
 
 use crate::workspace;
 
@@ -29,11 +29,15 @@ pub(super) struct Dependency {
 
 impl Member {
     pub(super) fn all() -> Result<Vec<Self>> {
+        Self::of(&workspace::shell()?)
+    }
+
+    /// The members of the workspace that `shell` is in.
+    pub(super) fn of(shell: &Shell) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct Metadata {
             packages: Vec<Member>,
         }
-        let shell = workspace::shell()?;
         let metadata = cmd!(shell, "cargo metadata --no-deps --format-version 1").read()?;
         Ok(serde_json::from_str::<Metadata>(&metadata)?.packages)
     }

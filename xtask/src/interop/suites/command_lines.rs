@@ -6,59 +6,64 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::interop::{
-    band::{self, Door, Sandbox},
+    band::{self, FrontDoor, Sandbox},
+    harness::Harness,
     http::{TOKEN, free_port},
     install::Node,
-    lab::Lab,
 };
 
 /// Writes a client's files into a home folder, and returns the command that lists its servers.
-type Prepare = fn(&Lab, &Node, &Path, &Value) -> Result<Command>;
+type Prepare = fn(&Harness, &Node, &Path, &Value) -> Result<Command>;
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
-    let node = Node::install(lab)?;
-    let sandbox = Sandbox::start(lab)?;
-    let embedded = Door::embedded(lab, &sandbox)?;
+pub(super) fn run(harness: &Harness) -> Result<()> {
+    let node = Node::install(harness)?;
+    let sandbox = Sandbox::start(harness)?;
+    let embedded = FrontDoor::embedded(harness, &sandbox)?;
     let port = free_port()?;
-    let _command = Door::start(lab, "command", band::serve(lab, port)?.arg("--sandbox"))?;
+    let _command =
+        FrontDoor::start(harness, "command", band::serve(harness, port)?.arg("--sandbox"))?;
     let key = BTreeMap::from([("BAND_AGENT_KEY", sandbox.variables["BAND_AGENT_KEY"].as_str())]);
 
     let clients: [(_, _, Prepare); 2] =
         [("claude-code", "claude", claude_code), ("gemini", "gemini", gemini)];
     for (client, sdk, prepare) in clients {
         let rendered = |command: &mut Command| -> Result<Value> {
-            Ok(serde_json::from_str(&lab.run("config", command.args(["config", client]))?)?)
+            Ok(serde_json::from_str(&harness.run("config", command.args(["config", client]))?)?)
         };
         let expect = |connected: bool, config: Value, secrets: BTreeMap<&str, &str>| {
-            let home = lab.folder("home")?;
-            let mut list = prepare(lab, &node, &home, &config)?;
+            let home = harness.folder("home")?;
+            let mut list = prepare(harness, &node, &home, &config)?;
             list.args(["mcp", "list"]).env("HOME", &home).current_dir(&home).envs(secrets);
             // Both exit with 0 whatever they find, and differ in where they report it.
-            let mut list = lab.spawn(client, &mut list)?;
+            let mut list = harness.spawn(client, &mut list)?;
             let report = list.finish()? + &list.stderr()?;
             let status = report.lines().find(|line| line.contains("band:"));
             let found = status.map(|status| status.ends_with(" Connected"));
             ensure!(found == Some(connected), "it reports:\n{report}");
             Ok(())
         };
-        lab.check(format!("{client} starts the command"), || {
-            expect(true, rendered(band::command(lab, &[])?.envs(&sandbox.variables))?, key.clone())
+        harness.check(format!("{client} starts the command"), || {
+            expect(
+                true,
+                rendered(band::command(harness, &[])?.envs(&sandbox.variables))?,
+                key.clone(),
+            )
         });
-        let over_http = || rendered(band::serve(lab, port)?.arg("--sandbox"));
-        lab.check(format!("{client} reaches the command over HTTP"), || {
+        let over_http = || rendered(band::serve(harness, port)?.arg("--sandbox"));
+        harness.check(format!("{client} reaches the command over HTTP"), || {
             expect(true, over_http()?, [("BAND_MCP_TOKEN", TOKEN)].into())
         });
-        lab.check(format!("{client} is refused with another token"), || {
+        harness.check(format!("{client} is refused with another token"), || {
             expect(false, over_http()?, [("BAND_MCP_TOKEN", "another-token")].into())
         });
-        lab.check(format!("{client} reaches an embedded room"), || {
+        harness.check(format!("{client} reaches an embedded room"), || {
             expect(true, embedded.ready[sdk].clone(), [].into())
         });
     }
     Ok(())
 }
 
-fn claude_code(lab: &Lab, node: &Node, home: &Path, config: &Value) -> Result<Command> {
+fn claude_code(harness: &Harness, node: &Node, home: &Path, config: &Value) -> Result<Command> {
     let project = home.canonicalize()?.display().to_string();
     write(&home.join(".mcp.json"), config)?;
     write(
@@ -73,12 +78,12 @@ fn claude_code(lab: &Lab, node: &Node, home: &Path, config: &Value) -> Result<Co
         consts::ARCH.replace("x86_", "x").replace("aarch", "arm"),
     );
     let program = format!("node_modules/@anthropic-ai/claude-code-{system}-{processor}/claude");
-    let mut claude = lab.command(node.project.join(program));
+    let mut claude = harness.command(node.project.join(program));
     claude.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").env("DISABLE_AUTOUPDATER", "1");
     Ok(claude)
 }
 
-fn gemini(lab: &Lab, node: &Node, home: &Path, config: &Value) -> Result<Command> {
+fn gemini(harness: &Harness, node: &Node, home: &Path, config: &Value) -> Result<Command> {
     let mut config = config.clone();
     config["general"] = json!({"enableAutoUpdate": false, "enableAutoUpdateNotification": false});
     config["privacy"] = json!({"usageStatisticsEnabled": false});
@@ -87,7 +92,7 @@ fn gemini(lab: &Lab, node: &Node, home: &Path, config: &Value) -> Result<Command
     let project = home.canonicalize()?.display().to_string();
     write(&home.join(".gemini/trustedFolders.json"), &json!({project: "TRUST_FOLDER"}))?;
 
-    let mut gemini = node.bin(lab, "gemini");
+    let mut gemini = node.bin(harness, "gemini");
     // Else it runs as a child of itself, which would outlive a time-out.
     gemini.env("GEMINI_CLI_NO_RELAUNCH", "true");
     Ok(gemini)

@@ -4,22 +4,22 @@
 use anyhow::Result;
 
 use crate::interop::{
-    band::Door,
+    band::FrontDoor,
+    harness::{Harness, asset},
     install::Node,
-    lab::{Lab, asset},
 };
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
-    let node = Node::install(lab)?;
-    let mut fixture = lab.example("conformance_fixture")?;
-    let fixture = Door::start(lab, "fixture", &mut fixture)?;
+pub(super) fn run(harness: &Harness) -> Result<()> {
+    let node = Node::install(harness)?;
+    let mut fixture = harness.example("conformance_fixture")?;
+    let fixture = FrontDoor::start(harness, "fixture", &mut fixture)?;
     for version in ["2025-11-25", "2026-07-28"] {
-        lab.check(version, || {
-            let mut suite = node.bin(lab, "conformance");
+        harness.check(version, || {
+            let mut suite = node.bin(harness, "conformance");
             suite.args(["server", "--suite", "all", "--spec-version", version]);
-            suite.args(["--url", fixture.url()]).arg("--output-dir").arg(lab.folder(version)?);
+            suite.args(["--url", fixture.url()]).arg("--output-dir").arg(harness.folder(version)?);
             suite.arg("--expected-failures").arg(asset(format!("conformance/{version}.yml")));
-            lab.run("conformance", &mut suite).map(drop)
+            harness.run("conformance", &mut suite).map(drop)
         });
     }
     Ok(())

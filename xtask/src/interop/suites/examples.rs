@@ -3,13 +3,13 @@
 use anyhow::{Result, ensure};
 
 use crate::{
-    interop::{install::Python, lab::Lab},
+    interop::{harness::Harness, install::Python},
     workspace,
 };
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
-    lab.check("crates/local-server/examples/adapter.rs", || {
-        let output = lab.run("adapter", &mut lab.example("adapter")?)?;
+pub(super) fn run(harness: &Harness) -> Result<()> {
+    harness.check("crates/local-server/examples/adapter.rs", || {
+        let output = harness.run("adapter", &mut harness.example("adapter")?)?;
         shows(&output, r#""notes":["Ship on Friday"]"#)?;
         shows(&output, r#""notes":["Pay on Monday"]"#)?;
         shows(&output, "[Launch] dana/scout: @dana Shipped")?;
@@ -17,10 +17,10 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     });
 
     // The linters' environment holds no MCP package, as the example needs none.
-    let mut adapter = lab.command(Python::install("lint")?.bin.join("python"));
+    let mut adapter = harness.command(Python::install("lint")?.bin.join("python"));
     adapter.arg(workspace::root().join("examples/spawn_adapter.py"));
-    lab.check("examples/spawn_adapter.py", || {
-        let output = lab.run("spawn_adapter", adapter.arg(lab.band_mcp()?))?;
+    harness.check("examples/spawn_adapter.py", || {
+        let output = harness.run("spawn_adapter", adapter.arg(harness.band_mcp()?))?;
         shows(&output, "You said: Is anyone there?")
     });
     Ok(())

@@ -3,21 +3,21 @@
 use anyhow::{Result, ensure};
 
 use crate::interop::{
-    band::{Door, Sandbox},
+    band::{FrontDoor, Sandbox},
     client::Client,
+    harness::Harness,
     install::Python,
-    lab::Lab,
     scenario,
 };
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
+pub(super) fn run(harness: &Harness) -> Result<()> {
     let python = Python::install("frameworks")?;
-    let mut sandbox = Sandbox::start(lab)?;
-    let embedded = Door::embedded(lab, &sandbox)?;
+    let mut sandbox = Sandbox::start(harness)?;
+    let embedded = FrontDoor::embedded(harness, &sandbox)?;
     for framework in ["openai_agents", "google_adk"] {
-        lab.check(framework, || {
-            let script = python.script(lab, &format!("{framework}.py"));
-            let mut client = Client::connect(lab, script, &embedded.ready[framework])?;
+        harness.check(framework, || {
+            let script = python.script(harness, &format!("{framework}.py"));
+            let mut client = Client::connect(harness, script, &embedded.ready[framework])?;
             let (taken, offered) = (client.tools.len(), &embedded.ready["tools"]);
             ensure!(*offered == taken, "it took {taken} of {offered} tools");
             scenario::in_pinned_room(&mut client, framework)?;

@@ -6,25 +6,25 @@ use anyhow::{Result, ensure};
 
 use crate::{
     interop::{
+        harness::{Harness, asset},
         install::{Node, Python, repository_files},
-        lab::{Lab, asset},
     },
     workspace,
 };
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
+pub(super) fn run(harness: &Harness) -> Result<()> {
     let (linters, files) = (Python::install("lint")?, repository_files("*.py")?);
     ensure!(!files.is_empty(), "git lists no Python file");
     let linter = |name| {
-        let mut command = lab.command(linters.bin.join(name));
+        let mut command = harness.command(linters.bin.join(name));
         command.current_dir(workspace::root());
         command
     };
     for task in [&["check"][..], &["format", "--diff"]] {
-        lab.check(format!("ruff {}", task[0]), || {
+        harness.check(format!("ruff {}", task[0]), || {
             let mut ruff = linter("ruff");
             ruff.args(task).args(["--no-cache", "--config"]).arg(asset("python/ruff.toml"));
-            lab.run("ruff", ruff.args(&files)).map(drop)
+            harness.run("ruff", ruff.args(&files)).map(drop)
         });
     }
 
@@ -33,21 +33,23 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         by_environment.entry(environment(file)).or_default().push(file);
     }
     for (environment, files) in by_environment {
-        lab.check(format!("mypy, against the packages of {environment}"), || {
+        harness.check(format!("mypy, against the packages of {environment}"), || {
             let (python, mut mypy) = (Python::install(environment)?, linter("mypy"));
             mypy.env("MYPYPATH", asset("python")).arg("--strict");
             mypy.arg("--cache-dir").arg(python.bin.with_file_name("mypy-cache"));
             mypy.arg("--python-executable").arg(python.bin.join("python"));
-            lab.spawn("mypy", mypy.args(files))?.finish_slow_work().map(drop)
+            harness.spawn("mypy", mypy.args(files))?.finish_slow_work().map(drop)
         });
     }
 
-    let node = Node::install(lab)?;
+    let node = Node::install(harness)?;
     for (tool, arguments) in
         [("tsc", &["--noEmit"][..]), ("biome", &["ci", "--error-on-warnings", "src"])]
     {
-        lab.check(tool, || {
-            lab.run(tool, node.bin(lab, tool).args(arguments).current_dir(&node.project)).map(drop)
+        harness.check(tool, || {
+            harness
+                .run(tool, node.bin(harness, tool).args(arguments).current_dir(&node.project))
+                .map(drop)
         });
     }
     Ok(())

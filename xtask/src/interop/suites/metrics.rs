@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::interop::{
-    band::{self, Door},
+    band::{self, FrontDoor},
+    harness::Harness,
     install::debian_program,
-    lab::Lab,
 };
 
 /// The checker sees only the families that have a sample, so the calls below must reach all of these.
@@ -20,13 +20,13 @@ const FAMILIES: [&str; 7] = [
     "band_mcp_upstream_up",
 ];
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
+pub(super) fn run(harness: &Harness) -> Result<()> {
     // Debian 13 moved it into a package of its own.
-    let promtool = debian_program(lab, "usr/bin/promtool", &["promtool", "prometheus"])?;
-    let second = json!({"name": "second", "command": lab.band_mcp()?, "args": ["--sandbox"]});
-    let mut command = band::serve(lab, 0)?;
+    let promtool = debian_program(harness, "usr/bin/promtool", &["promtool", "prometheus"])?;
+    let second = json!({"name": "second", "command": harness.band_mcp()?, "args": ["--sandbox"]});
+    let mut command = band::serve(harness, 0)?;
     command.arg("--sandbox").env("BAND_MCP_SERVERS", json!([second]).to_string());
-    let door = Door::start(lab, "command", &mut command)?;
+    let door = FrontDoor::start(harness, "command", &mut command)?;
 
     let http = door.http();
     let message = |room| json!({"chat_id": room, "content": "Hello", "mentions": ["@dana"]});
@@ -37,14 +37,14 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     }
     let metrics = http.get("/metrics")?;
 
-    lab.check("/metrics holds every family", || {
+    harness.check("/metrics holds every family", || {
         let missing = FAMILIES.iter().find(|family| !metrics.contains(&format!("\n{family}")));
         ensure!(missing.is_none(), "{missing:?} is missing from\n{metrics}");
         Ok(())
     });
-    lab.check("promtool check metrics", || {
+    harness.check("promtool check metrics", || {
         let mut promtool =
-            lab.spawn("promtool", lab.command(promtool).args(["check", "metrics"]))?;
+            harness.spawn("promtool", harness.command(promtool).args(["check", "metrics"]))?;
         promtool.write_line(&metrics)?;
         promtool.finish().map(drop)
     });

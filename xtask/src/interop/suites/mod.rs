@@ -16,7 +16,7 @@ use std::fmt;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::lab::Lab;
+use super::harness::Harness;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Suite {
@@ -24,7 +24,7 @@ pub(super) enum Suite {
     Lint,
     /// The runnable examples
     Examples,
-    /// The official Python and TypeScript clients, on every transport of both doors
+    /// The official Python and TypeScript clients, on every transport of both front doors
     Clients,
     /// The Python band-mcp against our sandbox
     Peer,
@@ -43,18 +43,18 @@ pub(super) enum Suite {
 }
 
 impl Suite {
-    pub(super) fn run(self, lab: &Lab) -> Result<()> {
+    pub(super) fn run(self, harness: &Harness) -> Result<()> {
         match self {
-            Self::Lint => lint::run(lab),
-            Self::Examples => examples::run(lab),
-            Self::Clients => clients::run(lab),
-            Self::Peer => peer::run(lab),
-            Self::Conformance => conformance::run(lab),
-            Self::Frameworks => frameworks::run(lab),
-            Self::CommandLines => command_lines::run(lab),
-            Self::Replicas => replicas::run(lab),
-            Self::Mounts => mounts::run(lab),
-            Self::Metrics => metrics::run(lab),
+            Self::Lint => lint::run(harness),
+            Self::Examples => examples::run(harness),
+            Self::Clients => clients::run(harness),
+            Self::Peer => peer::run(harness),
+            Self::Conformance => conformance::run(harness),
+            Self::Frameworks => frameworks::run(harness),
+            Self::CommandLines => command_lines::run(harness),
+            Self::Replicas => replicas::run(harness),
+            Self::Mounts => mounts::run(harness),
+            Self::Metrics => metrics::run(harness),
         }
     }
 }

@@ -10,32 +10,32 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use crate::interop::{
-    band::{self, Door},
+    band::{self, FrontDoor},
     client::Client,
+    harness::Harness,
     http::{Http, TOKEN, free_port, origin, until_listening},
     install::{Node, Python},
-    lab::Lab,
-    process::{self, PATIENCE, Process, poll},
+    process::{self, Process, TIMEOUT, poll},
 };
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
+pub(super) fn run(harness: &Harness) -> Result<()> {
     let (python_1, python_2) = (Python::install("sdk1")?, Python::install("sdk2")?);
-    let node = Node::install(lab)?;
+    let node = Node::install(harness)?;
     let listening = |name, port, command: &mut Command| -> Result<Process> {
-        let mut server = lab.spawn(name, command)?;
+        let mut server = harness.spawn(name, command)?;
         until_listening(&mut server, port)?;
         Ok(server)
     };
     let python_server = |python: &Python, port: u16| {
-        listening("python-server", port, python.script(lab, "server.py").arg(port.to_string()))
+        listening("python-server", port, python.script(harness, "server.py").arg(port.to_string()))
     };
     let (sdk1_port, sdk2_port, everything_port) = (free_port()?, free_port()?, free_port()?);
     let mut sdk1 = python_server(&python_1, sdk1_port)?;
     let _sdk2 = python_server(&python_2, sdk2_port)?;
-    let mut everything = node.script(lab, "everything-on-loopback.ts");
+    let mut everything = node.script(harness, "everything-on-loopback.ts");
     everything.env("PORT", everything_port.to_string());
     let _everything = listening("everything", everything_port, &mut everything)?;
-    let second = Door::start(lab, "second", band::serve(lab, 0)?.arg("--sandbox"))?;
+    let second = FrontDoor::start(harness, "second", band::serve(harness, 0)?.arg("--sandbox"))?;
 
     let on_port = |name: &str, port| json!({"name": name, "url": origin(port) + "/mcp"});
     let servers = json!([
@@ -43,40 +43,40 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         on_port("sdk1", sdk1_port),
         on_port("sdk2", sdk2_port),
         {"name": "second", "url": second.url(), "headers": {"Authorization": format!("Bearer {TOKEN}")}},
-        child("everything_child", node.bin(lab, "mcp-server-everything").arg("stdio")),
-        child("sdk2_child", &python_2.script(lab, "server.py")),
+        child("everything_child", node.bin(harness, "mcp-server-everything").arg("stdio")),
+        child("sdk2_child", &python_2.script(harness, "server.py")),
     ]);
-    let mut command = band::serve(lab, 0)?;
+    let mut command = band::serve(harness, 0)?;
     command.arg("--sandbox").env("BAND_MCP_SERVERS", servers.to_string());
-    let mut door = Door::start(lab, "command", &mut command)?;
+    let mut door = FrontDoor::start(harness, "command", &mut command)?;
     let http = door.http();
     until_ready(&http)?;
 
     let mut client =
-        Client::connect(lab, python_2.script(lab, "client.py"), &door.connection("http"))?;
-    call_each(lab, &mut client);
+        Client::connect(harness, python_2.script(harness, "client.py"), &door.connection("http"))?;
+    call_each(harness, &mut client);
     client.close()?;
 
     let ask = |tool| http.call(tool, &json!({}));
-    lab.check("a server with sessions is killed and restarted under load", || {
+    harness.check("a server with sessions is killed and restarted under load", || {
         let session = ask("sdk1__session")?;
         under_load(&door, "sdk1__echo", || {
             sdk1.signal("KILL")?;
-            poll(PATIENCE, || Ok((http.status("/readyz")? == 503).then_some(())))
+            poll(TIMEOUT, || Ok((http.status("/readyz")? == 503).then_some(())))
                 .context("/readyz did not notice")?;
             python_server(&python_1, sdk1_port).map(|restarted| sdk1 = restarted)
         })?;
         ensure!(ask("sdk1__session")? != session, "the session outlived its server");
         Ok(())
     });
-    lab.check("a child is killed under load, and started again", || {
+    harness.check("a child is killed under load, and started again", || {
         let pid = ask("sdk2_child__pid")?;
         under_load(&door, "sdk2_child__echo", || {
             ensure!(process::signal(pid.parse()?, "KILL"), "it could not be killed");
-            poll(PATIENCE, || Ok(ask("sdk2_child__pid").ok().filter(|new| *new != pid))).map(drop)
+            poll(TIMEOUT, || Ok(ask("sdk2_child__pid").ok().filter(|new| *new != pid))).map(drop)
         })
     });
-    lab.check("no child outlives the command", || {
+    harness.check("no child outlives the command", || {
         let pid = ask("sdk2_child__pid")?.parse()?;
         door.process.signal("TERM")?;
         door.process.finish()?;
@@ -86,7 +86,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn call_each(lab: &Lab, client: &mut Client) {
+fn call_each(harness: &Harness, client: &mut Client) {
     let hello = json!({"message": "grüße 🦀"});
     let nothing = json!({});
     let calls = [
@@ -100,14 +100,14 @@ fn call_each(lab: &Lab, client: &mut Client) {
         ("second__band_get_participants", &json!({"chat_id": "lobby"}), "dana/echo"),
     ];
     for (tool, arguments, expected) in calls {
-        lab.check(tool, || {
+        harness.check(tool, || {
             let text = client.call(tool, arguments)?;
             ensure!(text.contains(expected), "{text:?} does not hold {expected:?}");
             Ok(())
         });
     }
     for server in ["everything", "everything_child"] {
-        lab.check(format!("{server} keeps its images and structured content"), || {
+        harness.check(format!("{server} keeps its images and structured content"), || {
             let picture = client.result(&format!("{server}__get-tiny-image"), &nothing)?;
             let mut blocks = picture["content"].as_array().into_iter().flatten();
             ensure!(blocks.any(|block| block["mimeType"] == "image/png"), "no image: {picture}");
@@ -117,7 +117,7 @@ fn call_each(lab: &Lab, client: &mut Client) {
             Ok(())
         });
     }
-    lab.check("a mounted tool's failure stays one", || {
+    harness.check("a mounted tool's failure stays one", || {
         let result = client.result("second__band_get_participants", &json!({"chat_id": "none"}))?;
         ensure!(result["isError"] == true, "{result}");
         Ok(())
@@ -126,11 +126,11 @@ fn call_each(lab: &Lab, client: &mut Client) {
 
 /// Runs `outage` while Band's tools and `echo` are called without pause. Band's must never fail, and
 /// `echo` must work again afterwards.
-fn under_load(door: &Door, echo: &str, outage: impl FnOnce() -> Result<()>) -> Result<()> {
+fn under_load(door: &FrontDoor, echo: &str, outage: impl FnOnce() -> Result<()>) -> Result<()> {
     let (stop, sent, echoed) = (AtomicBool::new(false), AtomicUsize::new(0), AtomicUsize::new(0));
     let advance = |counter: &AtomicUsize| {
         let goal = counter.load(Ordering::Relaxed) + 20;
-        poll(PATIENCE, || Ok((counter.load(Ordering::Relaxed) >= goal).then_some(())))
+        poll(TIMEOUT, || Ok((counter.load(Ordering::Relaxed) >= goal).then_some(())))
     };
     let keep_sending = |http: Http| -> Result<()> {
         while !stop.load(Ordering::Relaxed) {
@@ -166,7 +166,7 @@ fn under_load(door: &Door, echo: &str, outage: impl FnOnce() -> Result<()>) -> R
 }
 
 fn until_ready(http: &Http) -> Result<()> {
-    poll(PATIENCE, || Ok((http.status("/readyz")? == 200).then_some(())))
+    poll(TIMEOUT, || Ok((http.status("/readyz")? == 200).then_some(())))
         .with_context(|| format!("not every server is up: {:?}", http.get("/readyz")))
 }
 

@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 
 use crate::{
     interop::{
-        band::{self, Door, Sandbox},
+        band::{self, FrontDoor, Sandbox},
         client::Client,
+        harness::Harness,
         http::{Http, TOKEN, free_port, origin, until_listening},
         install::{Python, debian_program},
-        lab::Lab,
-        process::{PATIENCE, Process, poll},
+        process::{Process, TIMEOUT, poll},
         scenario,
     },
     workspace,
@@ -29,25 +29,25 @@ const SENDERS: usize = 16;
 const HOST: &str = "band.example.com";
 const SENDS: [&str; 2] = ["band_mcp_calls_total", "band_send_message"];
 
-pub(super) fn run(lab: &Lab) -> Result<()> {
-    let mut sandbox = Sandbox::start(lab)?;
+pub(super) fn run(harness: &Harness) -> Result<()> {
+    let mut sandbox = Sandbox::start(harness)?;
     let variables = sandbox.variables.clone();
     let replica = |port| {
-        let mut command = band::serve(lab, port)?;
-        Door::start(lab, "replica", command.envs(&variables).env("ALLOWED_HOSTS", HOST))
+        let mut command = band::serve(harness, port)?;
+        FrontDoor::start(harness, "replica", command.envs(&variables).env("ALLOWED_HOSTS", HOST))
     };
     let ports = [free_port()?, free_port()?];
     let (steady, mut restarting) = (replica(ports[0])?, replica(ports[1])?);
-    let (_nginx, front) = nginx(lab, ports)?;
+    let (_nginx, front) = nginx(harness, ports)?;
 
     let python = Python::install("sdk2")?;
     for (transport, route) in [("http", "mcp"), ("sse", "sse")] {
         let name = format!("a client works through nginx over {transport}");
-        lab.check(&name, || {
+        harness.check(&name, || {
             let headers = json!({"Authorization": format!("Bearer {TOKEN}")});
             let to =
                 json!({"type": transport, "url": format!("{front}/{route}"), "headers": headers});
-            let mut client = Client::connect(lab, python.script(lab, "client.py"), &to)?;
+            let mut client = Client::connect(harness, python.script(harness, "client.py"), &to)?;
             scenario::in_new_room(&mut client, &name)?;
             scenario::verify(&mut sandbox.process, &name)?;
             client.close()
@@ -59,7 +59,7 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
         ensure!(restarting.http().metric(&SENDS)? > 2, "nginx does not use both replicas");
         restarting.process.signal("TERM")
     })?;
-    lab.check("a replica exits with 0 on SIGTERM", || restarting.process.finish().map(drop));
+    harness.check("a replica exits with 0 on SIGTERM", || restarting.process.finish().map(drop));
     outcomes.extend(send(&front, 1000..1600, || replica(ports[1]).map(|back| restarting = back))?);
     outcomes.extend(send(&front, 1600..MESSAGES, || Ok(()))?);
 
@@ -67,22 +67,22 @@ pub(super) fn run(lab: &Lab) -> Result<()> {
     let copies = |number: usize| copies.get(&number).copied().unwrap_or(0);
     let (acknowledged, unanswered): (Vec<_>, Vec<_>) =
         outcomes.iter().partition(|(_, outcome)| outcome.is_ok());
-    lab.check(format!("all {} acknowledged messages are stored", acknowledged.len()), || {
+    harness.check(format!("all {} acknowledged messages are stored", acknowledged.len()), || {
         let lost: Vec<_> = acknowledged.iter().filter(|(number, _)| copies(*number) == 0).collect();
         ensure!(lost.is_empty(), "{} are lost, such as #{}", lost.len(), lost[0].0);
         Ok(())
     });
-    lab.check(format!("none of {} messages is stored twice", outcomes.len()), || {
+    harness.check(format!("none of {} messages is stored twice", outcomes.len()), || {
         let doubled: Vec<_> = (0..MESSAGES).filter(|&number| copies(number) > 1).collect();
         ensure!(doubled.is_empty(), "{} are, such as #{}", doubled.len(), doubled[0]);
         Ok(())
     });
     // nginx may write to a connection just as the replica closes it, and rightly does not try again.
-    lab.check("only calls that cross the signal fail", || {
+    harness.check("only calls that cross the signal fail", || {
         ensure!(unanswered.len() <= SENDERS, "{} failed: {:?}", unanswered.len(), unanswered[0]);
         Ok(())
     });
-    lab.check("both replicas serve afterwards", || {
+    harness.check("both replicas serve afterwards", || {
         let sends = [steady.http().metric(&SENDS)?, restarting.http().metric(&SENDS)?];
         ensure!(sends.iter().all(|&sends| sends >= 100), "they sent {sends:?} messages");
         Ok(())
@@ -110,10 +110,10 @@ fn send(
     thread::scope(|scope| {
         let senders: Vec<_> = (0..SENDERS).map(|_| scope.spawn(sender)).collect();
         let half = numbers.start.midpoint(numbers.end);
-        let done = poll(PATIENCE, || Ok((next.load(Ordering::Relaxed) >= half).then_some(())))
+        let done = poll(TIMEOUT, || Ok((next.load(Ordering::Relaxed) >= half).then_some(())))
             .and_then(|()| midway())
             .and_then(|()| {
-                poll(PATIENCE, || {
+                poll(TIMEOUT, || {
                     Ok(senders.iter().all(ScopedJoinHandle::is_finished).then_some(()))
                 })
             });
@@ -147,8 +147,8 @@ fn stored(sandbox: &Sandbox) -> Result<HashMap<usize, usize>> {
 }
 
 /// Starts nginx with the documented configuration, on other ports. Returns it and its origin.
-fn nginx(lab: &Lab, replicas: [u16; 2]) -> Result<(Process, String)> {
-    let program = debian_program(lab, "usr/sbin/nginx", &["nginx"])?;
+fn nginx(harness: &Harness, replicas: [u16; 2]) -> Result<(Process, String)> {
+    let program = debian_program(harness, "usr/sbin/nginx", &["nginx"])?;
     let guide = fs::read_to_string(workspace::root().join("docs/deploying.md"))?;
     let block = guide.split_once("```nginx").and_then(|(_, rest)| rest.split_once("```"));
     let mut site = block.context("docs/deploying.md shows no nginx configuration")?.0.to_owned();
@@ -165,11 +165,11 @@ fn nginx(lab: &Lab, replicas: [u16; 2]) -> Result<(Process, String)> {
         "daemon off; pid nginx.pid; error_log stderr; events {{}}\n\
          http {{ access_log off; {temporary} {site} }}"
     );
-    let folder = lab.folder("nginx")?;
+    let folder = harness.folder("nginx")?;
     fs::write(folder.join("nginx.conf"), config)?;
-    let mut command = lab.command(program);
+    let mut command = harness.command(program);
     command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(&folder);
-    let mut nginx = lab.spawn("nginx", &mut command)?;
+    let mut nginx = harness.spawn("nginx", &mut command)?;
     until_listening(&mut nginx, port)?;
     Ok((nginx, origin(port)))
 }

@@ -1,4 +1,4 @@
-//! Where one suite works: a scratch folder, a clean environment, and the list of its checks.
+//! What one suite works with: a scratch folder, a clean environment, and the list of its checks.
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use super::process::Process;
 use crate::workspace;
 
-pub(super) struct Lab<'a> {
+pub(super) struct Harness<'a> {
     /// Shared by all suites, so that the first to need it builds it.
     built: &'a OnceCell<PathBuf>,
     scratch: TempDir,
@@ -28,7 +28,7 @@ pub(super) struct Check {
     pub(super) outcome: Result<()>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Harness<'a> {
     pub(super) fn new(built: &'a OnceCell<PathBuf>) -> Result<Self> {
         let scratch = TempDir::with_prefix("band-mcp-interop-")?;
         Ok(Self { built, scratch, entries: Cell::default(), checks: RefCell::default() })
