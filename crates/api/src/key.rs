@@ -1,11 +1,12 @@
 //! The API key, fixed or rotating.
 
-use std::{fmt, io, sync::Arc};
+use std::{io, sync::Arc};
 
 use secrecy::SecretString;
 
 /// An agent's or a user's API key. Nothing prints it.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Key(hidden)")]
 pub struct Key(Source);
 
 #[derive(Clone)]
@@ -43,12 +44,6 @@ fn checked(key: &str) -> Result<SecretString, InvalidKey> {
     let key = key.trim();
     let valid = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
     valid.then(|| key.into()).ok_or(InvalidKey)
-}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Key(hidden)")
-    }
 }
 
 /// The text cannot be a key.

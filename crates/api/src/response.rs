@@ -18,6 +18,8 @@ const MAX_REPLY_BYTES: usize = 16 * 1024 * 1024;
 const MAX_RETRY_AFTER: Duration = Duration::from_hours(24 * 365);
 
 /// A successful answer.
+#[derive(derive_more::Debug)]
+#[debug("Response {{ status: {status:?}, .. }}")]
 pub struct Response {
     status: u16,
     headers: HeaderMap,
@@ -87,12 +89,6 @@ impl Response {
         let at = httpdate::parse_http_date(value).ok()?;
         let wait = at.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default();
         Some(wait.min(MAX_RETRY_AFTER))
-    }
-}
-
-impl std::fmt::Debug for Response {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Response").field("status", &self.status).finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Putting an engine together.
 
-use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
@@ -23,6 +23,8 @@ use crate::{
 const MAX_TIMEOUT: Duration = Duration::from_hours(24 * 365);
 
 /// Collects the tools and settings of an [`Engine`] whose resolver supplies `S`.
+#[derive(derive_more::Debug)]
+#[debug("Builder {{ name: {name:?}, tools: {tools:?}, .. }}")]
 #[must_use]
 pub struct Builder<S> {
     name: String,
@@ -203,13 +205,6 @@ fn check(spec: &Spec) -> Result<(), BuildError> {
         return Err(BuildError::ReservedArgument(name()));
     }
     Ok(())
-}
-
-impl<S> fmt::Debug for Builder<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut builder = f.debug_struct("Builder");
-        builder.field("name", &self.name).field("tools", &self.tools).finish_non_exhaustive()
-    }
 }
 
 /// Why tools cannot be served as they were declared. Each variant holds the name at fault.

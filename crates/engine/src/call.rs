@@ -1,11 +1,13 @@
 //! A request to run a tool.
 
-use std::{fmt, future::poll_fn, task::Poll, time::Duration};
+use std::{future::poll_fn, task::Poll, time::Duration};
 
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
 /// A request to run one tool, for [`Engine::call`](crate::Engine::call).
+#[derive(derive_more::Debug)]
+#[debug("Call {{ name: {name:?}, .. }}")]
 pub struct Call {
     pub(crate) name: String,
     pub(crate) arguments: Value,
@@ -72,12 +74,6 @@ impl Call {
     {
         self.progress = Some(Box::new(move |progress| sink(progress).boxed()));
         self
-    }
-}
-
-impl fmt::Debug for Call {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Call").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

@@ -1,7 +1,6 @@
 //! What a running tool can learn about its call, and ask of the engine.
 
 use std::{
-    fmt,
     pin::pin,
     sync::{
         Arc,
@@ -24,6 +23,8 @@ use crate::{
 
 /// A tool's view of its call: the resolver's state `S`, and the room as the [binding](crate::Binding)
 /// `B` promises it.
+#[derive(derive_more::Debug)]
+#[debug("Context {{ room: {:?}, .. }}", self.running.room)]
 pub struct Context<S = (), B = AnyRoom> {
     pub(crate) state: S,
     pub(crate) binding: B,
@@ -126,12 +127,6 @@ impl<S, B> Context<S, B> {
             running.take_slot().await;
         }
         Turn { _entry: Some(entry) }
-    }
-}
-
-impl<S, B> fmt::Debug for Context<S, B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context").field("room", &self.running.room).finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The handle that front doors hold.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use futures::{Stream, stream};
 use parking_lot::Mutex;
@@ -18,7 +18,8 @@ use crate::{
 };
 
 /// A set of tools, ready to be listed and called. Clones share everything, the limit on calls too.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Engine {{ name: {:?}, pin: {:?}, .. }}", self.name(), self.pin())]
 pub struct Engine {
     pub(crate) shared: Arc<Shared>,
     pub(crate) policy: RoomPolicy,
@@ -150,12 +151,5 @@ impl Engine {
             let revision = listing.wait_for(|now| now.revision != seen).await.ok()?.revision;
             Some(((), (listing, revision)))
         })
-    }
-}
-
-impl fmt::Debug for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut engine = f.debug_struct("Engine");
-        engine.field("name", &self.name()).field("pin", &self.pin()).finish_non_exhaustive()
     }
 }

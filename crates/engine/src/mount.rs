@@ -1,12 +1,14 @@
 //! The tools of a mounted server, which may change while the engine runs.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use crate::{BuildError, Tool, engine::Shared};
 
 /// A mounted server's entry in an [`Engine`](crate::Engine). Dropping it removes the server's tools.
 ///
 /// Its tools pass the engine's filter, deadline and activity. They get no `chat_id`, pin or resolver.
+#[derive(derive_more::Debug)]
+#[debug("Mount {{ name: {name:?}, .. }}")]
 pub struct Mount {
     shared: Arc<Shared>,
     name: Arc<str>,
@@ -62,11 +64,5 @@ impl Drop for Mount {
     fn drop(&mut self) {
         self.shared.listing.send_modify(|listing| listing.remove(&self.name, &self.shared.filter));
         self.report(false);
-    }
-}
-
-impl fmt::Debug for Mount {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Mount").field("name", &self.name).finish_non_exhaustive()
     }
 }

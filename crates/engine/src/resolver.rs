@@ -1,7 +1,5 @@
 //! What a tool runs against.
 
-use std::fmt;
-
 use crate::{RoomId, ToolError, room, text::clip};
 
 /// Supplies, for each call, the state that its tool runs against.
@@ -47,6 +45,8 @@ impl Resolver for () {
 /// # Ok(())
 /// # }
 /// ```
+#[derive(derive_more::Debug)]
+#[debug("EmbeddedResolver {{ .. }}")]
 pub struct EmbeddedResolver<S>(Box<Lookup<S>>);
 
 type Lookup<S> = dyn Fn(&RoomId) -> Option<S> + Send + Sync;
@@ -73,11 +73,5 @@ impl<S: Send + Sync + 'static> Resolver for EmbeddedResolver<S> {
 
     fn needs_room(&self) -> bool {
         true
-    }
-}
-
-impl<S> fmt::Debug for EmbeddedResolver<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("EmbeddedResolver").finish_non_exhaustive()
     }
 }

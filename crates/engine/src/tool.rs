@@ -1,6 +1,6 @@
 //! Declaring a tool.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
 use schemars::JsonSchema;
@@ -20,6 +20,8 @@ use crate::{
 /// The input's doc comments are the descriptions that the model reads, and its `#[validate]` rules
 /// feed both the schema and the check. An optional argument that arrives as `""` counts as left out,
 /// unless its schema says `minLength: 0` (`#[schemars(length(min = 0))]`).
+#[derive(derive_more::Debug)]
+#[debug("Tool {{ name: {:?}, .. }}", self.spec.name)]
 pub struct Tool<S = ()> {
     pub(crate) spec: Spec,
     pub(crate) prepare: Prepare<S>,
@@ -185,11 +187,5 @@ impl Spec {
             queueing: Queueing::OnDemand,
             posts: false,
         }
-    }
-}
-
-impl<S> fmt::Debug for Tool<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tool").field("name", &self.spec.name).finish_non_exhaustive()
     }
 }

@@ -1,7 +1,7 @@
 //! Choosing where and how a server listens.
 
 use std::{
-    fmt, io,
+    io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     ops::RangeInclusive,
     time::Duration,
@@ -27,6 +27,8 @@ use crate::LocalServer;
 /// # Ok(())
 /// # }
 /// ```
+#[derive(derive_more::Debug)]
+#[debug("Builder {{ address: {address:?}, ports: {ports:?}, .. }}")]
 #[must_use]
 pub struct Builder {
     engine: Engine,
@@ -178,13 +180,6 @@ async fn bind(ip: IpAddr, ports: RangeInclusive<u16>) -> Result<TcpListener, Sta
         }
     }
     Err(StartError::NoFreePort(ports))
-}
-
-impl fmt::Debug for Builder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut builder = f.debug_struct("Builder");
-        builder.field("address", &self.address).field("ports", &self.ports).finish_non_exhaustive()
-    }
 }
 
 /// Why a server did not start.

@@ -129,7 +129,8 @@ fn sensitive(value: &str) -> Option<HeaderValue> {
     Some(value)
 }
 
-/// Whether a proxy would take the host of `url` for its own machine.
+/// Whether a proxy would take the host of `url` for its own machine. That is more than loopback,
+/// and too loose for a guard.
 fn is_on_this_machine(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');
     is_loopback_host(host) || host.ends_with(".localhost") || matches!(host, "0.0.0.0" | "[::]")

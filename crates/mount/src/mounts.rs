@@ -1,6 +1,6 @@
 //! The handle on a set of mounted servers.
 
-use std::{fmt, future::poll_fn, sync::Arc, task::Poll, time::Duration};
+use std::{future::poll_fn, sync::Arc, task::Poll, time::Duration};
 
 use band_mcp_engine::Engine;
 use futures::{FutureExt, future::BoxFuture};
@@ -14,7 +14,7 @@ use crate::{
     failure::Failure,
     secrets::Secrets,
     server::Server,
-    supervisor::supervise,
+    supervisor::Supervisor,
     upstream::Upstream,
 };
 
@@ -24,6 +24,8 @@ const CLOSE_WAIT: Duration = Duration::from_secs(2);
 ///
 /// Dropping it removes their tools and kills their processes; [`close`](Self::close) asks them to end
 /// first.
+#[derive(derive_more::Debug)]
+#[debug("Mounts {{ servers: {:?}, .. }}", servers.iter().map(|(it, _)| &it.name).collect::<Vec<_>>())]
 #[must_use = "dropping it unmounts the servers"]
 pub struct Mounts {
     servers: Vec<(Arc<Server>, Supervision)>,
@@ -46,12 +48,8 @@ impl Mounts {
         engine: &Engine,
         upstreams: impl IntoIterator<Item = impl Into<Upstream>>,
     ) -> Result<Self, MountError> {
-        Self::start_all(engine, upstreams.into_iter().map(Into::into).collect())
-    }
-
-    fn start_all(engine: &Engine, upstreams: Vec<Upstream>) -> Result<Self, MountError> {
         let mut checked = Vec::new();
-        for upstream in upstreams {
+        for upstream in upstreams.into_iter().map(Into::<Upstream>::into) {
             let name = upstream.name().to_owned();
             let refuse = |cause| MountError { server: name.clone(), cause };
             if name.trim().is_empty() || name.contains(char::is_control) {
@@ -70,7 +68,9 @@ impl Mounts {
         let (closing, tasks) = (CancellationToken::new(), TaskTracker::new());
         let mut servers = Vec::new();
         for (server, target, mount, runtime) in checked {
-            let supervisor = supervise(Arc::clone(&server), target, mount, closing.clone());
+            let supervisor =
+                Supervisor { server: Arc::clone(&server), target, mount, closing: closing.clone() }
+                    .run();
             let supervision = Arc::new(Mutex::new(Some(supervisor.boxed())));
             tasks.spawn_on(drive(Arc::clone(&supervision), closing.clone()), &runtime);
             servers.push((server, supervision));
@@ -117,12 +117,5 @@ async fn drive(supervision: Supervision, closing: CancellationToken) {
 impl Drop for Mounts {
     fn drop(&mut self) {
         self.abort();
-    }
-}
-
-impl fmt::Debug for Mounts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = self.servers.iter().map(|(server, _)| &server.name).collect();
-        f.debug_struct("Mounts").field("servers", &names).finish_non_exhaustive()
     }
 }

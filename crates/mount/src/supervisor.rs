@@ -29,33 +29,27 @@ const MAX_PAUSE: Duration = Duration::from_secs(3);
 /// The longest pause before starting a process again, or after HTTP 401, 403 or 429.
 const MAX_LONG_PAUSE: Duration = Duration::from_secs(30);
 
-/// Connects, and connects again whenever the server is lost, until `closing`.
-pub(crate) async fn supervise(
-    server: Arc<Server>,
-    target: Target,
-    mount: Mount,
-    closing: CancellationToken,
-) {
-    let supervisor = Supervisor { server, target, mount, closing };
-    let mut draining = JoinSet::new();
-    let mut backoff = Backoff::default();
-    while let Some(failure) = supervisor.attempt(&mut backoff, &mut draining).await {
-        while draining.try_join_next().is_some() {}
-        let costly = supervisor.target.is_process() || failure.is_denied_or_throttled();
-        let pause = backoff.pause(if costly { MAX_LONG_PAUSE } else { MAX_PAUSE });
-        supervisor.closing.run_until_cancelled(pause).await;
-    }
-    while draining.join_next().await.is_some() {}
-}
-
-struct Supervisor {
-    server: Arc<Server>,
-    target: Target,
-    mount: Mount,
-    closing: CancellationToken,
+pub(crate) struct Supervisor {
+    pub(crate) server: Arc<Server>,
+    pub(crate) target: Target,
+    pub(crate) mount: Mount,
+    pub(crate) closing: CancellationToken,
 }
 
 impl Supervisor {
+    /// Connects, and connects again whenever the server is lost, until `closing`.
+    pub(crate) async fn run(self) {
+        let mut draining = JoinSet::new();
+        let mut backoff = Backoff::default();
+        while let Some(failure) = self.attempt(&mut backoff, &mut draining).await {
+            while draining.try_join_next().is_some() {}
+            let costly = self.target.is_process() || failure.is_denied_or_throttled();
+            let pause = backoff.pause(if costly { MAX_LONG_PAUSE } else { MAX_PAUSE });
+            self.closing.run_until_cancelled(pause).await;
+        }
+        while draining.join_next().await.is_some() {}
+    }
+
     /// Runs one connection to its end, and returns why it ended; `None` if we are closing.
     async fn attempt(&self, backoff: &mut Backoff, draining: &mut JoinSet<()>) -> Option<Failure> {
         let opening = Connection::open(&self.target, &self.server);

@@ -1,6 +1,6 @@
 //! Describing a server to mount.
 
-use std::{fmt, io, sync::Arc};
+use std::{io, sync::Arc};
 
 /// An MCP server to mount, and how to reach it. Nothing is checked until
 /// [`Mounts::start`](crate::Mounts::start).
@@ -17,7 +17,8 @@ use std::{fmt, io, sync::Arc};
 /// ];
 /// assert_eq!(format!("{:?}", servers[0]), r#"Upstream { name: "weather", .. }"#);
 /// ```
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Upstream {{ name: {:?}, .. }}", self.name())]
 pub struct Upstream(pub(crate) Kind);
 
 #[derive(Clone)]
@@ -48,8 +49,9 @@ impl Upstream {
 }
 
 /// An [`Upstream`] on HTTP.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
 #[must_use]
+#[debug("HttpUpstream {{ name: {name:?}, .. }}")]
 pub struct HttpUpstream {
     name: String,
     pub(crate) url: String,
@@ -95,8 +97,9 @@ impl HttpUpstream {
 }
 
 /// An [`Upstream`] that runs as a child process.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
 #[must_use]
+#[debug("StdioUpstream {{ name: {name:?}, .. }}")]
 pub struct StdioUpstream {
     name: String,
     pub(crate) command: String,
@@ -127,23 +130,5 @@ impl From<HttpUpstream> for Upstream {
 impl From<StdioUpstream> for Upstream {
     fn from(server: StdioUpstream) -> Self {
         Self(Kind::Stdio(server))
-    }
-}
-
-impl fmt::Debug for Upstream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Upstream").field("name", &self.name()).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for HttpUpstream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpUpstream").field("name", &self.name).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for StdioUpstream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StdioUpstream").field("name", &self.name).finish_non_exhaustive()
     }
 }

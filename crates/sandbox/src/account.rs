@@ -1,7 +1,4 @@
-use std::{
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use crate::{platform::Platform, world::PersonId};
 
@@ -10,7 +7,8 @@ use crate::{platform::Platform, world::PersonId};
 /// # Panics
 ///
 /// Handing an account to another sandbox, or to a room of another, is a mistake and panics.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Account {{ id: {:?}, handle: {:?}, name: {:?}, .. }}", self.id(), self.handle(), self.name())]
 pub struct Account(Arc<Identity>);
 
 struct Identity {
@@ -97,15 +95,5 @@ impl Account {
 impl Name {
     fn new(text: &str) -> Self {
         Self { text: text.to_owned(), next: OnceLock::new() }
-    }
-}
-
-impl fmt::Debug for Account {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Account")
-            .field("id", &self.id())
-            .field("handle", &self.handle())
-            .field("name", &self.name())
-            .finish_non_exhaustive()
     }
 }

@@ -1,4 +1,4 @@
-use std::{fmt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
@@ -12,7 +12,8 @@ use crate::{
 ///
 /// These methods skip the rules that the API enforces: a post may mention nobody, and anyone may
 /// be added or removed.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Room {{ id: {id:?}, .. }}")]
 pub struct Room {
     platform: Arc<Platform>,
     place: RoomId,
@@ -160,11 +161,5 @@ impl Room {
         let mentioned = Account::all_within(mentions, &self.platform);
         let mentions = mentioned.into_iter().map(Mention::of).collect();
         Draft::new(from.within(&self.platform), text.to_owned(), mentions)
-    }
-}
-
-impl fmt::Debug for Room {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Room").field("id", &self.id).finish_non_exhaustive()
     }
 }

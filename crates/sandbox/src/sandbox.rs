@@ -1,5 +1,5 @@
 use std::{
-    fmt, io,
+    io,
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
 };
@@ -9,6 +9,8 @@ use crate::{Account, Fault, Room, answers, platform::Platform, server, world::Ro
 /// A Band platform that lives in memory and answers HTTP.
 ///
 /// It starts empty and runs on the caller's Tokio runtime. Dropping it stops it.
+#[derive(derive_more::Debug)]
+#[debug("Sandbox {{ url: {url:?}, .. }}")]
 pub struct Sandbox {
     pub(crate) platform: Arc<Platform>,
     url: String,
@@ -165,11 +167,5 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.platform.stop();
-    }
-}
-
-impl fmt::Debug for Sandbox {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Sandbox").field("url", &self.url).finish_non_exhaustive()
     }
 }

@@ -1,9 +1,9 @@
 //! Recognizing a secret by its name or its prefix.
 
 /// What the API key of a Band agent starts with.
-pub const AGENT_KEY_PREFIXES: [&str; 2] = ["band_a_", "thnv_a_"];
+pub const AGENT_KEY_PREFIXES: &[&str] = &["band_a_", "thnv_a_"];
 /// What the API key of a Band user starts with.
-pub const USER_KEY_PREFIXES: [&str; 2] = ["band_u_", "thnv_u_"];
+pub const USER_KEY_PREFIXES: &[&str] = &["band_u_", "thnv_u_"];
 
 /// The words that name a secret anywhere.
 #[rustfmt::skip]

@@ -51,7 +51,7 @@ fn replace_keys(text: &str, replacement: fn(&str) -> String) -> Cow<'_, str> {
     // With the ellipsis, a key that was cut before does not get a second one.
     let in_key = |c: char| c.is_ascii_alphanumeric() || "_-+/=…".contains(c);
     let mut text = Cow::from(text);
-    for prefix in AGENT_KEY_PREFIXES.into_iter().chain(USER_KEY_PREFIXES) {
+    for prefix in [AGENT_KEY_PREFIXES, USER_KEY_PREFIXES].concat() {
         if let Some((before, rest)) = text.split_once(prefix) {
             let after_keys = rest.split(prefix).map(|part| part.trim_start_matches(in_key));
             let parts: Vec<_> = std::iter::once(before).chain(after_keys).collect();
@@ -63,7 +63,8 @@ fn replace_keys(text: &str, replacement: fn(&str) -> String) -> Cow<'_, str> {
 
 /// Redacts a record that others will read: the secrets that it was told, whatever looks like a Band
 /// key, and fields with names such as `password`, also in JSON that a string holds.
-#[derive(Default)]
+#[derive(derive_more::Debug, Default)]
+#[debug("Redactor {{ .. }}")]
 pub struct Redactor {
     secrets: Vec<String>,
 }
@@ -117,11 +118,5 @@ impl Redactor {
             Value::Object(fields) => self.fields(fields, quoting),
             scalar => scalar.clone(),
         }
-    }
-}
-
-impl std::fmt::Debug for Redactor {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Redactor").finish_non_exhaustive()
     }
 }

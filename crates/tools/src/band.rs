@@ -1,9 +1,6 @@
 //! A Band platform, and what is cached about its rooms.
 
-use std::{
-    fmt,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use band_mcp_api::Client;
 use band_mcp_engine::RoomId;
@@ -13,7 +10,7 @@ use crate::{
     body::Body,
     cached::Cached,
     error::Result,
-    people::Person,
+    people::Participant,
     polling::{
         feed::{Backlogs, Feed},
         position::Position,
@@ -24,7 +21,8 @@ use crate::{
 };
 
 /// A Band platform, with a client for each scope in use. Cheap to clone.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Band {{ rooms: {:?}, .. }}", self.0.live.len())]
 pub struct Band(Arc<Platform>);
 
 struct Platform {
@@ -36,7 +34,7 @@ struct Platform {
 
 pub(crate) struct Account {
     pub(crate) client: Client,
-    pub(crate) identity: Cached<Person>,
+    pub(crate) identity: Cached<Participant>,
 }
 
 impl Band {
@@ -78,14 +76,9 @@ impl Band {
     }
 }
 
-impl fmt::Debug for Band {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Band").field("rooms", &self.0.live.len()).finish_non_exhaustive()
-    }
-}
-
 /// What is known about one room: its roster, and the poll that its waiters share. Cheap to clone.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
+#[debug("Room {{ id: {:?}, .. }}", self.0.id)]
 pub struct Room(Arc<RoomState>);
 
 struct RoomState {
@@ -124,12 +117,6 @@ impl Drop for RoomState {
         if let Some(id) = &self.id {
             self.band.0.live.remove_if(id, |_, state| state.strong_count() == 0);
         }
-    }
-}
-
-impl fmt::Debug for Room {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Room").field("id", &self.0.id).finish_non_exhaustive()
     }
 }
 

@@ -17,15 +17,10 @@ pub(crate) struct CallContext {
     pub(crate) deadline: Option<Instant>,
     pub(crate) cancel: Option<Shared<BoxFuture<'static, ()>>>,
     /// Absent for a program, which orders its own writes and has no model to address.
-    tool: Option<Arc<Context>>,
+    pub(crate) tool: Option<Arc<Context>>,
 }
 
 impl CallContext {
-    pub(crate) fn of_tool(tool: Context) -> Self {
-        let deadline = Some(Instant::now() + tool.time_left());
-        Self { deadline, cancel: None, tool: Some(Arc::new(tool)) }
-    }
-
     /// The time that the next request may take.
     pub(crate) fn time_left(&self) -> Duration {
         self.deadline.map_or(DEFAULT_TIMEOUT, |end| end.saturating_duration_since(Instant::now()))
@@ -61,7 +56,7 @@ impl CallContext {
         }
     }
 
-    /// Awaits `wait` without counting towards the engine's cap on calls.
+    /// Awaits `wait` without counting towards the engine's limit on calls.
     pub(crate) async fn waiting<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
         match &self.tool {
             Some(tool) => tool.waiting(wait).await,

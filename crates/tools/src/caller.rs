@@ -1,14 +1,13 @@
 //! Making requests to Band as one scope, within a deadline and a cancellation.
 
 use std::{
-    fmt,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use band_mcp_api::{BaseUrl, Error as ApiError, Id, Pages, Path, Request, Response};
-use band_mcp_engine::RoomId;
-use futures::FutureExt;
+use band_mcp_engine::{Context, RoomId};
+use futures::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,7 +16,7 @@ use crate::{
     body::Body,
     call_context::CallContext,
     error::{Error, ErrorKind, Result},
-    people::Person,
+    people::Participant,
     plan::Feature,
     scope::Scope,
 };
@@ -29,8 +28,9 @@ pub(crate) const MAX_GATHERED: usize = 10_000;
 ///
 /// A read is retried while time is left. A write is repeated only where Band cannot have stored it.
 /// Without a [deadline](Self::deadline), each request gets 30 seconds.
-#[derive(Clone)]
+#[derive(derive_more::Debug, Clone)]
 #[must_use]
+#[debug("Caller {{ scope: {scope:?}, room: {:?}, .. }}", self.room.id())]
 pub struct Caller {
     pub(crate) scope: Scope,
     pub(crate) room: Room,
@@ -70,6 +70,14 @@ impl Caller {
         self
     }
 
+    /// Acts as part of a tool call, as Band's own tools do: within its deadline and cancellation, and
+    /// with each write taking its [turn](Context::turn), which the tool must not hold itself.
+    /// A message that the call, or one that it overlaps, has already sent is not posted again.
+    pub fn in_call<S, B>(mut self, cx: &Context<S, B>) -> Self {
+        self.context.tool = Some(Arc::new(cx.without_state()));
+        self.deadline(tokio::time::Instant::now().into_std() + cx.time_left())
+    }
+
     /// Where its requests go.
     pub fn base_url(&self) -> &BaseUrl {
         self.account.client.base_url()
@@ -83,6 +91,11 @@ impl Caller {
     /// The same caller, in another room.
     pub(crate) fn in_room(&self, room: &RoomId) -> Self {
         Self { room: self.room.band().room(room), ..self.clone() }
+    }
+
+    pub(crate) fn require_agent(&self, to: &str) -> Result<()> {
+        let refusal = || Error::new(ErrorKind::InvalidInput, format!("Only an agent can {to}."));
+        (self.scope == Scope::Agent).then_some(()).ok_or_else(refusal)
     }
 
     pub(crate) fn cache(&self) -> &RoomCache {
@@ -136,6 +149,8 @@ impl Caller {
     pub(crate) async fn commit(&self, request: Request, check: &str) -> Result<Response> {
         let sending = request.send_unless(self.context.time_left(), self.context.cancelled());
         let sent = self.context.uninterrupted(sending).await;
+        // `check` names tools, which a program does not have.
+        let check = if self.context.tool.is_some() { check } else { "look in the room first" };
         self.check(sent, |error| Error::of_write(error, check)).await
     }
 
@@ -206,11 +221,9 @@ impl Caller {
     /// Band's record of the key's owner.
     pub(crate) async fn profile(&self) -> Result<Value> {
         let request = self.get(if self.scope == Scope::Agent { "me" } else { "profile" });
-        let reading = request.send(self.context.time_left()).map(|sent| {
-            self.recorded(sent).and_then(|response| response.json()).map_err(Error::of_read)
-        });
-        let profile = Body(self.context.unless_cancelled(reading).await?).data();
-        self.account.identity.set(Person::deserialize(&profile).ok());
+        // Without a feature, since a 404 would have it looked up here again.
+        let profile = Self { feature: None, ..self.clone() }.read(request).await?.data();
+        self.account.identity.set(Participant::deserialize(&profile).ok());
         Ok(profile)
     }
 
@@ -223,9 +236,11 @@ impl Caller {
     }
 
     /// The feature that this caller needs, if Band says that the plan lacks it.
-    pub(crate) async fn missing_feature(&self) -> Option<Feature> {
-        let feature = self.feature?;
-        (!feature.is_on(&self.profile().await.ok()?)?).then_some(feature)
+    pub(crate) fn missing_feature(&self) -> BoxFuture<'_, Option<Feature>> {
+        Box::pin(async {
+            let feature = self.feature?;
+            (!feature.is_on(&self.profile().await.ok()?)?).then_some(feature)
+        })
     }
 
     async fn check(
@@ -234,29 +249,19 @@ impl Caller {
         describe: impl FnOnce(ApiError) -> Error,
     ) -> Result<Response> {
         let missing = match &sent {
-            Err(error) if error.status() == Some(404) => Box::pin(self.missing_feature()).await,
+            Err(error) if error.status() == Some(404) => self.missing_feature().await,
             _ => None,
         };
-        self.recorded(sent).map_err(|error| match missing {
-            Some(feature) => feature.missing(Some(error)),
-            None => describe(error),
-        })
-    }
-
-    fn recorded(&self, sent: Result<Response, ApiError>) -> Result<Response, ApiError> {
-        sent.inspect(|response| self.context.record_request_id(response.request_id()))
-            .inspect_err(|error| self.context.record_failure(error))
+        let sent = sent.inspect(|response| self.context.record_request_id(response.request_id()));
+        sent.inspect_err(|error| self.context.record_failure(error)).map_err(
+            |error| match missing {
+                Some(feature) => feature.missing(Some(error)),
+                None => describe(error),
+            },
+        )
     }
 }
 
 pub(crate) fn checked_id(name: &str, id: &str) -> Result<Id> {
-    let invalid = |rule| format!("`{name}` is not valid: {rule}.");
-    id.parse().map_err(|rule| Error::new(ErrorKind::InvalidInput, invalid(rule)))
-}
-
-impl fmt::Debug for Caller {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut caller = f.debug_struct("Caller");
-        caller.field("scope", &self.scope).field("room", &self.room.id()).finish_non_exhaustive()
-    }
+    id.parse().map_err(|rule| Error::invalid(name, &format!("is not valid: {rule}")))
 }

@@ -60,6 +60,11 @@ impl Error {
         Self { kind, text: text.into(), request: None }
     }
 
+    /// The input of this `name` breaks `rule`.
+    pub(crate) fn invalid(name: &str, rule: &impl std::fmt::Display) -> Self {
+        Self::new(ErrorKind::InvalidInput, format!("`{name}` {rule}."))
+    }
+
     pub(crate) fn of_read(error: ApiError) -> Self {
         Self::of_request(error, "")
     }

@@ -78,5 +78,5 @@ pub use operations::{
     event::EventKind,
     mark::Mark,
 };
-pub use people::Person;
+pub use people::Participant;
 pub use scope::{Group, Scope};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{body::Body, file_name, people::Person};
+use crate::{body::Body, file_name, people::Participant};
 
 /// A message to send.
 #[derive(Debug, Clone)]
@@ -26,7 +26,7 @@ impl Draft {
 #[derive(Debug, Clone)]
 pub struct Receipt {
     pub(crate) body: Body,
-    pub(crate) recipients: Vec<Person>,
+    pub(crate) recipients: Vec<Participant>,
 }
 
 impl Receipt {
@@ -36,7 +36,7 @@ impl Receipt {
     }
 
     /// Who was mentioned. An event mentions nobody.
-    pub fn recipients(&self) -> &[Person] {
+    pub fn recipients(&self) -> &[Participant] {
         &self.recipients
     }
 }

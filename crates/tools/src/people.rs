@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// A user or an agent. Band may leave out all but the id.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
-pub struct Person {
+pub struct Participant {
     /// Their id.
     pub id: String,
     /// `user` or `owner/agent`, as Band spells it.
@@ -19,7 +19,7 @@ pub struct Person {
     pub role: Option<String>,
 }
 
-impl Person {
+impl Participant {
     /// Those of `records` that have an id.
     pub(crate) fn all(records: &[Value]) -> Vec<Self> {
         records.iter().filter_map(|record| Self::deserialize(record).ok()).collect()
@@ -61,16 +61,16 @@ enum Field {
 }
 
 /// People, ready to be looked up.
-pub(crate) struct Directory<'a>(pub(crate) &'a [Person]);
+pub(crate) struct Directory<'a>(pub(crate) &'a [Participant]);
 
 impl<'a> Directory<'a> {
     /// Safe on a cached list, since nobody who has joined since can have the same id or handle.
-    pub(crate) fn by_id_or_handle(&self, wanted: &str) -> Option<&'a Person> {
+    pub(crate) fn by_id_or_handle(&self, wanted: &str) -> Option<&'a Participant> {
         self.search(wanted, &[Field::Id, Field::Handle]).first().copied()
     }
 
     /// Also by name, which needs a fresh list: a newcomer may share it.
-    pub(crate) fn find(&self, wanted: &str) -> Result<Option<&'a Person>> {
+    pub(crate) fn find(&self, wanted: &str) -> Result<Option<&'a Participant>> {
         match self.search(wanted, &[Field::Id, Field::Handle, Field::Name, Field::Slug])[..] {
             [] => Ok(None),
             [person] => Ok(Some(person)),
@@ -85,7 +85,7 @@ impl<'a> Directory<'a> {
         }
     }
 
-    fn search(&self, wanted: &str, fields: &[Field]) -> Vec<&'a Person> {
+    fn search(&self, wanted: &str, fields: &[Field]) -> Vec<&'a Participant> {
         let wanted = wanted.trim().trim_start_matches('@');
         // Band's own marker for a mention, which a model may have read in a message.
         let wanted =
@@ -105,10 +105,10 @@ fn lowered(text: &str) -> impl Iterator<Item = char> {
 }
 
 /// The labels of as many `people` as fit into an error message.
-pub(crate) fn labels<'a>(people: impl IntoIterator<Item = &'a Person>) -> String {
+pub(crate) fn labels<'a>(people: impl IntoIterator<Item = &'a Participant>) -> String {
     const MAX_BYTES: usize = 560;
     let (mut list, mut left_out) = (String::new(), 0);
-    for label in people.into_iter().map(Person::label) {
+    for label in people.into_iter().map(Participant::label) {
         if list.len() + label.len() > MAX_BYTES {
             left_out += 1;
         } else {

@@ -6,21 +6,21 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::{cached::Cached, people::Person};
+use crate::{cached::Cached, people::Participant};
 
 /// How long Band's roster may lag behind an addition that it has accepted.
 const LAG: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct Roster {
-    pub(crate) people: Cached<Arc<[Person]>>,
-    newcomers: Mutex<Vec<(Instant, Person)>>,
+    pub(crate) people: Cached<Arc<[Participant]>>,
+    newcomers: Mutex<Vec<(Instant, Participant)>>,
     /// Held while one caller reads the roster for all who wait for it.
     pub(crate) reading: tokio::sync::Mutex<()>,
 }
 
 impl Roster {
-    pub(crate) fn cached(&self) -> Option<Arc<[Person]>> {
+    pub(crate) fn cached(&self) -> Option<Arc<[Participant]>> {
         let people = self.people.get();
         let result = if people.is_some() { "hit" } else { "miss" };
         metrics::counter!("band_mcp_roster_cache_total", "result" => result).increment(1);
@@ -28,7 +28,7 @@ impl Roster {
     }
 
     /// Lists `person` until Band's own roster has caught up.
-    pub(crate) fn add(&self, person: Person) {
+    pub(crate) fn add(&self, person: Participant) {
         let mut newcomers = self.newcomers.lock();
         newcomers.retain(|(_, known)| known.id != person.id);
         newcomers.push((Instant::now(), person));
@@ -41,13 +41,13 @@ impl Roster {
     }
 
     /// Remembers what Band has just listed.
-    pub(crate) fn replace(&self, records: &[Value]) -> Arc<[Person]> {
-        let mut people = Person::all(records);
+    pub(crate) fn replace(&self, records: &[Value]) -> Arc<[Participant]> {
+        let mut people = Participant::all(records);
         let mut newcomers = self.newcomers.lock();
         newcomers
             .retain(|(added, new)| added.elapsed() < LAG && people.iter().all(|p| p.id != new.id));
         people.extend(newcomers.iter().map(|(_, person)| person.clone()));
-        let people: Arc<[Person]> = people.into();
+        let people: Arc<[Participant]> = people.into();
         self.people.set(Some(Arc::clone(&people)));
         people
     }

@@ -69,6 +69,11 @@ async fn a_failure_has_a_kind_and_only_one_kind_leaves_a_message_stored() {
     assert_eq!(kind("Hello", "scout").await, ErrorKind::Misaddressed);
     let marked = scout.mark("../me", &Mark::Processed).await;
     assert_eq!(marked.unwrap_err().kind(), ErrorKind::InvalidInput);
+    let blank = scout.post_event(EventKind::Thought, " ", None).await;
+    assert_eq!(blank.unwrap_err().kind(), ErrorKind::InvalidInput);
+    let dana = world.platform().room(&world.launch.id().parse().unwrap()).acting_as(Scope::Human);
+    let marked = dana.unwrap().mark("any", &Mark::Processed).await;
+    assert_eq!(marked.unwrap_err().kind(), ErrorKind::InvalidInput);
     let keyless = Band::new([]).no_room().acting_as(Scope::Agent);
     assert_eq!(keyless.unwrap_err().kind(), ErrorKind::Misconfigured);
 }
@@ -127,7 +132,7 @@ async fn cancelling_the_waiter_that_polls_fails_no_other() {
 }
 
 #[tokio::test]
-async fn a_wait_that_fails_loses_nothing_and_goes_on_until_all_have_answered() {
+async fn a_wait_that_fails_loses_nothing_and_a_question_binds_only_the_next_wait() {
     let world = World::new().await;
     let mut conversation = scout(&world).conversation();
     conversation.ask(&Draft::new("Well?", ["ivy", "dana"])).await.unwrap();
@@ -140,11 +145,12 @@ async fn a_wait_that_fails_loses_nothing_and_goes_on_until_all_have_answered() {
     assert_eq!(failed.unwrap_err().kind(), ErrorKind::Unauthorized);
     let batch = conversation.wait(Duration::ZERO).await.unwrap();
     assert_eq!((texts(&batch), batch.timed_out), (vec!["@dana/scout Yes"], true));
-    assert_eq!(conversation.waiting_for()[0].id, world.dana.id());
+    assert_eq!(batch.waiting_for[0].id, world.dana.id());
 
-    world.launch.post(&world.dana, "No", [&world.scout]);
+    // Dana may never answer, which must hold up no later wait.
+    world.ivy_says("More");
     let batch = conversation.wait(PATIENCE).await.unwrap();
-    assert_eq!((texts(&batch), batch.timed_out), (vec!["@dana/scout No"], false));
+    assert_eq!((texts(&batch), batch.timed_out), (vec!["@dana/scout More"], false));
 }
 
 #[tokio::test]

@@ -24,7 +24,7 @@ struct KeyKind {
     key: &'static Setting,
     file: &'static Setting,
     /// The other scope's prefixes, and what such a key is.
-    foreign: ([&'static str; 2], &'static str),
+    foreign: (&'static [&'static str], &'static str),
 }
 
 impl KeyKind {

@@ -78,7 +78,7 @@ settings! {
         /// How many seconds a call may take
         TIMEOUT: Text("SECONDS"), flag: Some("timeout"), default: "50", trust: Always;
         /// MCP servers to mount, as JSON
-        /// See [Mounted servers](other-servers.md)
+        /// See [Mounted servers](mounted-servers.md)
         SERVERS: Secret("JSON");
         /// The token that their headers may name
         SERVICE_ACCOUNT_TOKEN_FILE: Path, default: "/var/run/secrets/kubernetes.io/serviceaccount/token";

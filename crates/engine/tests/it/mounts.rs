@@ -1,4 +1,4 @@
-//! Other servers' tools, as ordinary registrations.
+//! Mounted servers' tools, as ordinary registrations.
 
 use std::{collections::HashSet, pin::pin, time::Duration};
 

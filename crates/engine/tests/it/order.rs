@@ -70,7 +70,7 @@ async fn a_slow_room_delays_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_cancelled_write_on_its_way_keeps_its_turn_and_one_in_line_sends_nothing() {
+async fn a_cancelled_write_on_its_way_keeps_its_turn_and_one_in_the_queue_sends_nothing() {
     let (log, began) = (Log::default(), Instant::now());
     let engine = poster(&log, 8);
     let [on_its_way, in_line, last] = [

@@ -4,7 +4,8 @@ use std::{io, path::Path, time::Duration};
 
 use band_mcp_engine::Engine;
 use band_mcp_tools::Band;
-use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
+use tokio::{task::JoinHandle, time::timeout};
+use tokio_util::sync::DropGuard;
 
 use super::{activity_log, events::Events, narration};
 
@@ -13,13 +14,15 @@ const FLUSH_TIME: Duration = Duration::from_secs(3);
 
 /// A task that reports every call of an engine, with secrets redacted. It never delays a call.
 ///
-/// Start it inside a Tokio runtime. Dropping it stops it, once it has caught up in the background.
+/// Dropping it stops it, once it has caught up in the background.
+///
+/// # Panics
+/// Starting one outside a Tokio runtime panics, as [`tokio::spawn`] does.
 #[derive(Debug)]
 #[must_use = "the reporter stops when it is dropped"]
 pub struct Reporter {
     task: JoinHandle<()>,
-    /// Dropped to tell the task to finish.
-    running: oneshot::Sender<()>,
+    running: DropGuard,
 }
 
 impl Reporter {

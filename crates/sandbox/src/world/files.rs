@@ -1,4 +1,4 @@
-use std::{collections::HashMap, fmt::Write, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
@@ -34,10 +34,7 @@ impl Files {
 
 impl File {
     pub(crate) fn new(name: &str, bytes: Bytes) -> Self {
-        let sha256 = Sha256::digest(&bytes).iter().fold(String::new(), |mut hex, byte| {
-            _ = write!(hex, "{byte:02x}");
-            hex
-        });
+        let sha256 = hex::encode(Sha256::digest(&bytes));
         Self {
             id: Uuid::new_v4(),
             name: name.to_owned(),

@@ -24,8 +24,8 @@ struct HealthCheck {}
 async fn health_check(_: HealthCheck, cx: Cx) -> Outcome {
     let callers = [Scope::Human, Scope::Agent]
         .into_iter()
-        .filter_map(|scope| Caller::of_call(&cx, scope).ok());
-    let callers: Vec<_> = callers.collect();
+        .filter_map(|scope| cx.state().acting_as(scope).ok());
+    let callers: Vec<_> = callers.map(|caller| caller.in_call(&cx)).collect();
     let first =
         callers.first().ok_or_else(|| ToolError::new("Failed | none | This server has no key."))?;
     for (caller, probe) in callers.iter().zip(join_all(callers.iter().map(Caller::profile)).await) {

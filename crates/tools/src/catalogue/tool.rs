@@ -2,26 +2,19 @@
 
 use band_mcp_engine::{AnyRoom, Context, Reply, ToolError};
 
-use crate::{band::Room, body::Body, call_context::CallContext, caller::Caller, scope::Scope};
+use crate::{band::Room, body::Body, caller::Caller, scope::Scope};
 
 pub(crate) type Tool = band_mcp_engine::Tool<Room>;
 pub(crate) type Cx<B = AnyRoom> = Context<Room, B>;
 pub(crate) type Outcome<T = Reply> = Result<T, ToolError>;
 
 impl Caller {
-    /// Acts within the deadline, the cancellation and the order of a tool call.
-    pub(crate) fn of_call<B>(cx: &Cx<B>, scope: Scope) -> Outcome<Self> {
-        let mut caller = cx.state().acting_as(scope)?;
-        caller.context = CallContext::of_tool(cx.without_state());
-        Ok(caller)
-    }
-
     pub(crate) fn agent<B>(cx: &Cx<B>) -> Outcome<Self> {
-        Self::of_call(cx, Scope::Agent)
+        Ok(cx.state().acting_as(Scope::Agent)?.in_call(cx))
     }
 
     pub(crate) fn human<B>(cx: &Cx<B>) -> Outcome<Self> {
-        Self::of_call(cx, Scope::Human)
+        Ok(cx.state().acting_as(Scope::Human)?.in_call(cx))
     }
 }
 

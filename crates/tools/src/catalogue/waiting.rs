@@ -15,7 +15,7 @@ use crate::{
     error::{ErrorKind, Result},
     message::Draft,
     operations::conversation::Conversation,
-    people::Person,
+    people::Participant,
     scope::Scope,
 };
 
@@ -89,7 +89,7 @@ impl Wait {
             }
             ToolError::new(text)
         })?;
-        let waiting_for: Vec<_> = conversation.waiting_for().iter().map(Person::label).collect();
+        let waiting_for: Vec<_> = batch.waiting_for.iter().map(Participant::label).collect();
         if !waiting_for.is_empty() {
             caller.context.note(format!("{POSTED} {go_on}."));
         }

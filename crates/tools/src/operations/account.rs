@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::{
     caller::Caller,
     error::{Error, Result},
-    people::Person,
+    people::Participant,
     plan::Feature,
     scope::{Group, Scope},
 };
@@ -28,8 +28,8 @@ impl Caller {
     ///
     /// # Errors
     /// If Band refuses the key or cannot be read.
-    pub async fn identity(&self) -> Result<Person> {
-        Person::deserialize(self.profile().await?)
+    pub async fn identity(&self) -> Result<Participant> {
+        Participant::deserialize(self.profile().await?)
             .map_err(|_| Error::of_read(ApiError::NotJson(200)))
     }
 

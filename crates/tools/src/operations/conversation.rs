@@ -11,7 +11,7 @@ use crate::{
     caller::{Caller, MAX_GATHERED},
     error::{Error, ErrorKind, Result},
     message::{Draft, Message, Receipt},
-    people::Person,
+    people::Participant,
     polling::{
         feed::Phase,
         position::Position,
@@ -33,13 +33,13 @@ const LONGEST_WAIT: Duration = Duration::from_hours(365 * 24);
 #[derive(Debug, Clone)]
 pub struct Conversation {
     caller: Caller,
-    /// `None` until the first poll has shown where "now" is.
+    /// `None` until the first poll has shown where the conversation ends.
     position: Option<Position>,
-    /// Those who were asked and have not answered yet.
-    awaited: Vec<Person>,
+    /// Those whom the next wait awaits, since they were asked.
+    awaited: Vec<Participant>,
     /// The end of the conversation before the question: nothing up to there answers it.
     before_question: Option<Position>,
-    /// How long it took to find "now", during which messages were missed.
+    /// How long the first poll took. Messages from that time count as old, and are not returned.
     pub(crate) start_delay: Duration,
 }
 
@@ -53,6 +53,8 @@ pub struct Batch {
     pub timed_out: bool,
     /// Whether more messages are there than fit one batch. The next wait returns them at once.
     pub has_more: bool,
+    /// After a question, those who have not answered yet.
+    pub waiting_for: Vec<Participant>,
 }
 
 impl Caller {
@@ -109,7 +111,8 @@ impl Conversation {
         let _turn = caller.context.turn().await?;
         let receipt = caller.post_to(draft, caller.recipients(draft).await?, None).await?;
         let before_question = match receipt.id().map(str::to_owned).zip(caller.context.arrived()) {
-            // A client's retry shares the original's question, and its own `end` may be past the answer.
+            // A client's retry gets the original's receipt. It needs the original's position too, since
+            // the answer may have come before the retry read its own.
             Some((id, arrived)) => {
                 let questions = &caller.cache().questions;
                 questions.overlapping(&id, arrived).unwrap_or_else(|| {
@@ -145,19 +148,15 @@ impl Conversation {
         caller.context.waiting(state.listen(&caller, timeout.min(LONGEST_WAIT))).await?;
         let (timed_out, has_more) = (!state.is_done(), state.has_more);
         let messages = caller.show(&state.messages).await;
-        (self.position, self.awaited) = (state.position, state.awaited);
-        Ok(Batch { messages, timed_out, has_more })
+        let waiting_for = state.awaited;
+        (self.position, self.awaited) = (state.position, Vec::new());
+        Ok(Batch { messages, timed_out, has_more, waiting_for })
     }
 
     /// A token for the position, to [go on from](Caller::conversation_after) in another process.
     /// There is none before the first wait or question.
     pub fn after(&self) -> Option<String> {
         Some(self.position.as_ref()?.encode(&self.caller.conversation_name()))
-    }
-
-    /// Those who were asked and have not answered yet.
-    pub fn waiting_for(&self) -> &[Person] {
-        &self.awaited
     }
 }
 
@@ -166,7 +165,7 @@ struct WaitState<'a> {
     conversation: &'a mut Conversation,
     own_id: Option<String>,
     position: Option<Position>,
-    awaited: Vec<Person>,
+    awaited: Vec<Participant>,
     messages: Vec<Record>,
     budget: SizeBudget,
     has_more: bool,
@@ -177,16 +176,20 @@ impl WaitState<'_> {
     async fn listen(&mut self, caller: &Caller, timeout: Duration) -> Result<()> {
         let (context, chat, began) = (&caller.context, caller.chat()?, Instant::now());
         let left = context.time_left() + context.deadline.map_or(timeout, |_| Duration::ZERO);
+        // A poll without any time would fail, and slow down the room's other waiters.
+        if left.is_zero() {
+            return Err(Error::of_read(ApiError::TimedOut));
+        }
         let reserve = (NAMING_TIME + LAST_POLL_TIME).min(left / 4);
         let length = timeout.min(left.saturating_sub(reserve));
         let (until, latest_end) = (began + length, began + left.saturating_sub(reserve / 2));
 
-        let mut listener = caller.cache().feed.listen(!self.awaited.is_empty());
+        let mut waiter = caller.cache().feed.join(!self.awaited.is_empty());
         let mut reporting = pin!(report_progress(caller, began, length));
         // Boxed, so that only the waiter who polls pays for this large future.
         let poll = |request| Box::pin(caller.snapshot(&chat, request));
         loop {
-            let phase = listener.phase;
+            let phase = waiter.phase;
             let give_up = match phase {
                 Phase::CatchingUp => latest_end,
                 Phase::UpToDate => latest_end.min(until + LAST_POLL_TIME),
@@ -204,8 +207,8 @@ impl WaitState<'_> {
                     let text = "The server is shutting down. Try again once it is back.";
                     return Err(Error::new(ErrorKind::Cancelled, text));
                 }
-                snapshot = listener.next(floor, until, poll) => snapshot?,
-                () = sleep_until(give_up) => match (phase, listener.failure()) {
+                snapshot = waiter.next(floor, until, poll) => snapshot?,
+                () = sleep_until(give_up) => match (phase, waiter.failure()) {
                     (Phase::UpToDate, _) => None,
                     (_, failure) => return Err(failure.unwrap_or(Error::of_read(ApiError::TimedOut))),
                 },
@@ -221,7 +224,7 @@ impl WaitState<'_> {
             self.receive(&snapshot)?;
             if self.has_more {
                 caller.room.band().backlogs().hold(snapshot);
-                listener.keep_snapshot();
+                waiter.keep_snapshot();
             }
             if self.is_done() {
                 return Ok(());

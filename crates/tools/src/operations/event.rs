@@ -9,7 +9,13 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{
-    band::Room, body::present, caller::Caller, error::Result, message::Receipt, scope::Scope,
+    band::Room,
+    body::present,
+    caller::Caller,
+    error::{Error, Result},
+    message::Receipt,
+    rules::{fits_an_event, visible},
+    scope::Scope,
 };
 
 const MAX_CONTENT_LENGTH: usize = 16_384;
@@ -36,13 +42,16 @@ impl Caller {
     /// Posts an event as the agent. Past 16,384 characters, `content` loses its middle.
     ///
     /// # Errors
-    /// If Band does not confirm the event. It takes none from a person.
+    /// If the content is blank, the metadata too large, or Band does not confirm the event.
     pub async fn post_event(
         &self,
         kind: EventKind,
         content: &str,
         metadata: Option<&JsonObject>,
     ) -> Result<Receipt> {
+        self.require_agent("post an event")?;
+        visible(content).map_err(|rule| Error::invalid("content", &rule))?;
+        metadata.map_or(Ok(()), fits_an_event).map_err(|rule| Error::invalid("metadata", &rule))?;
         let content = without_middle(content);
         if matches!(content, Cow::Owned(_)) {
             self.context.note("`content` was over 16,384 characters, so its middle was cut out.");

@@ -22,12 +22,13 @@ pub enum Mark {
 }
 
 impl Caller {
-    /// Marks a message that mentions the agent. Band keeps no marks for a person.
+    /// Marks a message that mentions the agent.
     ///
     /// # Errors
     /// [`ErrorKind::Stopped`] if a person has stopped the agent here, or if Band does not take the mark.
     /// Closing a message takes two requests, so a failure can leave it as `Processing`; its text says so.
     pub async fn mark(&self, message_id: &str, mark: &Mark) -> Result<()> {
+        self.require_agent("mark a message")?;
         let message = self.chat()? / "messages" / &checked_id("message_id", message_id)?;
         // Band closes only an open attempt, and opening one that is open changes nothing.
         let open = self.post(message.clone() / "processing");
@@ -37,13 +38,13 @@ impl Caller {
             Mark::Failed(why) => Some(self.post(message / "failed").json(&json!({"error": why}))),
         };
         let _turn = self.context.turn().await?;
-        taken(self.commit(open, CHECK).await?.status())?;
+        check_accepted(self.commit(open, CHECK).await?.status())?;
         let Some(close) = close else { return Ok(()) };
-        taken(self.commit(close, CHECK).await.map_err(left_open)?.status())
+        check_accepted(self.commit(close, CHECK).await.map_err(left_open)?.status())
     }
 }
 
-fn taken(status: u16) -> Result<()> {
+fn check_accepted(status: u16) -> Result<()> {
     let stopped = "A person has stopped this agent in this room, so Band did not take the mark. \
                    Try again once they resume it.";
     if status == 204 { Err(Error::new(ErrorKind::Stopped, stopped)) } else { Ok(()) }

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 use crate::{
     caller::Caller,
     message::{Attachment, Message},
-    people::Person,
+    people::Participant,
     polling::snapshot::Record,
 };
 
@@ -24,7 +24,7 @@ impl Caller {
         for mentions in
             messages.iter().filter_map(|message| message.fields["metadata"]["mentions"].as_array())
         {
-            handles.learn(&Person::all(mentions));
+            handles.learn(&Participant::all(mentions));
         }
         handles.learn(&self.cache().roster.cached().unwrap_or_default());
         if !messages.iter().all(|message| handles.know_all_in(message))
@@ -41,7 +41,7 @@ impl Caller {
 struct Handles(HashMap<String, String>);
 
 impl Handles {
-    fn learn(&mut self, people: &[Person]) {
+    fn learn(&mut self, people: &[Participant]) {
         for person in people {
             if let Some(handle) = person.bare_handle() {
                 self.0.insert(person.id.clone(), handle.into());

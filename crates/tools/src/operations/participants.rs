@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::{
     caller::Caller,
     error::{Error, Result},
-    people::Person,
+    people::Participant,
     scope::Scope,
 };
 
@@ -18,12 +18,12 @@ impl Caller {
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if the caller is not in it, or if Band cannot be read.
-    pub async fn roster(&self) -> Result<Arc<[Person]>> {
-        Ok(self.participants().await?.1)
+    pub async fn roster(&self) -> Result<Vec<Participant>> {
+        Ok(self.participants().await?.1.to_vec())
     }
 
     /// Band's records of everyone in the room. They become the cached roster; a failure discards it.
-    pub(crate) async fn participants(&self) -> Result<(Vec<Value>, Arc<[Person]>)> {
+    pub(crate) async fn participants(&self) -> Result<(Vec<Value>, Arc<[Participant]>)> {
         let request = self.get(self.chat()? / "participants");
         let records = match self.scope {
             Scope::Human => self.gather(request.query(&[("limit", 100)])).await,
@@ -39,12 +39,12 @@ impl Caller {
     }
 
     /// Like [`roster`](Self::roster), but callers that ask at the same time share a request.
-    pub(crate) async fn shared_roster(&self) -> Result<Arc<[Person]>> {
+    pub(crate) async fn shared_roster(&self) -> Result<Arc<[Participant]>> {
         let (roster, asked) = (&self.cache().roster, Instant::now());
         let _reading = roster.reading.lock().await;
         match roster.people.since(asked) {
             Some(people) => Ok(people),
-            None => self.roster().await,
+            None => Ok(self.participants().await?.1),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     caller::Caller,
     error::{Error, ErrorKind, Result},
     message::{Draft, Receipt},
-    people::{Directory, Person, labels, quoted},
+    people::{Directory, Participant, labels, quoted},
     rules::postable,
     scope::Scope,
 };
@@ -26,12 +26,12 @@ impl Caller {
     }
 
     /// The people that `draft` mentions, once each. A cached roster is trusted for ids and handles only.
-    pub(crate) async fn recipients(&self, draft: &Draft) -> Result<Vec<Person>> {
-        let invalid = |text| Error::new(ErrorKind::InvalidInput, text);
-        postable(&draft.content).map_err(|rule| invalid(format!("`content` {rule}.")))?;
+    pub(crate) async fn recipients(&self, draft: &Draft) -> Result<Vec<Participant>> {
+        postable(&draft.content).map_err(|rule| Error::invalid("content", &rule))?;
         let names = || each_name(&draft.mentions, |_| false);
         if names().nth(MAX_MENTIONS).is_some() {
-            return Err(invalid(format!("A message can mention at most {MAX_MENTIONS} people.")));
+            let text = format!("A message can mention at most {MAX_MENTIONS} people.");
+            return Err(Error::new(ErrorKind::InvalidInput, text));
         }
         if let Some(roster) = self.cache().roster.cached() {
             let directory = Directory(&roster);
@@ -45,7 +45,7 @@ impl Caller {
     }
 
     /// Like [`recipients`](Self::recipients), and refuses the sender, which a plain message leaves to Band.
-    pub(crate) async fn other_recipients(&self, draft: &Draft) -> Result<Vec<Person>> {
+    pub(crate) async fn other_recipients(&self, draft: &Draft) -> Result<Vec<Participant>> {
         let to = self.recipients(draft).await?;
         let me = self.own_id().await.ok().flatten();
         if to.iter().any(|person| Some(&person.id) == me.as_ref()) {
@@ -55,7 +55,7 @@ impl Caller {
         Ok(to)
     }
 
-    async fn fresh_recipients(&self, draft: &Draft) -> Result<Vec<Person>> {
+    async fn fresh_recipients(&self, draft: &Draft) -> Result<Vec<Participant>> {
         let roster = self.roster().await?;
         let directory = Directory(&roster);
         let mut found = Vec::new();
@@ -73,7 +73,7 @@ impl Caller {
         Ok(once_each(found))
     }
 
-    async fn misaddressed(&self, cause: &str, roster: &[Person]) -> Error {
+    async fn misaddressed(&self, cause: &str, roster: &[Participant]) -> Error {
         let me = self.own_id().await.ok().flatten();
         let others = labels(roster.iter().filter(|person| Some(&person.id) != me.as_ref()));
         let text = format!("{cause}. Nothing was posted. You can mention: {others}.");
@@ -84,7 +84,7 @@ impl Caller {
     pub(crate) async fn post_to(
         &self,
         draft: &Draft,
-        mut to: Vec<Person>,
+        mut to: Vec<Participant>,
         attachment: Option<&str>,
     ) -> Result<Receipt> {
         let mut sent = self.post_once(&draft.content, &to, attachment).await;
@@ -109,32 +109,17 @@ impl Caller {
     async fn post_once(
         &self,
         content: &str,
-        to: &[Person],
+        to: &[Participant],
         attachment: Option<&str>,
     ) -> Result<Body> {
-        let Some(arrived) = self.context.arrived() else {
-            return self.post_message(content, to, attachment).await;
-        };
-        let (sends, digest) = (&self.cache().sends, digest(content, to, attachment));
-        if let Some(outcome) = sends.overlapping(&digest, arrived) {
+        let (sends, arrived) = (&self.cache().sends, self.context.arrived());
+        let digest = digest(content, to, attachment);
+        if let Some(outcome) = arrived.and_then(|arrived| sends.overlapping(&digest, arrived)) {
             self.context
                 .note("An identical message was already on its way, so this is its receipt.");
             return outcome;
         }
-        let outcome = self.post_message(content, to, attachment).await;
-        if outcome.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::MayBeStored) {
-            sends.remember(digest, outcome.clone());
-        }
-        outcome
-    }
-
-    async fn post_message(
-        &self,
-        content: &str,
-        to: &[Person],
-        attachment: Option<&str>,
-    ) -> Result<Body> {
-        let mention = |person: &Person| match self.scope {
+        let mention = |person: &Participant| match self.scope {
             Scope::Agent => present(&json!({"id": person.id, "handle": person.handle})),
             Scope::Human => present(&json!({"id": person.id, "name": person.name})),
         };
@@ -151,7 +136,12 @@ impl Caller {
         };
         let request =
             self.post(self.chat()? / "messages").json(&json!({"message": present(&message)}));
-        self.write(request, check).await
+        let outcome = self.write(request, check).await;
+        let failed = outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::MayBeStored);
+        if arrived.is_some() && !failed {
+            sends.remember(digest, outcome.clone());
+        }
+        outcome
     }
 }
 
@@ -167,7 +157,7 @@ fn each_name(
     names.filter(|name| !name.trim().is_empty())
 }
 
-fn once_each(people: Vec<&Person>) -> Vec<Person> {
+fn once_each(people: Vec<&Participant>) -> Vec<Participant> {
     let mut seen = std::collections::HashSet::new();
     people.into_iter().filter(|person| seen.insert(&person.id)).cloned().collect()
 }
@@ -179,7 +169,7 @@ fn refused_mention(error: &Error) -> Option<&band_mcp_api::Error> {
     tokens.iter().any(|token| refusal.names(token)).then_some(request)
 }
 
-fn digest(content: &str, to: &[Person], attachment: Option<&str>) -> [u8; 32] {
+fn digest(content: &str, to: &[Participant], attachment: Option<&str>) -> [u8; 32] {
     let mut ids: Vec<_> = to.iter().map(|person| &person.id).collect();
     ids.sort_unstable();
     Sha256::new()

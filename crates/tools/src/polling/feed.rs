@@ -35,38 +35,38 @@ pub(crate) struct Feed {
 
 #[derive(Default)]
 struct State {
-    listeners: usize,
+    waiters: usize,
     polling: bool,
     /// Counts the polls that have ended.
     round: u64,
     latest: Option<Arc<Snapshot>>,
     /// The latest poll's error, if it failed.
     failure: Option<Error>,
-    /// Whether `latest` was read only in part, and so outlives its listeners.
+    /// Whether `latest` was read only in part, and so outlives its waiters.
     is_backlog: bool,
-    /// That snapshot while nobody listens. [`Backlogs`] owns it, and may let it go.
+    /// That snapshot while nobody waits. [`Backlogs`] owns it, and may let it go.
     backlog: Weak<Snapshot>,
-    /// The lowest floor that the next poll must reach.
+    /// How far back in time the next poll must read, for the waiter who is furthest behind.
     wanted: Option<i64>,
     pace: Pace,
 }
 
 impl Feed {
-    pub(crate) fn listen(&self, expects_answer: bool) -> Listener<'_> {
+    pub(crate) fn join(&self, expects_answer: bool) -> Waiter<'_> {
         let (mut state, now) = (self.state.lock(), Instant::now());
-        if state.listeners == 0 {
+        if state.waiters == 0 {
             state.pace.start(now);
             state.latest = state.backlog.upgrade();
         }
         if expects_answer {
             state.pace.expect_answer(now);
         }
-        state.listeners += 1;
-        Listener { feed: self, phase: Phase::CatchingUp, joined: state.round, seen: None }
+        state.waiters += 1;
+        Waiter { feed: self, phase: Phase::CatchingUp, joined: state.round, seen: None }
     }
 }
 
-pub(crate) struct Listener<'a> {
+pub(crate) struct Waiter<'a> {
     feed: &'a Feed,
     pub(crate) phase: Phase,
     /// The round in which it joined.
@@ -83,17 +83,17 @@ pub(crate) enum Phase {
     UpToDate,
 }
 
-/// The latest poll's outcome, as one listener sees it.
+/// The latest poll's outcome, as one waiter sees it.
 enum News {
-    /// There is none, or the listener has seen it.
+    /// There is none, or the waiter has seen it.
     Nothing,
-    /// The poll ended after the listener joined.
+    /// The poll ended after the waiter joined.
     Fresh(Arc<Snapshot>),
-    /// It ended earlier, while others were listening, and so is recent.
+    /// It ended earlier, while others were waiting, and so is recent.
     Recent(Arc<Snapshot>),
     /// An earlier wait left it half read, and it may be old.
     Backlog(Arc<Snapshot>),
-    /// It failed after the listener joined, and trying again will not help.
+    /// It failed after the waiter joined, and trying again will not help.
     Failed(Error),
 }
 
@@ -106,8 +106,8 @@ enum Step {
     Sleep(Option<Instant>),
 }
 
-impl Listener<'_> {
-    /// The next snapshot that reaches down to `floor`; `None` once `until` has passed.
+impl Waiter<'_> {
+    /// The next snapshot that holds every message after the time `floor`; `None` once `until` has passed.
     /// If a poll is due and nobody else is making it, it is made with `poll`.
     pub(crate) async fn next<F: Future<Output = Result<Snapshot>>>(
         &mut self,
@@ -151,7 +151,7 @@ impl Listener<'_> {
                 Step::Deliver(snapshot)
             }
             News::Recent(snapshot) if reaches(&snapshot) => Step::Deliver(snapshot),
-            // Without a floor a wait starts from now, which an old snapshot does not show.
+            // Without `floor`, a wait starts from now, which an old snapshot does not show.
             News::Backlog(snapshot) if floor.is_some() && reaches(&snapshot) => {
                 Step::Deliver(snapshot)
             }
@@ -200,11 +200,11 @@ impl Listener<'_> {
     }
 }
 
-impl Drop for Listener<'_> {
+impl Drop for Waiter<'_> {
     fn drop(&mut self) {
         let mut state = self.feed.state.lock();
-        state.listeners -= 1;
-        if state.listeners == 0 {
+        state.waiters -= 1;
+        if state.waiters == 0 {
             state.wanted = None;
             let latest = state.latest.take().filter(|_| state.is_backlog);
             state.backlog = latest.as_ref().map(Arc::downgrade).unwrap_or_default();

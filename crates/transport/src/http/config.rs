@@ -1,6 +1,6 @@
 //! The settings of an HTTP server.
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
 use secrecy::SecretString;
 
@@ -15,6 +15,8 @@ pub(super) type Metrics = Box<dyn Fn() -> String + Send + Sync>;
 ///
 /// Loopback names are always allowed as `Host` and `Origin`. A server bound beyond loopback also takes
 /// any IP address as `Host` and, if it has a token and no [hosts](Self::allow_host) are listed, any name.
+#[derive(derive_more::Debug)]
+#[debug("HttpConfig {{ allowed: {allowed:?}, .. }}")]
 #[must_use]
 pub struct HttpConfig {
     pub(super) token: Option<SecretString>,
@@ -99,11 +101,5 @@ impl HttpConfig {
     pub fn grace(mut self, grace: Duration) -> Self {
         self.grace = grace;
         self
-    }
-}
-
-impl fmt::Debug for HttpConfig {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpConfig").field("allowed", &self.allowed).finish_non_exhaustive()
     }
 }

@@ -13,7 +13,7 @@ mod state;
 mod streamable;
 
 use std::{
-    fmt, io,
+    io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
 };
@@ -36,6 +36,8 @@ use crate::handler::Lifetime;
 /// | `/rooms/{room}/…` | The same three, for an [open room](Self::open_room) |
 /// | `/healthz`, `/readyz` | Probes, unguarded |
 /// | `/metrics` | What [`HttpConfig::metrics`] renders |
+#[derive(derive_more::Debug)]
+#[debug("HttpServer {{ address: {address:?}, .. }}")]
 pub struct HttpServer {
     state: Arc<ServerState>,
     address: SocketAddr,
@@ -103,12 +105,6 @@ impl HttpServer {
 impl Drop for HttpServer {
     fn drop(&mut self) {
         self.state.lifetime().closing.cancel();
-    }
-}
-
-impl fmt::Debug for HttpServer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpServer").field("address", &self.address).finish_non_exhaustive()
     }
 }
 

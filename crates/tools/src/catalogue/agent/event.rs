@@ -3,17 +3,14 @@
 use band_mcp_engine::{InRoom, JsonObject};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
-use validator::{Validate, ValidationError};
+use validator::Validate;
 
 use crate::{
     caller::Caller,
     catalogue::tool::{Cx, Outcome, Tool},
     operations::event::EventKind,
-    rules::{require, visible},
+    rules::{fits_an_event, visible},
 };
-
-const MAX_METADATA_BYTES: usize = 65_536;
 
 pub(crate) fn tool(offers_tool_events: bool) -> Tool {
     let name = "band_send_event";
@@ -54,15 +51,8 @@ struct SendEvent<Kind> {
     /// What the event reports
     message_type: Kind,
     /// Details for programs
-    #[validate(custom(function = "fits"))]
+    #[validate(custom(function = "fits_an_event"))]
     metadata: Option<JsonObject>,
-}
-
-fn fits(metadata: &JsonObject) -> Result<(), ValidationError> {
-    require(
-        json!(metadata).to_string().len() <= MAX_METADATA_BYTES,
-        "is over the limit of 65,536 bytes",
-    )
 }
 
 async fn send_event<Kind: Into<EventKind>>(input: SendEvent<Kind>, cx: Cx<InRoom>) -> Outcome {

@@ -15,7 +15,7 @@ use crate::{
         arguments::{AgentPage, Role},
         tool::{Cx, Outcome, Tool},
     },
-    people::{Directory, Person, labels, quoted},
+    people::{Directory, Participant, labels, quoted},
 };
 
 const CHECK: &str = "look with band_get_participants";
@@ -89,7 +89,11 @@ async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
 }
 
 /// A name is trusted only once everyone who might share it has been seen.
-async fn find_anywhere(caller: &Caller, roster: &[Person], wanted: &str) -> Outcome<Person> {
+async fn find_anywhere(
+    caller: &Caller,
+    roster: &[Participant],
+    wanted: &str,
+) -> Outcome<Participant> {
     let mut known: HashSet<_> = roster.iter().map(|person| person.id.clone()).collect();
     let (mut people, mut searched) = (roster.to_vec(), 0);
     let mut peers = caller.get("peers").query(&[("page_size", 100)]).pages();
@@ -98,7 +102,9 @@ async fn find_anywhere(caller: &Caller, roster: &[Person], wanted: &str) -> Outc
     {
         let Some(page) = caller.page(&mut peers).await? else { break };
         searched = people.len();
-        people.extend(Person::all(&page).into_iter().filter(|peer| known.insert(peer.id.clone())));
+        people.extend(
+            Participant::all(&page).into_iter().filter(|peer| known.insert(peer.id.clone())),
+        );
     }
     Directory(&people).find(wanted)?.cloned().ok_or_else(|| {
         ToolError::new(format!(

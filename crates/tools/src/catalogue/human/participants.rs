@@ -13,7 +13,7 @@ use crate::{
         arguments::{AccountKind, Cursor, PageNumber, Role},
         tool::{Cx, Outcome, Tool},
     },
-    people::Person,
+    people::Participant,
 };
 
 const CHECK: &str = "look with band_list_my_chat_participants";
@@ -75,7 +75,7 @@ async fn add_my_chat_participant(input: AddMyChatParticipant, cx: Cx<InRoom>) ->
     let caller = Caller::human(&cx)?;
     let request = caller.post(caller.chat()? / "participants").json(&json!({"participant": input}));
     let _turn = caller.context.turn().await?;
-    if let Ok(person) = Person::deserialize(caller.write(request, CHECK).await?.data()) {
+    if let Ok(person) = Participant::deserialize(caller.write(request, CHECK).await?.data()) {
         caller.cache().roster.add(person);
     }
     Ok(Reply::text(format!("Added participant: {}", input.participant_id)))
