@@ -139,8 +139,8 @@ impl Listing {
 
 fn are_listed_alike(a: &Registration, b: &Registration) -> bool {
     let [a, b] = [a, b].map(|tool| tool.info(&RoomPolicy::WhereNeeded));
-    (&a.name, &a.description, a.effect, a.idempotent, &a.input_schema)
-        == (&b.name, &b.description, b.effect, b.idempotent, &b.input_schema)
+    (&a.name, &a.title, &a.description, a.effect, a.idempotent, &a.input_schema)
+        == (&b.name, &b.title, &b.description, b.effect, b.idempotent, &b.input_schema)
 }
 
 fn valid_name(name: &str) -> String {

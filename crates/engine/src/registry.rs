@@ -21,6 +21,8 @@ pub(crate) const MAX_DESCRIPTION_LENGTH: usize = 1024;
 pub struct ToolInfo {
     /// The name to call it by.
     pub name: Arc<str>,
+    /// Its name for people.
+    pub title: Option<String>,
     /// When to use it, and what comes back.
     pub description: String,
     /// What running it does.
@@ -57,6 +59,7 @@ impl Registration {
             }
             Arc::new(ToolInfo {
                 name: Arc::clone(&self.name),
+                title: spec.title.clone(),
                 description: clip(&spec.description, MAX_DESCRIPTION_LENGTH).into_owned(),
                 effect: spec.effect,
                 idempotent: spec.idempotent,

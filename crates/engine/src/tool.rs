@@ -36,6 +36,7 @@ pub(crate) type Run<S> =
 #[derive(Debug)]
 pub(crate) struct Spec {
     pub(crate) name: Arc<str>,
+    pub(crate) title: Option<String>,
     pub(crate) description: String,
     pub(crate) effect: Effect,
     pub(crate) schema: Node,
@@ -119,6 +120,13 @@ impl<S: Send + Sync + 'static> Tool<S> {
         Self::new(spec, Ok, handler)
     }
 
+    /// Gives the tool a name for people, which clients show in place of the one that it is called by.
+    #[must_use]
+    pub fn title(mut self, title: &str) -> Self {
+        self.spec.title = Some(title.into());
+        self
+    }
+
     /// Says that a second call with the same arguments changes nothing more.
     #[must_use]
     pub fn idempotent(mut self) -> Self {
@@ -178,6 +186,7 @@ impl Spec {
         let mut schema = Node::flatten(schema, origin);
         Self {
             name: name.into(),
+            title: None,
             description: schema.take_description(),
             effect,
             schema,

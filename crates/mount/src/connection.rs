@@ -39,7 +39,7 @@ pub(crate) enum Target {
 
 impl Target {
     pub(crate) fn new(upstream: Upstream, secrets: &mut Secrets) -> Result<Self, Cause> {
-        Ok(match upstream.0 {
+        Ok(match upstream.kind {
             Kind::Http(server) => Self::Http(Endpoint::new(server, secrets)?.into()),
             Kind::Stdio(server) => Self::Process(process::check(server, secrets)?),
         })

@@ -43,6 +43,8 @@ pub(crate) enum Cause {
     BlankToken,
     #[error("has a blank command")]
     BlankCommand,
+    #[error("has a working directory (`cwd`) that is not a folder")]
+    WorkingDirectory,
     #[error("has a NUL character in its command, arguments or variables")]
     Nul,
     #[error("has a name for variable number {0} that is empty or holds `=`")]

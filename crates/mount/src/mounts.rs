@@ -56,13 +56,14 @@ impl Mounts {
                 return Err(refuse(Cause::Name));
             }
             let mut secrets = Secrets::default();
+            let options = upstream.options.clone();
             let target = Target::new(upstream, &mut secrets).map_err(refuse)?;
             let mount = engine.mount(&name).map_err(|_| refuse(Cause::NameTaken))?;
             for secret in secrets.fixed() {
                 mount.redact(secret);
             }
             let runtime = Handle::try_current().map_err(|_| refuse(Cause::NoRuntime))?;
-            checked.push((Arc::new(Server::new(name, secrets)), target, mount, runtime));
+            checked.push((Arc::new(Server::new(name, secrets, options)), target, mount, runtime));
         }
 
         let (closing, tasks) = (CancellationToken::new(), TaskTracker::new());

@@ -55,6 +55,9 @@ impl Process {
         command.args(&program.args).env_clear();
         command.envs(env::vars_os().filter(|(name, _)| is_inherited(name)));
         command.envs(program.env.iter().cloned());
+        if let Some(folder) = &program.current_dir {
+            command.current_dir(folder);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
         let mut command = CommandWrap::from(command);
@@ -126,6 +129,9 @@ pub(crate) fn check(program: StdioUpstream, secrets: &mut Secrets) -> Result<Std
     if program.command.trim().is_empty() {
         return Err(Cause::BlankCommand);
     }
+    if program.current_dir.as_ref().is_some_and(|folder| !folder.is_dir()) {
+        return Err(Cause::WorkingDirectory);
+    }
     let variables = program.env.iter().flat_map(|(name, value)| [name, value]);
     if variables.chain(&program.args).chain([&program.command]).any(|text| text.contains('\0')) {
         return Err(Cause::Nul);
@@ -155,7 +161,8 @@ fn locate(program: &StdioUpstream) -> PathBuf {
     let is_path = |name: &str| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
     let own_path = program.env.iter().rfind(|(name, _)| is_path(name));
     let path = own_path.map(|(_, path)| OsString::from(path)).or_else(|| env::var_os("PATH"));
-    let here = env::current_dir().unwrap_or_default();
+    let mut here = env::current_dir().unwrap_or_default();
+    here.extend(&program.current_dir);
     which::which_in(&program.command, path, here).unwrap_or_else(|_| (&program.command).into())
 }
 

@@ -18,9 +18,10 @@ const PROGRESS_BACKLOG: usize = 256;
 /// How often a server may answer "ask again, with this state" within one call.
 const MAX_ROUNDS: usize = 10;
 
-/// The tool that `listed` describes, unless it has no name.
+/// The tool that `listed` describes, unless it has no name or is not selected.
 pub(crate) fn mounted(server: &Arc<Server>, listed: &Value) -> Option<Tool> {
-    let name = listed["name"].as_str().filter(|name| !name.is_empty())?;
+    let name =
+        listed["name"].as_str().filter(|name| !name.is_empty() && server.options.selects(name))?;
     let description =
         [&listed["description"], &listed["title"]].into_iter().find_map(Value::as_str);
     let mut description = description.unwrap_or_default().to_owned();

@@ -1,6 +1,6 @@
 //! Describing a server to mount.
 
-use std::{io, sync::Arc};
+use std::{collections::HashSet, io, path::PathBuf, sync::Arc};
 
 /// An MCP server to mount, and how to reach it. Nothing is checked until
 /// [`Mounts::start`](crate::Mounts::start).
@@ -19,7 +19,24 @@ use std::{io, sync::Arc};
 /// ```
 #[derive(derive_more::Debug, Clone)]
 #[debug("Upstream {{ name: {:?}, .. }}", self.name())]
-pub struct Upstream(pub(crate) Kind);
+pub struct Upstream {
+    pub(crate) kind: Kind,
+    pub(crate) options: ToolOptions,
+}
+
+/// Which of a server's tools are listed, and in what form.
+#[derive(Clone, Default)]
+pub(crate) struct ToolOptions {
+    included: Option<HashSet<String>>,
+    excluded: HashSet<String>,
+    pub(crate) flat_schemas: bool,
+}
+
+impl ToolOptions {
+    pub(crate) fn selects(&self, tool: &str) -> bool {
+        !self.excluded.contains(tool) && self.included.as_ref().is_none_or(|all| all.contains(tool))
+    }
+}
 
 #[derive(Clone)]
 pub(crate) enum Kind {
@@ -38,11 +55,44 @@ impl Upstream {
     /// It inherits only the variables that programs need to run, such as `PATH` and `HOME`.
     pub fn stdio(name: &str, command: &str) -> StdioUpstream {
         let (name, command) = (name.into(), command.into());
-        StdioUpstream { name, command, args: Vec::new(), env: Vec::new() }
+        StdioUpstream { name, command, args: Vec::new(), env: Vec::new(), current_dir: None }
+    }
+
+    /// Offers only the tools with these names, as the server spells them. An empty list offers none,
+    /// and a second list narrows the first.
+    ///
+    /// ```
+    /// use band_mcp_mount::Upstream;
+    ///
+    /// let files = Upstream::stdio("files", "./files-server").current_dir("/srv/plans");
+    /// let files = Upstream::from(files).include_tools(["read_file", "list_folder"]);
+    /// ```
+    #[must_use]
+    pub fn include_tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let earlier = self.options.included.take();
+        let names = names.into_iter().map(Into::into);
+        let names = names.filter(|name| earlier.as_ref().is_none_or(|all| all.contains(name)));
+        self.options.included = Some(names.collect());
+        self
+    }
+
+    /// Hides the tools with these names, as the server spells them, even if they are included.
+    #[must_use]
+    pub fn exclude_tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.options.excluded.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lists its schemas with one `type` a node and no unions, nulls or references, for a model
+    /// provider that takes no others. The model is then not told all that a tool takes.
+    #[must_use]
+    pub fn flat_schemas(mut self) -> Self {
+        self.options.flat_schemas = true;
+        self
     }
 
     pub(crate) fn name(&self) -> &str {
-        match &self.0 {
+        match &self.kind {
             Kind::Http(HttpUpstream { name, .. }) | Kind::Stdio(StdioUpstream { name, .. }) => name,
         }
     }
@@ -105,6 +155,7 @@ pub struct StdioUpstream {
     pub(crate) command: String,
     pub(crate) args: Vec<String>,
     pub(crate) env: Vec<(String, String)>,
+    pub(crate) current_dir: Option<PathBuf>,
 }
 
 impl StdioUpstream {
@@ -119,16 +170,22 @@ impl StdioUpstream {
         self.env.push((name.into(), value.into()));
         self
     }
+
+    /// Starts the child in `folder`, where a relative command is then looked for too.
+    pub fn current_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.current_dir = Some(folder.into());
+        self
+    }
 }
 
 impl From<HttpUpstream> for Upstream {
     fn from(server: HttpUpstream) -> Self {
-        Self(Kind::Http(server))
+        Self { kind: Kind::Http(server), options: ToolOptions::default() }
     }
 }
 
 impl From<StdioUpstream> for Upstream {
     fn from(server: StdioUpstream) -> Self {
-        Self(Kind::Stdio(server))
+        Self { kind: Kind::Stdio(server), options: ToolOptions::default() }
     }
 }

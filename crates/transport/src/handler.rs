@@ -188,8 +188,10 @@ fn to_tool(tool: &ToolInfo) -> Tool {
         annotations.destructive_hint = Some(tool.effect != Effect::Writes);
         annotations.idempotent_hint = tool.idempotent.then_some(true);
     }
-    Tool::new(tool.name.to_string(), tool.description.clone(), Arc::clone(&tool.input_schema))
-        .with_annotations(annotations)
+    let mut listed =
+        Tool::new(tool.name.to_string(), tool.description.clone(), Arc::clone(&tool.input_schema));
+    listed.title.clone_from(&tool.title);
+    listed.with_annotations(annotations)
 }
 
 fn to_result(reply: Reply) -> CallToolResult {
