@@ -25,6 +25,7 @@ mod path;
 mod request;
 mod response;
 mod retry;
+mod upload;
 
 pub use base_url::{BaseUrl, InvalidBaseUrl};
 pub use client::Client;

@@ -1,6 +1,10 @@
 //! Describing a request, and making one attempt at it.
 
-use std::{fmt::Display, time::Duration};
+use std::{
+    fmt::Display,
+    sync::{Arc, atomic::AtomicUsize},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use reqwest::{
@@ -13,6 +17,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Client, Error, Pages, Path, Response, base_url::API_PREFIX, error::root_cause, response, retry,
+    upload::Upload,
 };
 
 /// A request that has not been sent yet.
@@ -27,6 +32,7 @@ pub struct Request {
     body: Option<Bytes>,
     pub(crate) repeatable: bool,
     pub(crate) retries: bool,
+    pub(crate) writes: Option<Arc<AtomicUsize>>,
     /// The first part that could not be encoded; reported on sending, so that calls can be chained.
     fault: Option<String>,
 }
@@ -42,6 +48,7 @@ impl Request {
             body: None,
             repeatable: false,
             retries: true,
+            writes: None,
             fault: None,
         }
     }
@@ -91,6 +98,13 @@ impl Request {
         self
     }
 
+    /// Adds one to `writes` as soon as Band could store this write, and takes it back if Band refuses it.
+    /// So a caller who drops the future can still tell whether anything may have changed.
+    pub fn counted_in(mut self, writes: Arc<AtomicUsize>) -> Self {
+        self.writes = Some(writes);
+        self
+    }
+
     /// Reads a list to its end, in either of Band's paging styles.
     pub fn pages(self) -> Pages {
         Pages::new(self)
@@ -117,7 +131,11 @@ impl Request {
         retry::send(self, budget, std::pin::pin!(abandoned)).await
     }
 
-    pub(crate) async fn attempt(&self, deadline: Instant) -> Result<Response, Error> {
+    pub(crate) async fn attempt(
+        &self,
+        deadline: Instant,
+        upload: &Upload,
+    ) -> Result<Response, Error> {
         if let Some(fault) = &self.fault {
             return Err(Error::Unprepared(fault.clone()));
         }
@@ -132,7 +150,7 @@ impl Request {
         if self.method != Method::GET {
             // Some proxies refuse a write without a length, also when it has no body.
             let body = self.body.clone().unwrap_or_default();
-            request = request.header(CONTENT_LENGTH, body.len()).body(body);
+            request = request.header(CONTENT_LENGTH, body.len()).body(upload.body(body));
         }
 
         let head = match timeout_at(deadline, request.send()).await {

@@ -4,7 +4,7 @@ use std::{pin::Pin, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use crate::{Error, Request, Response};
+use crate::{Error, Request, Response, upload::Upload};
 
 const MAX_ATTEMPTS: u32 = 4;
 /// A throttled request surely did nothing, and Band has said that a later one will work.
@@ -31,13 +31,14 @@ pub(crate) async fn send(
             return Err(Error::TimedOut);
         }
         attempts += 1;
-        let error = match request.attempt(deadline).await {
+        let upload = Upload::new(request.writes.clone());
+        let error = match request.attempt(deadline, &upload).await {
             Ok(response) => return Ok(response),
-            Err(error) if !request.repeatable && error.may_be_stored() => {
-                return Err(Error::Unconfirmed(Box::new(error)));
-            }
             Err(error) => error,
         };
+        if upload.fail(!request.repeatable && error.may_be_stored()) {
+            return Err(Error::Unconfirmed(Box::new(error)));
+        }
         let allowed = if error.is_throttling() { MAX_THROTTLED_ATTEMPTS } else { MAX_ATTEMPTS };
         let wait = backoff(attempts).max(error.retry_after().unwrap_or_default());
         let in_time = wait < deadline.saturating_duration_since(Instant::now());

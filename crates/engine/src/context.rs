@@ -3,7 +3,7 @@
 use std::{
     pin::pin,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -68,6 +68,11 @@ impl<S, B> Context<S, B> {
         self.running.answer_by.saturating_duration_since(Instant::now())
     }
 
+    /// Whether a pin supplied the room, so that the client can act in no other.
+    pub fn is_pinned(&self) -> bool {
+        self.running.is_pinned
+    }
+
     /// Adds a note for the model after the result, whether the call succeeds or fails.
     pub fn note(&self, note: impl Into<String>) {
         self.running.notes.lock().push(note.into());
@@ -103,6 +108,14 @@ impl<S, B> Context<S, B> {
         work.await
     }
 
+    /// A counter for the writes of this call that may have taken effect, which the tool then keeps.
+    ///
+    /// The engine tells the client of a writing tool that it cuts off that it "may have taken effect".
+    /// Once the tool has asked for this counter, the engine says so only while it is above zero.
+    pub fn count_writes(&self) -> Arc<AtomicUsize> {
+        Arc::clone(self.running.writes.get_or_init(Arc::default))
+    }
+
     /// Awaits `wait` without counting towards the limit on calls.
     pub async fn waiting<T>(&self, wait: impl Future<Output = T>) -> T {
         let (outcome, gave_up_slot) = self.running.without_slot(wait).await;
@@ -133,11 +146,13 @@ impl<S, B> Context<S, B> {
 /// The part of a call that the engine and the tool share.
 pub(crate) struct CallState {
     pub(crate) room: Option<RoomId>,
+    pub(crate) is_pinned: bool,
     pub(crate) arrived: Instant,
     pub(crate) answer_by: Instant,
     pub(crate) cancel: CancellationToken,
     pub(crate) closing: CancellationToken,
     pub(crate) uninterrupted: AtomicUsize,
+    pub(crate) writes: OnceLock<Arc<AtomicUsize>>,
     pub(crate) slots: Arc<Slots>,
     pub(crate) group: Option<Group>,
     pub(crate) slot: Mutex<Option<Slot>>,
@@ -166,6 +181,11 @@ impl CallState {
 
     pub(crate) fn should_stop(&self) -> bool {
         self.cancel.is_cancelled() && self.uninterrupted.load(Ordering::Acquire) == 0
+    }
+
+    /// False only for a tool that counts its writes, and has none.
+    pub(crate) fn may_have_written(&self) -> bool {
+        self.writes.get().is_none_or(|writes| writes.load(Ordering::Acquire) > 0)
     }
 
     /// Frees what the call holds, even if the tool passed its context on to a task that lives longer.

@@ -4,7 +4,7 @@ use std::{
     future::{pending, poll_fn},
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     task::Poll,
     time::Duration,
 };
@@ -98,11 +98,13 @@ fn admit(
         queue_entry: room.as_ref().filter(|_| ordered).map(|room| shared.queues.join(room)).into(),
         group: server.map(Group::Server).or_else(|| room.clone().map(Group::Room)),
         room,
+        is_pinned: engine.pin().is_some(),
         arrived,
         answer_by: deadline - ANSWER_MARGIN.min(shared.timeout / 10),
         cancel: CancellationToken::new(),
         closing: CancellationToken::new(),
         uninterrupted: 0.into(),
+        writes: OnceLock::new(),
         slots: Arc::clone(&shared.slots),
         slot: None.into(),
         queues: shared.queues.clone(),
@@ -179,10 +181,11 @@ impl Admitted {
                 match supervise(work, &running, signals, deadline).await {
                     Ok(reply) if reply.is_error => (Outcome::Failed, reply),
                     Ok(reply) => (Outcome::Ok, reply),
-                    Err(outcome) => (
-                        outcome,
-                        interrupted(outcome, writes && started, deadline - running.arrived).into(),
-                    ),
+                    Err(outcome) => {
+                        let may_have_written = writes && started && running.may_have_written();
+                        let timeout = deadline - running.arrived;
+                        (outcome, interrupted(outcome, may_have_written, timeout).into())
+                    }
                 }
             }
         };

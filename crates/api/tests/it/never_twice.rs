@@ -1,11 +1,17 @@
 //! A write is repeated only if it surely was not stored.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use band_mcp_api::Error;
 use band_mcp_sandbox::Fault;
 
-use crate::support::{AMPLE, Script, World, reply, skip, skip_pauses};
+use crate::support::{AMPLE, KEY, Script, World, client, reply, skip, skip_pauses};
 
 #[tokio::test]
 async fn a_write_is_one_request_and_gives_its_receipt() {
@@ -118,4 +124,32 @@ async fn a_stored_write_stays_a_success_when_its_receipt_breaks_off() {
 
     assert_eq!((receipt.status(), &*receipt.bytes()), (201, &[][..]));
     assert_eq!(script.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_write_that_got_no_connection_in_time_is_known_not_to_be_stored() {
+    // It never accepts, so the TLS handshake never ends.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let client = client(&format!("https://{}", silent.local_addr().unwrap()), KEY);
+    let writes = Arc::new(AtomicUsize::new(0));
+    let write = client.post("agent/chats").json(&"Hello").counted_in(Arc::clone(&writes));
+
+    let error = write.send(Duration::from_millis(300)).await.unwrap_err();
+
+    assert!(matches!(error, Error::TimedOut), "{error:?}");
+    assert_eq!(writes.load(Relaxed), 0);
+}
+
+#[tokio::test]
+async fn a_write_stays_counted_unless_band_refuses_it() {
+    for (fault, counted) in
+        [(Fault::status(403), 0), (Fault::hang_up(), 1), (Fault::throttle(None), 1)]
+    {
+        let (world, writes) = (World::new().await, Arc::new(AtomicUsize::new(0)));
+        world.band.inject(fault.times(1));
+
+        let _ = world.write().counted_in(Arc::clone(&writes)).send(AMPLE).await;
+
+        assert_eq!(writes.load(Relaxed), counted);
+    }
 }
