@@ -1,10 +1,10 @@
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
-use band_mcp_engine::{Engine, Resolver, RoomId, ToolError};
-use band_mcp_tools::{Band, Catalogue, Group, Room, Scope};
+use band_mcp_engine::{Engine, RoomId};
+use band_mcp_local_server::CachingResolver;
+use band_mcp_tools::{Band, Catalogue, Group, Scope};
 use band_mcp_transport::serve_streams;
 use futures::{FutureExt, future::BoxFuture};
-use parking_lot::Mutex;
 
 use crate::Client;
 
@@ -61,7 +61,7 @@ impl Server {
     /// Starts the server, and connects to it.
     pub async fn connect(self) -> Client {
         let Self { band, catalogue, hidden, pin, timeout, stop } = self;
-        let engine = Engine::builder("band", EveryRoom { band, rooms: Mutex::default() })
+        let engine = Engine::builder("band", CachingResolver::new(band))
             .tools(catalogue.tools())
             .filter(move |tool| !hidden.contains(&&*tool.name))
             .instructions(band_mcp_tools::instructions)
@@ -79,20 +79,5 @@ impl Server {
 impl std::fmt::Debug for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Server").field("catalogue", &self.catalogue).finish_non_exhaustive()
-    }
-}
-
-/// Keeps every room that it is asked for.
-struct EveryRoom {
-    band: Band,
-    rooms: Mutex<HashMap<RoomId, Room>>,
-}
-
-impl Resolver for EveryRoom {
-    type State = Room;
-
-    async fn resolve(&self, room: Option<&RoomId>) -> Result<Room, ToolError> {
-        let Some(id) = room else { return Ok(self.band.no_room()) };
-        Ok(self.rooms.lock().entry(id.clone()).or_insert_with(|| self.band.room(id)).clone())
     }
 }

@@ -1,6 +1,10 @@
 //! What bounds an operation: a deadline, a cancellation and, inside a tool call, the engine.
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{
+    future::pending,
+    sync::{Arc, atomic::AtomicUsize},
+    time::Duration,
+};
 
 use band_mcp_api::Error as ApiError;
 use band_mcp_engine::{Context, Progress, Turn};
@@ -18,6 +22,8 @@ pub(crate) struct CallContext {
     pub(crate) cancel: Option<Shared<BoxFuture<'static, ()>>>,
     /// Absent for a program, which orders its own writes and has no model to address.
     pub(crate) tool: Option<Arc<Context>>,
+    /// Tells the engine, if it cuts the call off, whether a write may have been stored.
+    pub(crate) writes: Option<Arc<AtomicUsize>>,
 }
 
 impl CallContext {

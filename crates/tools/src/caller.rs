@@ -104,7 +104,25 @@ impl Caller {
 
     /// The room's id, checked for use in a URL.
     pub(crate) fn chat_id(&self) -> Result<Id> {
-        checked_id("chat_id", self.room.id().map_or("", RoomId::as_str))
+        let id = checked_id("chat_id", self.room.id().map_or("", RoomId::as_str));
+        id.map_err(|error| error.suffixed(self.how_to_find_rooms()))
+    }
+
+    fn how_to_find_rooms(&self) -> &'static str {
+        match self.scope {
+            Scope::Agent => "band_list_chats gives the ids of your rooms.",
+            Scope::Human => "band_list_my_chats gives the ids of the user's rooms.",
+        }
+    }
+
+    /// Band answers 404 for all of a room that the caller is not in.
+    fn with_room_advice(&self, error: Error) -> Error {
+        let may_be_the_room = error.kind() == ErrorKind::NotFound && self.room.id().is_some();
+        if may_be_the_room && self.context.tool.is_some() {
+            error.suffixed(self.how_to_find_rooms())
+        } else {
+            error
+        }
     }
 
     /// The room's path. Like every path here, it is relative to the scope's part of the API.
@@ -147,6 +165,7 @@ impl Caller {
     /// Sends a write, and sees it through even if the caller cancels meanwhile.
     /// `check` says how to find out whether it was stored, should Band not confirm it.
     pub(crate) async fn commit(&self, request: Request, check: &str) -> Result<Response> {
+        let request = self.context.writes.iter().cloned().fold(request, Request::counted_in);
         let sending = request.send_unless(self.context.time_left(), self.context.cancelled());
         let sent = self.context.uninterrupted(sending).await;
         // `check` names tools, which a program does not have.
@@ -180,7 +199,8 @@ impl Caller {
         budget: Duration,
     ) -> Result<Option<Vec<Value>>> {
         let reading = pages.next(budget.min(self.context.time_left())).map(|page| {
-            page.inspect_err(|error| self.context.record_failure(error)).map_err(Error::of_read)
+            page.inspect_err(|error| self.context.record_failure(error))
+                .map_err(|error| self.with_room_advice(Error::of_read(error)))
         });
         self.context.unless_cancelled(reading).await
     }
@@ -256,7 +276,7 @@ impl Caller {
         sent.inspect_err(|error| self.context.record_failure(error)).map_err(
             |error| match missing {
                 Some(feature) => feature.missing(Some(error)),
-                None => describe(error),
+                None => self.with_room_advice(describe(error)),
             },
         )
     }

@@ -93,6 +93,11 @@ impl Error {
         Self { text: format!("{sentence} {}", self.text), ..self }
     }
 
+    /// The same failure, with a sentence after its text.
+    pub(crate) fn suffixed(self, sentence: &str) -> Self {
+        Self { text: format!("{} {sentence}", self.text), ..self }
+    }
+
     pub(crate) fn caused_by(self, request: ApiError) -> Self {
         Self { request: Some(request), ..self }
     }

@@ -66,6 +66,8 @@ mod recent;
 mod roster;
 mod rules;
 mod scope;
+mod size;
+mod time;
 
 pub use band::{Band, Room};
 pub use caller::Caller;

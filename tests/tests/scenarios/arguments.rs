@@ -210,8 +210,9 @@ async fn no_id_can_change_the_route() {
     for (name, tool) in client.tools().await {
         let required = tool["inputSchema"]["required"].as_array().cloned().unwrap_or_default();
         let required = || required.iter().filter_map(Value::as_str);
-        // `band_add_my_chat_participant` sends its id in the body.
-        let in_path = |id: &&str| id.ends_with("id") && !(name.contains("add") && *id != "chat_id");
+        // These also take a handle, so what is no id is looked up and never reaches a path.
+        let in_path =
+            |id: &&str| id.ends_with("id") && !["participant_id", "request_id"].contains(id);
         for id in required().filter(in_path) {
             for bad in ["..", "a/b", "a?b", "a#b", "a%2Fb", "é"] {
                 let mut arguments =
@@ -225,7 +226,7 @@ async fn no_id_can_change_the_route() {
             }
         }
     }
-    assert!(tried > 200, "{tried}");
+    assert!(tried > 180, "{tried}");
     assert_eq!(world.band.requests("*", ""), 0);
 }
 

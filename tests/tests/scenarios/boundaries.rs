@@ -15,7 +15,7 @@ const USES: [(&str, &[&str]); 9] = [
     ("band-mcp-engine", &["sanitize"]),
     ("band-mcp-api", &["sanitize"]),
     ("band-mcp-sandbox", &[]),
-    ("band-mcp-tools", &["api", "engine"]),
+    ("band-mcp-tools", &["api", "engine", "sanitize"]),
     ("band-mcp-mount", &["engine", "sanitize"]),
     ("band-mcp-transport", &["engine", "mount", "sanitize"]),
     ("band-mcp-local-server", &["api", "engine", "sanitize", "tools", "transport"]),

@@ -24,13 +24,19 @@ fn noise(length: usize) -> Vec<u8> {
     bytes
 }
 
+/// The header of a PNG, then `length` bytes of noise.
+fn png(width: u32, height: u32, length: usize) -> Vec<u8> {
+    let start = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".as_slice();
+    [start, &width.to_be_bytes(), &height.to_be_bytes(), &noise(length)].concat()
+}
+
 /// Follows `next_offset` to the end. Returns the bytes, and the encoding of each part.
 async fn read_whole(client: &Client, mut arguments: Value) -> (Vec<u8>, Vec<Value>) {
     let (mut bytes, mut encodings) = (Vec::new(), Vec::new());
     loop {
         let mut part = client.ok(READ, arguments.clone()).await;
         let content = part["content"].as_str().unwrap();
-        assert!(content.len() <= 48_000 || arguments["length"].is_number());
+        assert!(content.len() <= 36_000 || arguments["length"].is_number());
         if part["encoding"] == "text" {
             bytes.extend(content.as_bytes());
         } else {
@@ -100,14 +106,31 @@ async fn base64_is_taken_in_every_usual_spelling() {
 async fn an_image_comes_back_as_an_image_unless_its_bytes_are_asked_for() {
     let world = World::new().await;
     let client = world.client_in_launch().await;
-    let png = [b"\x89PNG\r\n\x1a\n".as_slice(), &noise(100_000)].concat();
-    let id = world.launch.share_file(&world.ivy, "chart.png", png.clone(), [&world.scout]);
+    let png = png(8_000, 20, 100_000);
+    let id = world.launch.share_file(&world.ivy, "chart.txt", png.clone(), [&world.scout]);
 
     let shown = client.call(READ, json!({"file_id": id})).await;
     assert_eq!(shown.json()["bytes"], png.len());
     let image = json!({"type": "image", "mimeType": "image/png", "data": STANDARD.encode(&png)});
     assert!(shown.0["content"][1] == image);
     assert!(read_whole(&client, json!({"file_id": id, "encoding": "base64"})).await.0 == png);
+}
+
+#[tokio::test]
+async fn an_image_that_a_model_would_refuse_comes_as_bytes_and_text_is_never_an_image() {
+    let world = World::new().await;
+    let client = world.client_in_launch().await;
+    for (bytes, encoding) in [
+        (png(20, 8_001, 100), "base64"),
+        (png(0, 0, 100), "base64"),
+        (png(20, 20, 4_000_000), "base64"),
+        (b"GIF89a! ! is how such a file starts".into(), "text"),
+    ] {
+        let id = world.launch.share_file(&world.ivy, "chart.png", bytes, [&world.scout]);
+        let read = client.call(READ, json!({"file_id": id})).await;
+        assert_eq!(read.json()["encoding"], encoding);
+        assert_eq!(read.notes().contains("8,000 pixels"), encoding == "base64");
+    }
 }
 
 #[tokio::test]
@@ -118,7 +141,8 @@ async fn twenty_megabytes_are_read_in_ranges() {
     let id = world.launch.share_file(&world.ivy, "big.log", lines.clone().into(), [&world.scout]);
 
     let start = client.ok(READ, json!({"file_id": id})).await;
-    assert_eq!([&start["bytes"], &start["next_offset"]], [20_000_000, 48_000]);
+    assert_eq!(start["bytes"], 20_000_000);
+    assert!((30_000..36_000).contains(&start["next_offset"].as_u64().unwrap()));
     let (read, parts) = read_whole(&client, json!({"file_id": id, "length": 4_000_000})).await;
     assert!(read == lines.as_bytes());
     assert_eq!((parts.len(), world.band.requests("GET", "/files")), (5, 6));
@@ -135,7 +159,7 @@ async fn a_range_never_ends_inside_a_character() {
 
     let (read, encodings) = read_whole(&client, json!({"file_id": id})).await;
     assert!(read == text.as_bytes());
-    assert_eq!(encodings, ["text"; 3]);
+    assert_eq!(encodings, ["text"; 4]);
 }
 
 #[tokio::test]
@@ -167,21 +191,6 @@ async fn an_upload_is_repeated_and_its_message_is_not() {
     assert_says!(client.call(SHARE, text_file("Once")).await.error(), "may have");
     assert_eq!(world.launch.transcript(), ["dana/scout: @dana/ivy Shared a file: notes.txt"]);
     assert_eq!(each(&client.ok(LIST, json!({})).await["files"], "name"), ["notes.txt"]);
-}
-
-#[tokio::test]
-async fn a_long_list_of_files_goes_on_from_its_cursor() {
-    let world = World::new().await;
-    let client = world.client_in_launch().await;
-    let names: Vec<_> = (0..130).map(|number| format!("{number}.txt")).collect();
-    for name in &names {
-        world.launch.share_file(&world.ivy, name, name.clone().into(), [&world.scout]);
-    }
-
-    let first = client.ok(LIST, json!({})).await;
-    let rest = client.ok(LIST, json!({"cursor": first["next_cursor"]})).await;
-    assert_eq!([each(&first["files"], "name"), each(&rest["files"], "name")].concat(), names);
-    assert_eq!(rest.get("next_cursor"), None);
 }
 
 #[tokio::test]

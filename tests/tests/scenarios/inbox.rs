@@ -95,6 +95,22 @@ async fn only_processed_takes_a_message_out_of_the_inbox() {
 }
 
 #[tokio::test]
+async fn only_processing_reopens_a_processed_message() {
+    let world = World::new().await;
+    let (client, id) = (world.client_in_launch().await, world.ivy_says("A job"));
+    let mark = |status| json!({"message_id": id, "status": status, "error": "Too late"});
+    client.ok(MARK, mark("processed")).await;
+
+    for status in ["processed", "failed"] {
+        assert_eq!(client.ok(MARK, mark(status)).await["status"], "processed");
+    }
+    assert_says!(client.call(MARK, mark("failed")).await.notes(), "already processed");
+    assert_eq!(world.band.requests("POST", "/processing"), 1);
+    client.ok(MARK, mark("processing")).await;
+    assert_eq!(delivery(&world), "processing");
+}
+
+#[tokio::test]
 async fn a_mark_that_band_does_not_take_is_a_failure_that_tells_the_truth() {
     let world = World::new().await;
     let (client, mark) =

@@ -1,6 +1,10 @@
 //! What a model is told: the tools, their schemas and the instructions.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use band_mcp_tests::{Client, World, assert_says};
 use band_mcp_tools::{Catalogue, Group, Scope};
@@ -35,6 +39,13 @@ async fn each_tool_matches_its_snapshot() {
         let file = file.unwrap().file_name().into_string().unwrap();
         assert!(tools.contains_key(file.split('.').next().unwrap()), "{file} has no tool");
     }
+}
+
+#[tokio::test]
+async fn every_tool_has_a_title_of_its_own() {
+    let tools = every_tool().await;
+    let titles: BTreeSet<_> = tools.values().filter_map(|tool| tool["title"].as_str()).collect();
+    assert_eq!(titles.len(), tools.len());
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Band's tools, through a real MCP client, against the sandbox.
 #![expect(clippy::panic, clippy::unwrap_used, reason = "a test's helpers may panic")]
 
+mod advice;
 mod arguments;
 mod asking;
 mod boundaries;
@@ -12,6 +13,7 @@ mod listing;
 mod order;
 mod polling;
 mod roster;
+mod sizes;
 mod tour;
 mod waiting;
 

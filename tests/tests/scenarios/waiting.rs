@@ -106,7 +106,7 @@ async fn a_burst_of_many_pages_comes_whole_and_in_order_and_is_read_once() {
 
     let (texts, sizes) = drain(&client, &mut after).await;
     assert_eq!(texts, burst);
-    assert!(sizes.len() > 1 && sizes.iter().all(|size| *size < 75_000), "{sizes:?}");
+    assert!(sizes.len() > 1 && sizes.iter().all(|size| *size <= 36_000), "{sizes:?}");
     assert!(world.polls() < 12, "{} requests for 8 pages", world.polls());
     assert_eq!(drain(&client, &mut after).await.0, [""; 0]);
 }
@@ -116,7 +116,7 @@ async fn long_messages_are_split_over_results_and_never_cut() {
     let world = World::new().await;
     let client = world.client_in_launch().await;
     let mut after = now(&client).await;
-    let long = [("a", 25_000), ("b", 25_000), ("c", 25_000), ("d", 200_000), ("e", 1)]
+    let long = [("a", 15_000), ("b", 15_000), ("c", 15_000), ("d", 200_000), ("e", 1)]
         .map(|(letter, length)| letter.repeat(length));
     for text in &long {
         world.ivy_says(text);
@@ -124,7 +124,7 @@ async fn long_messages_are_split_over_results_and_never_cut() {
 
     let (texts, sizes) = drain(&client, &mut after).await;
     assert!(texts == long);
-    assert_eq!(sizes.iter().map(|size| size / 25_000).collect::<Vec<_>>(), [2, 1, 8, 0]);
+    assert_eq!(sizes.iter().map(|size| size / 15_000).collect::<Vec<_>>(), [2, 1, 13, 0]);
 }
 
 #[tokio::test]

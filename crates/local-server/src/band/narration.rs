@@ -95,7 +95,7 @@ impl Narrator {
             }
             _ => return None,
         };
-        // The id once more, since long content loses its middle.
+        // The id once more, for readers that pair events without parsing their content.
         let metadata = JsonObject::from_iter([("tool_call_id".to_owned(), json!(id))]);
         Some(RoomEvent { room, kind, content, metadata })
     }

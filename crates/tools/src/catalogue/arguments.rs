@@ -2,7 +2,7 @@
 
 use band_mcp_api::{Id, InvalidId};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use validator::{Validate, ValidationError};
 
 use crate::{
@@ -24,6 +24,11 @@ impl TryFrom<String> for TaskRef {
     }
 }
 
+/// `text` as an id, if it has the form of Band's ids. Anything else must be looked up.
+pub(crate) fn as_uuid(text: &str) -> Option<Id> {
+    text.trim().parse::<uuid::fmt::Hyphenated>().ok().and_then(|_| text.parse().ok())
+}
+
 // The types below that are flattened into inputs have plain comments, since schemars would show a
 // doc comment to the model.
 
@@ -43,90 +48,8 @@ impl From<NewMessage> for Draft {
     }
 }
 
-// A list that Band pages by number only.
-#[derive(Debug, Deserialize, Serialize, JsonSchema, Validate)]
-pub(crate) struct PageNumber {
-    /// Page, from 1
-    #[validate(range(min = 1))]
-    page: Option<u32>,
-    /// Items per page
-    #[validate(range(min = 1))]
-    page_size: Option<u32>,
-}
-
-// The same, with the defaults that the agent's lists have.
-#[derive(Debug, Deserialize, Serialize, JsonSchema, Validate)]
-pub(crate) struct AgentPage {
-    /// Page, from 1
-    #[serde(default = "number::<1>")]
-    #[validate(range(min = 1))]
-    page: u32,
-    /// Items per page
-    #[serde(default = "number::<50>")]
-    #[validate(range(min = 1, max = 100))]
-    page_size: u32,
-}
-
 pub(crate) fn number<const N: u32>() -> u32 {
     N
-}
-
-// A list that Band pages by cursor.
-#[derive(Debug, Deserialize, Serialize, JsonSchema, Validate)]
-pub(crate) struct Cursor {
-    /// `next_cursor` of the page before
-    pub(crate) cursor: Option<String>,
-    /// Items per page
-    #[validate(range(min = 1, max = 100))]
-    pub(crate) limit: Option<u32>,
-}
-
-impl Cursor {
-    /// The query, in which a `page_size` without a page number is a `limit`.
-    pub(crate) fn or_size(&self, page_size: Option<u32>) -> Self {
-        Self { cursor: self.cursor.clone(), limit: self.limit.or(page_size) }
-    }
-}
-
-// A list that takes both styles, of which page numbers are deprecated and the two do not mix.
-#[derive(Debug, Deserialize, JsonSchema, Validate)]
-#[validate(schema(function = "one_style"))]
-pub(crate) struct Paging {
-    #[serde(flatten)]
-    #[validate(nested)]
-    pub(crate) by_cursor: Cursor,
-    /// Page, from 1; prefer `cursor`
-    #[validate(range(min = 1))]
-    page: Option<u32>,
-    /// Same as `limit`
-    #[validate(range(min = 1))]
-    page_size: Option<u32>,
-}
-
-fn one_style(paging: &Paging) -> Result<(), ValidationError> {
-    require(
-        paging.page.is_none() || paging.by_cursor.cursor.is_none(),
-        "Give `cursor` or `page`, not both",
-    )
-}
-
-impl Serialize for Paging {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Query {
-            page: Option<u32>,
-            page_size: Option<u32>,
-            cursor: Option<String>,
-            limit: Option<u32>,
-        }
-
-        let Cursor { cursor, limit } = self.by_cursor.or_size(self.page_size);
-        match self.page {
-            Some(_) => Query { page: self.page, page_size: limit, cursor: None, limit: None },
-            None => Query { page: None, page_size: None, cursor, limit },
-        }
-        .serialize(serializer)
-    }
 }
 
 // A room to create.

@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(crate) fn tool() -> Tool {
-    Tool::reads("health_check", health_check)
+    Tool::reads("health_check", health_check).title("Test the connection to Band")
 }
 
 /// Test that Band can be reached and takes this server's keys; use it when other tools keep failing.

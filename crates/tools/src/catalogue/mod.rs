@@ -8,6 +8,7 @@ mod files;
 mod health;
 mod human;
 mod instructions;
+mod paging;
 mod survey;
 mod tool;
 mod waiting;

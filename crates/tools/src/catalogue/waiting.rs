@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use validator::Validate;
 
-use super::tool::Outcome;
+use super::tool::{Outcome, ToolNames};
 use crate::{
     body::present,
     caller::Caller,
@@ -16,7 +16,6 @@ use crate::{
     message::Draft,
     operations::conversation::Conversation,
     people::Participant,
-    scope::Scope,
 };
 
 /// A wait "from now on" begins with its first poll. The model is told of one that took longer than this.
@@ -46,7 +45,7 @@ impl Wait {
         let mut conversation = self.conversation(caller)?;
         let receipt = conversation.ask(draft).await.inspect_err(|error| {
             if let (ErrorKind::MayBeStored, Some(token)) = (error.kind(), conversation.after()) {
-                let (tool, _) = tool_names(caller);
+                let tool = ToolNames::of(caller).wait;
                 let advice = format!("To see whether an answer comes, give {tool} this `after`");
                 caller.context.note(format!("{advice}: {token}"));
             }
@@ -69,7 +68,7 @@ impl Wait {
         mut conversation: Conversation,
         opening: &str,
     ) -> Outcome<Value> {
-        let (waiting_tool, reading_tool) = tool_names(caller);
+        let ToolNames { wait: waiting_tool, read: reading_tool } = ToolNames::of(caller);
         let timeout = Duration::try_from_secs_f64(self.timeout_seconds).unwrap_or(Duration::MAX);
         let batch = conversation.wait(timeout).await;
         if conversation.start_delay > PROMPT_START {
@@ -81,7 +80,13 @@ impl Wait {
         let go_on = format!("Go on waiting with {waiting_tool} and this `after`");
         let batch = batch.map_err(|cause| {
             let mut text = format!("{opening}Waiting failed: {cause}");
-            match conversation.after().map(|token| format!("{go_on}: {token}")) {
+            let advice = match cause.kind() {
+                ErrorKind::Unavailable | ErrorKind::TimedOut | ErrorKind::Cancelled => {
+                    go_on.clone()
+                }
+                _ => format!("Only once that is put right, give {waiting_tool} this `after`"),
+            };
+            match conversation.after().map(|token| format!("{advice}: {token}")) {
                 Some(advice) if text.len() + advice.len() < 990 => text.extend([" ", &advice]),
                 // An error is cut at 1,000 characters, and half a token is of no use.
                 Some(advice) => caller.context.note(advice),
@@ -100,13 +105,5 @@ impl Wait {
             "has_more": batch.has_more.then_some(true),
             "waiting_for": (!waiting_for.is_empty()).then_some(waiting_for),
         })))
-    }
-}
-
-/// The caller's tool that waits, and the one that reads history.
-fn tool_names(caller: &Caller) -> (&'static str, &'static str) {
-    match caller.scope {
-        Scope::Agent => ("band_wait_for_messages", "band_read_messages"),
-        Scope::Human => ("band_wait_in_my_chat", "band_list_my_chat_messages"),
     }
 }

@@ -15,9 +15,10 @@ use crate::{
     polling::{
         feed::Phase,
         position::Position,
-        snapshot::{Record, SizeBudget, Snapshot},
+        snapshot::{Record, Snapshot},
     },
     scope::Scope,
+    size::{SizeBudget, sent_size},
 };
 
 /// How long a poll that is under way at the end of a wait may still take.
@@ -142,12 +143,21 @@ impl Conversation {
             awaited: self.awaited.clone(),
             conversation: self,
             messages: Vec::new(),
-            budget: SizeBudget::new(),
+            budget: SizeBudget::default(),
             has_more: false,
         };
         caller.context.waiting(state.listen(&caller, timeout.min(LONGEST_WAIT))).await?;
+        state.messages.sort_by_key(|message| message.stamp.at());
+        let mut messages = caller.show(&state.messages).await;
+
+        // Only now, with handles for markers, are the sizes exact. A result also names who is awaited.
+        let awaited = state.conversation.awaited.iter().map(Participant::label).collect::<Vec<_>>();
+        let mut budget = SizeBudget::less(sent_size(&awaited));
+        let fitting = messages.iter().take_while(|message| budget.take(sent_size(message))).count();
+        messages.truncate(fitting);
+        state.keep_first(fitting);
+
         let (timed_out, has_more) = (!state.is_done(), state.has_more);
-        let messages = caller.show(&state.messages).await;
         let waiting_for = state.awaited;
         (self.position, self.awaited) = (state.position, Vec::new());
         Ok(Batch { messages, timed_out, has_more, waiting_for })
@@ -157,6 +167,11 @@ impl Conversation {
     /// There is none before the first wait or question.
     pub fn after(&self) -> Option<String> {
         Some(self.position.as_ref()?.encode(&self.caller.conversation_name()))
+    }
+
+    fn answers(&self, message: &Record, person: &Participant) -> bool {
+        let is_later = self.before_question.as_ref().is_some_and(|at| at.is_new(message.stamp));
+        is_later && message.sender_id() == Some(&person.id)
     }
 }
 
@@ -246,14 +261,11 @@ impl WaitState<'_> {
         for message in snapshot.messages.iter().filter(|message| position.is_new(message.stamp)) {
             let sender = message.sender_id();
             if sender.is_none() || sender != self.own_id.as_deref() {
-                if !self.budget.take(message) {
+                if !self.budget.take(message.size) {
                     held_back = Some(message.stamp);
                     break;
                 }
-                let question = self.conversation.before_question.as_ref();
-                if question.is_some_and(|question| question.is_new(message.stamp)) {
-                    self.awaited.retain(|person| Some(person.id.as_str()) != sender);
-                }
+                self.awaited.retain(|person| !self.conversation.answers(message, person));
                 self.messages.push(message.clone());
             }
             seen.push(message.stamp);
@@ -261,6 +273,18 @@ impl WaitState<'_> {
         position.advance(seen, held_back);
         self.has_more = held_back.is_some();
         Ok(())
+    }
+
+    /// Leaves all but the first `count` messages for the next wait.
+    fn keep_first(&mut self, count: usize) {
+        let (kept, [held_back, ..]) = self.messages.split_at(count) else { return };
+        let start = &self.conversation;
+        (self.position, self.awaited) = (start.position.clone(), start.awaited.clone());
+        if let Some(position) = &mut self.position {
+            position.advance(kept.iter().map(|message| message.stamp), Some(held_back.stamp));
+        }
+        self.awaited.retain(|person| !kept.iter().any(|message| start.answers(message, person)));
+        self.has_more = true;
     }
 
     fn is_done(&self) -> bool {

@@ -57,7 +57,7 @@ impl Caller {
         while let Some(page) = self.page_within(&mut pages, PAGE_TIME).await? {
             let page = Record::all(page);
             let oldest = page.iter().map(|message| message.stamp.at()).min().unwrap_or(i64::MAX);
-            bytes += page.iter().map(Record::weight).sum::<usize>();
+            bytes += page.iter().map(|message| message.size).sum::<usize>();
             messages.extend(page.into_iter().filter(|message| ids.insert(message.id().to_owned())));
             if oldest > own_floor {
                 own_floor = end_of(&messages).floor();

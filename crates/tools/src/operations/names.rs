@@ -1,13 +1,14 @@
 //! Band's records as messages, with handles in place of its markers for mentions.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
     caller::Caller,
     message::{Attachment, Message},
-    people::Participant,
+    people::{Directory, Participant},
     polling::snapshot::Record,
 };
 
@@ -20,44 +21,56 @@ impl Caller {
         if messages.is_empty() {
             return Vec::new();
         }
-        let mut handles = Handles::default();
-        for mentions in
-            messages.iter().filter_map(|message| message.fields["metadata"]["mentions"].as_array())
-        {
-            handles.learn(&Participant::all(mentions));
+        let roster = self.cache().roster.cached();
+        let mut names = Names { handles: HashMap::new(), roster: None };
+        for message in messages {
+            names.learn(&Participant::all(listed_mentions(message)));
         }
-        handles.learn(&self.cache().roster.cached().unwrap_or_default());
-        if !messages.iter().all(|message| handles.know_all_in(message))
+        names.set_roster(roster);
+        if !messages.iter().all(|message| names.know_all_in(message))
             && let Ok(Ok(roster)) =
                 timeout(NAMING_TIME.min(self.context.time_left()), self.shared_roster()).await
         {
-            handles.learn(&roster);
+            names.set_roster(Some(roster));
         }
-        messages.iter().map(|message| handles.show(message)).collect()
+        messages.iter().map(|message| names.show(message)).collect()
     }
 }
 
-#[derive(Default)]
-struct Handles(HashMap<String, String>);
+struct Names {
+    /// By id.
+    handles: HashMap<String, String>,
+    roster: Option<Arc<[Participant]>>,
+}
 
-impl Handles {
+impl Names {
     fn learn(&mut self, people: &[Participant]) {
         for person in people {
             if let Some(handle) = person.bare_handle() {
-                self.0.insert(person.id.clone(), handle.into());
+                self.handles.insert(person.id.clone(), handle.into());
             }
         }
     }
 
+    fn set_roster(&mut self, roster: Option<Arc<[Participant]>>) {
+        self.learn(roster.as_deref().unwrap_or_default());
+        self.roster = roster;
+    }
+
+    fn member(&self, id: &str) -> Option<&Participant> {
+        self.roster.as_ref()?.iter().find(|person| person.id == id)
+    }
+
     fn know_all_in(&self, message: &Record) -> bool {
-        markers(message.content()).chain(message.sender_id()).all(|id| self.0.contains_key(id))
+        let mut ids = markers(message.content()).chain(message.sender_id());
+        ids.all(|id| self.handles.contains_key(id) || self.member(id).is_some())
     }
 
     fn show(&self, message: &Record) -> Message {
         let text = |field: &str| message.fields[field].as_str().map(Into::into);
         Message {
             id: message.id().into(),
-            from: message.sender_id().map(|id| format!("@{}", self.handle(id))),
+            from: message.sender_id().map(|id| format!("@{}", self.name(id))),
             sender_id: text("sender_id"),
             sender_name: text("sender_name"),
             sender_type: text("sender_type"),
@@ -67,8 +80,14 @@ impl Handles {
         }
     }
 
-    fn handle<'a>(&'a self, id: &'a str) -> &'a str {
-        self.0.get(id).map_or(id, String::as_str)
+    /// What a reply can mention this person by: the handle, a name that means nobody else, or the id.
+    fn name<'a>(&'a self, id: &'a str) -> &'a str {
+        let own_name = || {
+            let name = self.member(id)?.name.as_deref()?;
+            let meant = Directory(self.roster.as_ref()?).find(name).ok()??;
+            (meant.id == id).then_some(name)
+        };
+        self.handles.get(id).map(String::as_str).or_else(own_name).unwrap_or(id)
     }
 
     fn replace_markers(&self, content: &str) -> String {
@@ -76,7 +95,7 @@ impl Handles {
         let mut text = parts.next().unwrap_or_default().to_owned();
         for part in parts {
             match split_marker(part) {
-                Some((id, rest)) => text.extend(["@", self.handle(id), rest]),
+                Some((id, rest)) => text.extend(["@", self.name(id), rest]),
                 None => text.extend([OPEN, part]),
             }
         }
@@ -86,11 +105,58 @@ impl Handles {
 
 const OPEN: &str = "@[[";
 
-/// The ids that `content` mentions.
-pub(crate) fn markers(content: &str) -> impl Iterator<Item = &str> {
+/// Whether `message` is addressed to the person with this `id`. A reference only names them.
+pub(crate) fn mentions(message: &Record, id: &str) -> bool {
+    match listed_mentions(message) {
+        [] => markers(message.content()).any(|marked| marked == id),
+        listed => listed.iter().any(|entry| entry["id"] == id && entry["kind"] != "reference"),
+    }
+}
+
+/// Band may leave this list out.
+fn listed_mentions(message: &Record) -> &[Value] {
+    message.fields["metadata"]["mentions"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The ids that `content` has markers for.
+fn markers(content: &str) -> impl Iterator<Item = &str> {
     content.split(OPEN).skip(1).filter_map(|part| Some(split_marker(part)?.0))
 }
 
 fn split_marker(after_open: &str) -> Option<(&str, &str)> {
     after_open.split_once("]]").filter(|(id, _)| id.parse::<band_mcp_api::Id>().is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use serde_json::json;
+
+    use super::{Names, Participant, Record, mentions};
+
+    #[test]
+    fn someone_without_a_handle_goes_by_name_unless_that_could_mean_another() {
+        let mut names = Names { handles: HashMap::new(), roster: None };
+        let roster = Participant::all(&[
+            json!({"id": "1", "name": "Robin Vale"}),
+            json!({"id": "2", "name": "Dana"}),
+            json!({"id": "3", "name": "Dana Reed", "handle": "dana"}),
+            json!({"id": "4", "name": "Kim"}),
+            json!({"id": "5", "name": "Kim"}),
+        ]);
+        names.set_roster(Some(roster.into()));
+        assert_eq!(names.replace_markers("@[[1]] @[[2]] @[[3]] @[[4]]"), "@Robin Vale @2 @dana @4");
+    }
+
+    #[test]
+    fn a_reference_is_no_mention() {
+        let listed = json!([{"id": "1", "kind": "reference"}, {"id": "2"}]);
+        let records = Record::all(vec![
+            json!({"id": "a", "content": "@[[1]] @[[2]] @[[3]]", "metadata": {"mentions": listed}}),
+            json!({"id": "b", "content": "@[[1]]"}),
+        ]);
+        assert_eq!(["1", "2", "3"].map(|id| mentions(&records[0], id)), [false, true, false]);
+        assert!(mentions(&records[1], "1"));
+    }
 }

@@ -1,5 +1,7 @@
 //! Posting a message: to the right people, in its turn, and once.
 
+use std::cmp::Reverse;
+
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -119,13 +121,19 @@ impl Caller {
                 .note("An identical message was already on its way, so this is its receipt.");
             return outcome;
         }
-        let mention = |person: &Participant| match self.scope {
-            Scope::Agent => present(&json!({"id": person.id, "handle": person.handle})),
-            Scope::Human => present(&json!({"id": person.id, "name": person.name})),
+        // Band replaces each `@handle` or `@name` as a plain substring, in this order, so `@dana` before
+        // `@dana/echo` would break the second.
+        let mut to: Vec<_> = to.iter().collect();
+        to.sort_by_key(|person| {
+            let name = person.name.as_deref().map_or(0, str::len);
+            Reverse((person.bare_handle().map_or(name, str::len), name))
+        });
+        let mention = |person: &Participant| {
+            present(&json!({"id": person.id, "handle": person.bare_handle(), "name": person.name}))
         };
         let message = json!({
             "content": content,
-            "mentions": to.iter().map(mention).collect::<Value>(),
+            "mentions": to.into_iter().map(mention).collect::<Value>(),
             "attachment_ids": attachment.map(|id| [id]),
         });
         let check = match self.scope {

@@ -1,32 +1,33 @@
 //! The newest messages of a room, as one poll found them.
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::position::{Position, Stamp};
+use crate::{size::sent_size, time};
 
 /// The most items that Band gives in one page.
 pub(crate) const MAX_PAGE: usize = 100;
-/// About 20,000 tokens, which is what clients let a result have.
-const MAX_RESULT_BYTES: usize = 60_000;
 
 /// One message, as Band gave it.
 #[derive(Debug, Clone)]
 pub(crate) struct Record {
     pub(crate) stamp: Stamp,
     pub(crate) fields: Value,
+    /// Roughly the bytes that it adds to a result.
+    pub(crate) size: usize,
 }
 
 impl Record {
     /// The messages of a page. One without a time takes that of its neighbour.
     pub(crate) fn all(records: Vec<Value>) -> Vec<Self> {
-        let time = |record: &Value| {
-            Some(record["inserted_at"].as_str()?.parse::<Timestamp>().ok()?.as_millisecond())
-        };
+        let time =
+            |record: &Value| Some(time::parse(record["inserted_at"].as_str()?)?.as_millisecond());
         let mut at = records.iter().find_map(time).unwrap_or(0);
         let stamped = records.into_iter().filter_map(|record| {
             at = time(&record).unwrap_or(at);
-            Some(Self { stamp: Stamp::new(at, record["id"].as_str()?), fields: record })
+            let attachments = record["attachments"].as_array().map_or(0, Vec::len);
+            let size = sent_size(&record["content"]) + 250 * (1 + attachments);
+            Some(Self { stamp: Stamp::new(at, record["id"].as_str()?), fields: record, size })
         });
         stamped.collect()
     }
@@ -41,27 +42,6 @@ impl Record {
 
     pub(crate) fn sender_id(&self) -> Option<&str> {
         self.fields["sender_id"].as_str()
-    }
-
-    /// Roughly the bytes that it adds to a result.
-    pub(crate) fn weight(&self) -> usize {
-        let attachments = self.fields["attachments"].as_array().map_or(0, Vec::len);
-        self.content().len() + 250 * (1 + attachments)
-    }
-}
-
-/// Counts messages against the size of one result.
-pub(crate) struct SizeBudget(Option<usize>);
-
-impl SizeBudget {
-    pub(crate) fn new() -> Self {
-        Self(None)
-    }
-
-    /// Whether `message` fits too. The first always does, however large it is.
-    pub(crate) fn take(&mut self, message: &Record) -> bool {
-        let used = self.0.unwrap_or(0) + message.weight();
-        self.0.replace(used).is_none() || used <= MAX_RESULT_BYTES
     }
 }
 
@@ -94,4 +74,21 @@ pub(crate) struct SnapshotRequest {
     pub(crate) page_size: usize,
     /// Leaves retrying to the caller.
     pub(crate) once: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Record;
+
+    #[test]
+    fn a_time_without_an_offset_is_utc() {
+        let times = ["1970-01-01T00:00:01Z", "1970-01-01T00:00:02.5", "1970-01-01T01:00:03+01:00"];
+        let records = Record::all(times.map(|at| json!({"id": at, "inserted_at": at})).into());
+        assert_eq!(
+            records.iter().map(|it| it.stamp.at()).collect::<Vec<_>>(),
+            [1_000, 2_500, 3_000]
+        );
+    }
 }

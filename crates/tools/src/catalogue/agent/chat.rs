@@ -11,15 +11,15 @@ use crate::{
     caller::Caller,
     catalogue::{
         arguments::{NewMessage, NewRoom},
-        tool::{Cx, Outcome, Tool},
+        tool::{Cx, Outcome, Tool, note_pin},
     },
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::writes("band_send_message", send_message).posts(),
-        Tool::reads("band_no_reply", no_reply),
-        Tool::writes("band_create_chatroom", create_chatroom),
+        Tool::writes("band_send_message", send_message).title("Send a message").posts(),
+        Tool::reads("band_no_reply", no_reply).title("End the turn without a reply"),
+        Tool::writes("band_create_chatroom", create_chatroom).title("Create a room"),
     ]
 }
 
@@ -65,6 +65,7 @@ async fn create_chatroom(input: CreateChatroom, cx: Cx) -> Outcome {
         .write(request, "look for the room with band_list_chats, or ask your owner")
         .await?
         .data();
+    note_pin(&cx);
     match room.get("id").and_then(Value::as_str) {
         Some(id) => Ok(Reply::text(id)),
         None => Reply::json(&room),

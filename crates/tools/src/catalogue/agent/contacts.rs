@@ -8,7 +8,8 @@ use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::{AgentPage, ContactRef, RequestStatus},
+        arguments::{ContactRef, RequestStatus},
+        paging::AgentPage,
         tool::{Cx, Outcome, Tool},
     },
     rules::require,
@@ -18,11 +19,13 @@ const CHECK_REQUESTS: &str = "look with band_list_contact_requests";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_contacts", list_contacts),
-        Tool::writes("band_add_contact", add_contact),
-        Tool::destroys("band_remove_contact", remove_contact),
-        Tool::reads("band_list_contact_requests", list_contact_requests),
-        Tool::writes("band_respond_contact_request", respond_contact_request),
+        Tool::reads("band_list_contacts", list_contacts).title("List contacts"),
+        Tool::writes("band_add_contact", add_contact).title("Request a contact"),
+        Tool::destroys("band_remove_contact", remove_contact).title("Remove a contact"),
+        Tool::reads("band_list_contact_requests", list_contact_requests)
+            .title("List contact requests"),
+        Tool::writes("band_respond_contact_request", respond_contact_request)
+            .title("Settle a contact request"),
     ]
 }
 
@@ -37,7 +40,7 @@ struct ListContacts {
 
 async fn list_contacts(input: ListContacts, cx: Cx) -> Outcome {
     let caller = Caller::agent(&cx)?;
-    caller.read(caller.get("contacts").query(&input.paging)).await?.reply()
+    input.paging.read(&caller, caller.get("contacts")).await?.reply()
 }
 
 /// Ask a user or agent to become your contact, so that you can add them to rooms. Returns the request's
@@ -77,7 +80,7 @@ async fn remove_contact(input: RemoveContact, cx: Cx) -> Outcome {
 /// (pending only) and `sent`.
 #[derive(Deserialize, Serialize, JsonSchema, Validate)]
 struct ListContactRequests {
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[validate(nested)]
     paging: AgentPage,
     /// Which of your own requests to show
@@ -87,7 +90,7 @@ struct ListContactRequests {
 
 async fn list_contact_requests(input: ListContactRequests, cx: Cx) -> Outcome {
     let caller = Caller::agent(&cx)?;
-    caller.read(caller.get("contacts/requests").query(&input)).await?.reply()
+    input.paging.read(&caller, caller.get("contacts/requests").query(&input)).await?.reply()
 }
 
 /// Settle a pending contact request. Give `handle` or `request_id`. Returns its id and new status.

@@ -19,7 +19,7 @@ pub(crate) fn tool(offers_tool_events: bool) -> Tool {
     } else {
         Tool::writes(name, send_event::<OwnKind>)
     };
-    tool.posts()
+    tool.title("Post an event").posts()
 }
 
 // What is left for the model when its adapter reports the tool calls.

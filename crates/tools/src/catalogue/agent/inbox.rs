@@ -11,25 +11,27 @@ use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::{AgentPage, NewMessage, number},
+        arguments::{NewMessage, number},
+        paging::AgentPage,
         survey::Survey,
         tool::{Cx, Outcome, Tool},
         waiting::Wait,
     },
     operations::mark::Mark,
-    polling::snapshot::{Record, SizeBudget},
+    polling::snapshot::Record,
     rules::require,
+    size::{count_fitting, sent_size},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_whoami", whoami),
-        Tool::reads("band_list_chats", list_chats),
-        Tool::reads("band_read_messages", read_messages),
-        Tool::reads("band_wait_for_messages", wait_for_messages),
-        Tool::writes("band_ask", ask).posts(),
-        Tool::reads("band_check_inbox", check_inbox),
-        Tool::writes("band_mark_message", mark_message).ordered(),
+        Tool::reads("band_whoami", whoami).title("Show this agent"),
+        Tool::reads("band_list_chats", list_chats).title("List rooms"),
+        Tool::reads("band_read_messages", read_messages).title("Read messages"),
+        Tool::reads("band_wait_for_messages", wait_for_messages).title("Wait for messages"),
+        Tool::writes("band_ask", ask).title("Ask and await the answer").posts(),
+        Tool::reads("band_check_inbox", check_inbox).title("Check the inbox"),
+        Tool::writes("band_mark_message", mark_message).title("Mark a message").ordered(),
     ]
 }
 
@@ -51,7 +53,7 @@ struct ListChats {
 
 async fn list_chats(input: ListChats, cx: Cx) -> Outcome {
     let caller = Caller::agent(&cx)?;
-    caller.read(caller.get("chats").query(&input.paging)).await?.reply()
+    input.paging.read(&caller, caller.get("chats")).await?.reply()
 }
 
 /// Catch up on a room. Returns the newest messages that mention you, oldest first; Band shows an agent no
@@ -74,22 +76,24 @@ async fn read_messages(input: ReadMessages, cx: Cx<InRoom>) -> Outcome {
         Some(_) => None,
     };
     let (list, mut limit) = (caller.newest_first(&caller.chat()?), input.limit as usize);
-    let (mut messages, pages) = loop {
+    let (messages, pages) = loop {
         let (records, pages) = caller.page_at(&list, input.cursor.as_deref(), limit).await?;
-        let messages = Record::all(records);
-        let mut budget = SizeBudget::new();
-        // Only Band can make the cursor that follows a shorter page.
-        match messages.iter().take_while(|message| budget.take(message)).count() {
-            fitting if fitting < messages.len().min(limit) => limit = fitting,
-            _ => break (messages, pages),
+        let records = Record::all(records);
+        let mut messages = caller.show(&records).await;
+        let fitting = count_fitting(messages.iter().map(sent_size));
+        if fitting < messages.len().min(limit) {
+            // Only Band can make the cursor that follows a shorter page.
+            limit = fitting;
+            continue;
         }
+        if let Some(end) = &mut end {
+            end.advance(records.iter().map(|record| record.stamp), None);
+        }
+        messages.reverse();
+        break (messages, pages);
     };
-    messages.reverse();
-    if let Some(end) = &mut end {
-        end.advance(messages.iter().map(|message| message.stamp), None);
-    }
     Reply::json(&present(&json!({
-        "messages": caller.show(&messages).await,
+        "messages": messages,
         "next_cursor": pages.cursor(),
         "after": end.map(|end| end.encode(&caller.conversation_name())),
     })))
@@ -175,6 +179,10 @@ async fn mark_message(input: MarkMessage, cx: Cx<InRoom>) -> Outcome {
         Delivery::Processed => Mark::Processed,
         Delivery::Failed => Mark::Failed(input.error.unwrap_or_default()),
     };
-    Caller::agent(&cx)?.mark(input.message_id.as_str(), &mark).await?;
-    Reply::json(&json!({"id": input.message_id, "status": input.status}))
+    let mut status = input.status;
+    if Caller::agent(&cx)?.mark(input.message_id.as_str(), &mark).await? != mark {
+        cx.note("It was already processed, and stays so. Only the status `processing` reopens it.");
+        status = Delivery::Processed;
+    }
+    Reply::json(&json!({"id": input.message_id, "status": status}))
 }

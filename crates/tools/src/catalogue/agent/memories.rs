@@ -11,7 +11,8 @@ use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::{Cursor, MemoryFilter, MemorySegment, MemorySystem, MemoryType, number},
+        arguments::{MemoryFilter, MemorySegment, MemorySystem, MemoryType, number},
+        paging::Cursor,
         tool::{Cx, Outcome, Tool},
     },
     rules::require,
@@ -19,11 +20,11 @@ use crate::{
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_memories", list_memories),
-        Tool::writes("band_store_memory", store_memory),
-        Tool::reads("band_get_memory", get_memory),
-        Tool::destroys("band_supersede_memory", supersede_memory),
-        Tool::destroys("band_archive_memory", archive_memory),
+        Tool::reads("band_list_memories", list_memories).title("List memories"),
+        Tool::writes("band_store_memory", store_memory).title("Store a memory"),
+        Tool::reads("band_get_memory", get_memory).title("Read a memory"),
+        Tool::destroys("band_supersede_memory", supersede_memory).title("Supersede a memory"),
+        Tool::destroys("band_archive_memory", archive_memory).title("Archive a memory"),
     ]
 }
 
@@ -66,7 +67,7 @@ enum ListedScope {
 async fn list_memories(input: ListMemories, cx: Cx) -> Outcome {
     let caller = Caller::agent(&cx)?;
     let paging = input.paging.or_size(Some(input.page_size));
-    caller.read(caller.get("memories").query(&input.filter).query(&paging)).await?.reply()
+    paging.read(&caller, caller.get("memories").query(&input.filter)).await?.reply()
 }
 
 /// Keep a fact, an event or a way of working for later conversations. Returns the stored memory, with

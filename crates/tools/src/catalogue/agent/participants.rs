@@ -1,31 +1,35 @@
 //! Who is in a room, and who could be.
 
-use std::collections::HashSet;
-
 use band_mcp_api::Id;
-use band_mcp_engine::{InRoom, Reply, ToolError};
+use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use validator::Validate;
 
 use crate::{
-    caller::{Caller, MAX_GATHERED},
+    caller::Caller,
     catalogue::{
-        arguments::{AgentPage, Role},
+        arguments::Role,
+        paging::AgentPage,
         tool::{Cx, Outcome, Tool},
     },
-    people::{Directory, Participant, labels, quoted},
 };
 
 const CHECK: &str = "look with band_get_participants";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_get_participants", get_participants),
-        Tool::reads("band_lookup_peers", lookup_peers),
-        Tool::writes("band_add_participant", add_participant).ordered().idempotent(),
-        Tool::destroys("band_remove_participant", remove_participant).ordered().idempotent(),
+        Tool::reads("band_get_participants", get_participants).title("List participants"),
+        Tool::reads("band_lookup_peers", lookup_peers).title("Find peers"),
+        Tool::writes("band_add_participant", add_participant)
+            .title("Add a participant")
+            .ordered()
+            .idempotent(),
+        Tool::destroys("band_remove_participant", remove_participant)
+            .title("Remove a participant")
+            .ordered()
+            .idempotent(),
     ]
 }
 
@@ -50,7 +54,7 @@ struct LookupPeers {
 async fn lookup_peers(input: LookupPeers, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::agent(&cx)?;
     let request = caller.get("peers").query(&[("not_in_chat", caller.chat_id()?)]);
-    caller.read(request.query(&input.paging)).await?.reply()
+    input.paging.read(&caller, request).await?.reply()
 }
 
 /// Bring a user or agent into a room, so that you can mention them; band_lookup_peers shows who can be
@@ -68,7 +72,7 @@ async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::agent(&cx)?;
     let _turn = caller.context.turn().await?;
     let (listed, roster) = caller.participants().await?;
-    let mut person = find_anywhere(&caller, &roster, &input.identifier).await?;
+    let mut person = caller.find_peer(&roster, &input.identifier).await?;
     let mut status = "already_in_room";
     // Not `roster`, which counts in a newcomer who may have left again.
     if listed.iter().all(|record| record["id"] != person.id) {
@@ -88,32 +92,6 @@ async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
     Reply::json(&json!({"id": person.id, "name": name, "role": role, "status": status}))
 }
 
-/// A name is trusted only once everyone who might share it has been seen.
-async fn find_anywhere(
-    caller: &Caller,
-    roster: &[Participant],
-    wanted: &str,
-) -> Outcome<Participant> {
-    let mut known: HashSet<_> = roster.iter().map(|person| person.id.clone()).collect();
-    let (mut people, mut searched) = (roster.to_vec(), 0);
-    let mut peers = caller.get("peers").query(&[("page_size", 100)]).pages();
-    while Directory(&people[searched..]).by_id_or_handle(wanted).is_none()
-        && people.len() < MAX_GATHERED
-    {
-        let Some(page) = caller.page(&mut peers).await? else { break };
-        searched = people.len();
-        people.extend(
-            Participant::all(&page).into_iter().filter(|peer| known.insert(peer.id.clone())),
-        );
-    }
-    Directory(&people).find(wanted)?.cloned().ok_or_else(|| {
-        ToolError::new(format!(
-            "{} is not among your peers. See band_lookup_peers; anyone else must first become a contact.",
-            quoted(wanted)
-        ))
-    })
-}
-
 /// Take an agent out of a room, or leave it yourself. Band lets no agent remove a user. Returns the id
 /// and name of who was removed.
 #[derive(Deserialize, JsonSchema, Validate)]
@@ -125,11 +103,7 @@ struct RemoveParticipant {
 async fn remove_participant(input: RemoveParticipant, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::agent(&cx)?;
     let _turn = caller.context.turn().await?;
-    let roster = caller.roster().await?;
-    let person = Directory(&roster).find(&input.identifier)?.ok_or_else(|| {
-        let (wanted, present) = (quoted(&input.identifier), labels(roster.iter()));
-        ToolError::new(format!("{wanted} is not in this room. It holds: {present}."))
-    })?;
+    let person = caller.find_participant(&input.identifier).await?;
     let id: Id = person.id.parse()?;
     let removal = caller.commit(caller.delete(caller.chat()? / "participants" / &id), CHECK).await;
     caller.cache().roster.clear();

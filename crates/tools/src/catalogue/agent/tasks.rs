@@ -1,31 +1,36 @@
 //! A room's board: its goal and its tasks.
 
-use band_mcp_engine::InRoom;
+use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use validator::{Validate, ValidationError};
 
 use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::{Cursor, TaskRef},
+        arguments::TaskRef,
+        paging::Cursor,
         tool::{Cx, Outcome, Tool},
     },
     plan::Feature,
     rules::require,
+    size::{SizeBudget, sent_size},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_tasks", list_tasks),
-        Tool::writes("band_create_task", create_task).ordered(),
-        Tool::reads("band_get_task", get_task),
-        Tool::writes("band_update_task", update_task).ordered(),
-        Tool::reads("band_get_task_history", get_task_history),
-        Tool::reads("band_get_board", get_board),
-        Tool::writes("band_set_board", set_board).ordered().idempotent(),
+        Tool::reads("band_list_tasks", list_tasks).title("List tasks"),
+        Tool::writes("band_create_task", create_task).title("Create a task").ordered(),
+        Tool::reads("band_get_task", get_task).title("Read a task"),
+        Tool::writes("band_update_task", update_task).title("Update a task").ordered(),
+        Tool::reads("band_get_task_history", get_task_history).title("Read a task's history"),
+        Tool::reads("band_get_board", get_board).title("Read the room's goal"),
+        Tool::writes("band_set_board", set_board)
+            .title("Set the room's goal")
+            .ordered()
+            .idempotent(),
     ]
 }
 
@@ -39,7 +44,7 @@ fn board(cx: &Cx<InRoom>) -> Outcome<Caller> {
 struct ListTasks {
     /// Only this state; `active` by default
     state: Option<ListedState>,
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[validate(nested)]
     paging: Cursor,
 }
@@ -56,7 +61,7 @@ enum ListedState {
 
 async fn list_tasks(input: ListTasks, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
-    caller.read(caller.get(caller.chat()? / "tasks").query(&input)).await?.reply()
+    input.paging.read(&caller, caller.get(caller.chat()? / "tasks").query(&input)).await?.reply()
 }
 
 /// Put a task on a room's board. Nobody is assigned: whoever sets a status on it takes it. Returns the
@@ -84,7 +89,7 @@ struct GetTask {
     /// The task's number or id
     #[schemars(with = "String")]
     id: TaskRef,
-    /// `history` adds its last 100 changes and comments
+    /// `history` adds its latest changes and comments
     include: Option<Include>,
 }
 
@@ -98,7 +103,26 @@ async fn get_task(input: GetTask, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
     let request =
         caller.get(caller.chat()? / "tasks" / &input.id.0).query(&[("include", input.include)]);
-    caller.read(request).await?.reply_with_data()
+    let task = caller.read(request).await?.data();
+    with_fitting_history(task, &cx, "band_get_task_history has them all.")
+}
+
+/// Leaves out the oldest changes of an embedded history, as far as needed to fit a result.
+fn with_fitting_history(mut record: Value, cx: &Cx<InRoom>, advice: &str) -> Outcome {
+    let Some(Value::Array(history)) = record.get_mut("history") else {
+        return Reply::json(&record);
+    };
+    let mut history = std::mem::take(history);
+    let mut budget = SizeBudget::default();
+    budget.take(sent_size(&record));
+    let kept = history.iter().rev().take_while(|change| budget.take(sent_size(change))).count();
+    let left_out = history.drain(..history.len() - kept).count();
+    record["history"] = history.into();
+    if left_out > 0 {
+        record["history_truncated"] = true.into();
+        cx.note(format!("To fit a result, `history` has only the newest {kept} changes. {advice}"));
+    }
+    Reply::json(&record)
 }
 
 /// Report your own progress on a task, comment on it, edit it or retire it; give at least one change.
@@ -175,19 +199,20 @@ struct GetTaskHistory {
 async fn get_task_history(input: GetTaskHistory, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
     let request = caller.get(caller.chat()? / "tasks" / &input.id.0 / "history");
-    caller.read(request.query(&input.paging)).await?.reply()
+    input.paging.read(&caller, request).await?.reply()
 }
 
 /// Read what a room is working towards. Returns the goal's title and summary, null if none is set.
 #[derive(Deserialize, Serialize, JsonSchema, Validate)]
 struct GetBoard {
-    /// `history` adds the goal's last 100 changes
+    /// `history` adds the goal's latest changes
     include: Option<Include>,
 }
 
 async fn get_board(input: GetBoard, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
-    caller.read(caller.get(caller.chat()? / "board").query(&input)).await?.reply_with_data()
+    let board = caller.read(caller.get(caller.chat()? / "board").query(&input)).await?.data();
+    with_fitting_history(board, &cx, "The goal itself is whole.")
 }
 
 /// Set or edit a room's goal, which all its participants share. Only what you give changes. Returns the

@@ -7,6 +7,7 @@ use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use validator::Validate;
 
 use crate::{
@@ -15,17 +16,18 @@ use crate::{
     catalogue::tool::{Cx, Outcome, Tool},
     message::Attachment,
     plan::Feature,
+    polling::snapshot::MAX_PAGE,
+    size::{MAX_ITEMS_BYTES, sent_size},
 };
 
-/// A listing ends, with a cursor, after the page that reaches either limit.
-const MAX_FILES: usize = 100;
+/// Once it has found a file, a listing ends after this many pages, with a cursor.
 const MAX_PAGES: usize = 50;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_room_files", list_room_files),
-        Tool::reads("band_read_room_file", read::read_room_file),
-        Tool::writes("band_send_room_file", send::send_room_file).posts(),
+        Tool::reads("band_list_room_files", list_room_files).title("List files"),
+        Tool::reads("band_read_room_file", read::read_room_file).title("Read a file"),
+        Tool::writes("band_send_room_file", send::send_room_file).title("Share a file").posts(),
     ]
 }
 
@@ -41,28 +43,49 @@ async fn list_room_files(input: ListRoomFiles, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::agent(&cx)?.needing(Feature::FILES);
     // Band has no list of files: they are known only from the messages that carry them.
     let context = caller.get(caller.chat()? / "context");
-    let (mut found, mut cursor) = (Vec::<Value>::new(), input.cursor);
-    for _ in 0..MAX_PAGES {
-        let (messages, rest) = caller.page_at(&context, cursor.as_deref(), 100).await?;
-        cursor = rest.cursor().map(Into::into);
-        for message in &messages {
-            for attachment in Attachment::all_of(message) {
-                if found.iter().all(|file| file["file_id"] != attachment.file_id) {
-                    let mut file = json!(attachment);
-                    file["shared_by"] = message["sender_name"].clone();
-                    file["shared_at"] = message["inserted_at"].clone();
-                    found.push(present(&file));
-                }
+    let (mut found, mut cursor, mut limit) = (Vec::new(), input.cursor, MAX_PAGE);
+    let time_to_stop = Instant::now() + cx.time_left() / 2;
+    for page in 1.. {
+        let (messages, rest) = caller.page_at(&context, cursor.as_deref(), limit).await?;
+        let earlier = found.len();
+        let fitting = messages.iter().take_while(|message| add_files(&mut found, message)).count();
+        if fitting < messages.len().min(limit) {
+            // Only Band can make the cursor that follows a shorter page.
+            found.truncate(earlier);
+            limit = fitting;
+            if limit == 0 {
+                break;
             }
+            continue;
         }
-        if cursor.is_none() || found.len() >= MAX_FILES {
+        cursor = rest.cursor().map(Into::into);
+        let has_enough = limit < MAX_PAGE || page >= MAX_PAGES;
+        if cursor.is_none() || (has_enough && !found.is_empty()) || Instant::now() >= time_to_stop {
             break;
         }
     }
-    if found.is_empty()
-        && let Some(feature) = caller.missing_feature().await
-    {
-        return Err(feature.missing(None).into());
+    if found.is_empty() {
+        if let Some(feature) = caller.missing_feature().await {
+            return Err(feature.missing(None).into());
+        }
+        if cursor.is_some() {
+            cx.note("The time ran out before the room's newer messages. Go on with `next_cursor`.");
+        }
     }
     Reply::json(&present(&json!({"files": found, "next_cursor": cursor})))
+}
+
+/// Adds the files of `message` that are new. Returns whether all still fit a result, as those of one
+/// message always do.
+fn add_files(found: &mut Vec<Value>, message: &Value) -> bool {
+    let earlier = found.len();
+    for attachment in Attachment::all_of(message) {
+        if found.iter().all(|file| file["file_id"] != attachment.file_id) {
+            let mut file = json!(attachment);
+            file["shared_by"] = message["sender_name"].clone();
+            file["shared_at"] = message["inserted_at"].clone();
+            found.push(present(&file));
+        }
+    }
+    earlier == 0 || earlier == found.len() || sent_size(found) <= MAX_ITEMS_BYTES
 }

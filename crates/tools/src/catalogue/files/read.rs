@@ -3,6 +3,7 @@
 use band_mcp_api::{Id, Response};
 use band_mcp_engine::{Content, InRoom, Reply, ToolError};
 use base64::{Engine, engine::general_purpose::STANDARD};
+use imagesize::ImageType;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -16,14 +17,14 @@ use crate::{
         tool::{Cx, Outcome},
     },
     plan::Feature,
+    size::{MAX_ITEMS_BYTES, fitting_start},
 };
 
-/// What fits the 25,000 tokens that clients let a result have: of text, and of base64.
-const TEXT_BYTES: usize = 48_000;
+/// The default range in base64, which takes about a token for each byte.
 const BINARY_BYTES: usize = 18_000;
-/// Providers take an image of up to 5 MB, in base64.
+/// Providers take an image of up to 5 MB in base64, and refuse the whole conversation for a larger one.
 const MAX_IMAGE_BYTES: usize = 3_750_000;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MAX_IMAGE_SIDE: usize = 8_000;
 
 /// Read a file that was shared in a room. An image comes back as an image. Anything else comes as
 /// `content`, in the `encoding` text or base64; of a large file only a part, with the `next_offset` to go
@@ -47,22 +48,31 @@ pub(super) async fn read_room_file(input: ReadRoomFile, cx: Cx<InRoom>) -> Outco
     let caller = Caller::agent(&cx)?.needing(Feature::FILES);
     let (offset, length) = (input.offset as usize, input.length.map(|length| length as usize));
     let mut part =
-        Part::read(&caller, &input.file_id, offset, length.unwrap_or(TEXT_BYTES)).await?;
+        Part::read(&caller, &input.file_id, offset, length.unwrap_or(MAX_ITEMS_BYTES)).await?;
     let mut result =
         json!({"file_id": input.file_id, "content_type": part.content_type, "bytes": part.total});
 
-    if let Some(size) =
-        part.image_size().filter(|_| offset == 0 && length.is_none() && input.encoding.is_none())
-    {
-        if part.bytes.len() < size {
-            part = Part::read(&caller, &input.file_id, 0, size).await?;
+    let wants_it_whole = offset == 0 && length.is_none() && input.encoding.is_none();
+    if let Some(mime_type) = part.image_type().filter(|_| wants_it_whole && part.text().is_none()) {
+        if !part.is_last && part.total.is_none_or(|total| total <= MAX_IMAGE_BYTES) {
+            let length = part.total.unwrap_or(MAX_IMAGE_BYTES);
+            part = Part::read(&caller, &input.file_id, 0, length).await?;
         }
-        let image =
-            Content::Image { data: STANDARD.encode(&part.bytes), mime_type: part.content_type };
-        return Ok(Reply::json(&result)?.with(image));
+        let sides = imagesize::blob_size(&part.bytes).map(|size| [size.width, size.height]);
+        let fits = |side: &usize| (1..=MAX_IMAGE_SIDE).contains(side);
+        if part.is_last && sides.is_ok_and(|sides| sides.iter().all(fits)) {
+            result["content_type"] = mime_type.into();
+            let (data, mime_type) = (STANDARD.encode(&part.bytes), mime_type.into());
+            return Ok(Reply::json(&result)?.with(Content::Image { data, mime_type }));
+        }
+        cx.note(
+            "This image is damaged, or over 3.75 MB or 8,000 pixels a side, so it comes as bytes. \
+             To see it, ask for a smaller copy.",
+        );
     }
 
     let text = part.text().filter(|_| input.encoding != Some(Encoding::Base64));
+    let text = text.map(|text| if length.is_none() { fitting_start(text) } else { text });
     let (encoding, content, read) = if let Some(text) = text {
         (Encoding::Text, text.to_owned(), text.len())
     } else {
@@ -125,10 +135,16 @@ impl Part {
         })
     }
 
-    /// The size of the whole file, if a model can be shown it as an image.
-    fn image_size(&self) -> Option<usize> {
-        let is_image = IMAGE_TYPES.contains(&self.content_type.as_str());
-        self.total.filter(|size| is_image && (1..=MAX_IMAGE_BYTES).contains(size))
+    /// The media type, if these bytes start an image of a kind that models take. Band promises no
+    /// `Content-Type` on a download, and one that is wrong would fail the model's next request.
+    fn image_type(&self) -> Option<&'static str> {
+        match imagesize::image_type(&self.bytes).ok()? {
+            ImageType::Png => Some("image/png"),
+            ImageType::Jpeg => Some("image/jpeg"),
+            ImageType::Gif => Some("image/gif"),
+            ImageType::Webp => Some("image/webp"),
+            _ => None,
+        }
     }
 
     /// The bytes as text, less a character that the end of the range has cut in two.

@@ -9,7 +9,7 @@ use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::Paging,
+        paging::Paging,
         tool::{Cx, Outcome, Tool},
     },
     rules::require,
@@ -17,10 +17,12 @@ use crate::{
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_get_my_profile", get_my_profile),
-        Tool::writes("band_update_my_profile", update_my_profile).idempotent(),
-        Tool::reads("band_list_my_agents", list_my_agents),
-        Tool::writes("band_register_my_agent", register_my_agent),
+        Tool::reads("band_get_my_profile", get_my_profile).title("Show my profile"),
+        Tool::writes("band_update_my_profile", update_my_profile)
+            .title("Update my profile")
+            .idempotent(),
+        Tool::reads("band_list_my_agents", list_my_agents).title("List my agents"),
+        Tool::writes("band_register_my_agent", register_my_agent).title("Register an agent"),
     ]
 }
 
@@ -67,7 +69,7 @@ struct ListMyAgents {
 
 async fn list_my_agents(input: ListMyAgents, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.read(caller.get("agents").query(&input.paging)).await?.reply()
+    input.paging.read(&caller, caller.get("agents")).await?.reply()
 }
 
 /// Create an agent that the user owns and runs elsewhere. Returns it with its API key, which Band shows

@@ -1,7 +1,7 @@
 //! The user's rooms and their messages.
 
 use band_mcp_engine::InRoom;
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -11,20 +11,25 @@ use crate::{
     body::{Body, present},
     caller::Caller,
     catalogue::{
-        arguments::{NewRoom, Paging},
-        tool::{Cx, Outcome, Tool},
+        arguments::NewRoom,
+        paging::Paging,
+        tool::{Cx, Outcome, Tool, note_pin},
     },
     message::Draft,
     rules::{postable, require},
+    time,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_my_chats", list_my_chats),
-        Tool::writes("band_create_my_chat_room", create_my_chat_room),
-        Tool::reads("band_get_my_chat_room", get_my_chat_room),
-        Tool::reads("band_list_my_chat_messages", list_my_chat_messages),
-        Tool::writes("band_send_my_chat_message", send_my_chat_message).posts(),
+        Tool::reads("band_list_my_chats", list_my_chats).title("List my rooms"),
+        Tool::writes("band_create_my_chat_room", create_my_chat_room).title("Create a room as me"),
+        Tool::reads("band_get_my_chat_room", get_my_chat_room).title("Show one of my rooms"),
+        Tool::reads("band_list_my_chat_messages", list_my_chat_messages)
+            .title("Read messages as me"),
+        Tool::writes("band_send_my_chat_message", send_my_chat_message)
+            .title("Send a message as me")
+            .posts(),
     ]
 }
 
@@ -38,7 +43,7 @@ struct ListMyChats {
 
 async fn list_my_chats(input: ListMyChats, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    rooms(caller.read(caller.get("chats").query(&input.paging)).await?)
+    rooms(input.paging.read(&caller, caller.get("chats")).await?)
 }
 
 /// Open a new room that the user owns, with nobody else in it yet. Returns the room, with its id.
@@ -52,7 +57,9 @@ struct CreateMyChatRoom {
 async fn create_my_chat_room(input: CreateMyChatRoom, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
     let request = caller.post("chats").json(&json!({"chat": present(&input.room)}));
-    rooms(caller.write(request, "look for it with band_list_my_chats").await?)
+    let room = caller.write(request, "look for it with band_list_my_chats").await?;
+    note_pin(&cx);
+    rooms(room)
 }
 
 /// See how one of the user's rooms stands. Returns its title, status, agents and task counts.
@@ -78,7 +85,7 @@ struct ListMyChatMessages {
     /// Only those after this time, such as 2026-03-01T09:00:00Z
     #[schemars(with = "Option<String>")]
     since: Option<Moment>,
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[validate(nested)]
     paging: Paging,
 }
@@ -97,7 +104,6 @@ enum MessageType {
     Participant,
 }
 
-/// A time in ISO 8601. Without an offset it is in UTC, and a date alone is its midnight.
 #[derive(Deserialize, Serialize)]
 #[serde(try_from = "String")]
 struct Moment(Timestamp);
@@ -106,9 +112,7 @@ impl TryFrom<String> for Moment {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let in_utc = |_| TimeZone::UTC.to_timestamp(text.trim().parse::<DateTime>()?);
-        let moment = text.trim().parse().or_else(in_utc);
-        moment.map(Self).map_err(|_| "give a time such as 2026-03-01T09:00:00Z, or a date")
+        time::parse(&text).map(Self).ok_or("give a time such as 2026-03-01T09:00:00Z, or a date")
     }
 }
 
@@ -119,7 +123,7 @@ fn has_one_start(input: &ListMyChatMessages) -> Result<(), ValidationError> {
 
 async fn list_my_chat_messages(input: ListMyChatMessages, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.read(caller.get(caller.chat()? / "messages").query(&input)).await?.reply()
+    input.paging.read(&caller, caller.get(caller.chat()? / "messages").query(&input)).await?.reply()
 }
 
 /// Post a message to a room in the user's name. Agents see it only if they are among its recipients.

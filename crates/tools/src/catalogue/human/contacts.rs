@@ -1,6 +1,7 @@
 //! The user's contacts and contact requests.
 
 use band_mcp_api::{Id, Path};
+use band_mcp_engine::ToolError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -10,9 +11,11 @@ use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::{ContactRef, PageNumber, RequestStatus},
+        arguments::{ContactRef, RequestStatus, as_uuid},
+        paging::PageNumber,
         tool::{Cx, Outcome, Tool},
     },
+    people::{Directory, Participant, labels, quoted},
 };
 
 const REQUESTS: &str = "contacts/requests";
@@ -20,15 +23,22 @@ const CHECK_SENT: &str = "look with band_list_sent_contact_requests";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_my_contacts", list_my_contacts),
-        Tool::reads("band_resolve_handle", resolve_handle),
-        Tool::writes("band_create_contact_request", create_contact_request),
-        Tool::reads("band_list_received_contact_requests", list_received_contact_requests),
-        Tool::reads("band_list_sent_contact_requests", list_sent_contact_requests),
-        Tool::writes("band_approve_contact_request", approve_contact_request),
-        Tool::destroys("band_reject_contact_request", reject_contact_request),
-        Tool::destroys("band_cancel_contact_request", cancel_contact_request),
-        Tool::destroys("band_remove_my_contact", remove_my_contact),
+        Tool::reads("band_list_my_contacts", list_my_contacts).title("List my contacts"),
+        Tool::reads("band_resolve_handle", resolve_handle).title("Look up a handle"),
+        Tool::writes("band_create_contact_request", create_contact_request)
+            .title("Request a contact as me"),
+        Tool::reads("band_list_received_contact_requests", list_received_contact_requests)
+            .title("List contact requests to me"),
+        Tool::reads("band_list_sent_contact_requests", list_sent_contact_requests)
+            .title("List my contact requests"),
+        Tool::writes("band_approve_contact_request", approve_contact_request)
+            .title("Approve a contact request"),
+        Tool::destroys("band_reject_contact_request", reject_contact_request)
+            .title("Reject a contact request"),
+        Tool::destroys("band_cancel_contact_request", cancel_contact_request)
+            .title("Cancel a contact request"),
+        Tool::destroys("band_remove_my_contact", remove_my_contact)
+            .title("Remove one of my contacts"),
     ]
 }
 
@@ -42,7 +52,7 @@ struct ListMyContacts {
 
 async fn list_my_contacts(input: ListMyContacts, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    let contacts = caller.read(caller.get("contacts").query(&input.paging)).await?;
+    let contacts = input.paging.read(&caller, caller.get("contacts")).await?;
     contacts.with_constant(&["data"], "status", "active").reply()
 }
 
@@ -84,7 +94,7 @@ struct ListReceivedContactRequests {
 
 async fn list_received_contact_requests(input: ListReceivedContactRequests, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.read(caller.get(REQUESTS).query(&input.paging)).await?.reply()
+    input.paging.read(&caller, caller.get(REQUESTS)).await?.reply()
 }
 
 /// See what became of the user's own contact requests. Returns a page of them.
@@ -92,23 +102,26 @@ async fn list_received_contact_requests(input: ListReceivedContactRequests, cx: 
 struct ListSentContactRequests {
     /// Only this status; `all` by default
     status: Option<RequestStatus>,
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[validate(nested)]
     paging: PageNumber,
 }
 
 async fn list_sent_contact_requests(input: ListSentContactRequests, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.read(caller.get(Path::from(REQUESTS) / "sent").query(&input)).await?.reply()
+    input
+        .paging
+        .read(&caller, caller.get(Path::from(REQUESTS) / "sent").query(&input))
+        .await?
+        .reply()
 }
 
 /// Accept a contact request that the user received; each side can then add the other to rooms. Returns
 /// its new status.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct ApproveContactRequest {
-    /// The request's `id`
-    #[schemars(with = "String")]
-    request_id: Id,
+    /// The request's `id`, or the other party's handle
+    request_id: String,
 }
 
 async fn approve_contact_request(input: ApproveContactRequest, cx: Cx) -> Outcome {
@@ -118,32 +131,51 @@ async fn approve_contact_request(input: ApproveContactRequest, cx: Cx) -> Outcom
 /// Turn down a contact request that the user received. Returns its new status.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct RejectContactRequest {
-    /// The request's `id`
-    #[schemars(with = "String")]
-    request_id: Id,
+    /// The request's `id`, or the other party's handle
+    request_id: String,
 }
 
 async fn reject_contact_request(input: RejectContactRequest, cx: Cx) -> Outcome {
     answer(&input.request_id, "reject", &cx).await
 }
 
-async fn answer(request: &Id, action: &'static str, cx: &Cx) -> Outcome {
+async fn answer(request: &str, action: &'static str, cx: &Cx) -> Outcome {
     let caller = Caller::human(cx)?;
-    let request = caller.post(Path::from(REQUESTS) / request / action);
+    let id = pending_request(&caller, Path::from(REQUESTS), "requester", request).await?;
+    let request = caller.post(Path::from(REQUESTS) / &id / action);
     caller.write(request, "look with band_list_received_contact_requests").await?.reply()
 }
 
 /// Withdraw a pending contact request that the user sent. Returns its new status.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct CancelContactRequest {
-    /// The request's `id`
-    #[schemars(with = "String")]
-    request_id: Id,
+    /// The request's `id`, or the other party's handle
+    request_id: String,
 }
 
 async fn cancel_contact_request(input: CancelContactRequest, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.write(caller.delete(Path::from(REQUESTS) / &input.request_id), CHECK_SENT).await?.reply()
+    let sent = Path::from(REQUESTS) / "sent";
+    let id = pending_request(&caller, sent, "recipient", &input.request_id).await?;
+    caller.write(caller.delete(Path::from(REQUESTS) / &id), CHECK_SENT).await?.reply()
+}
+
+/// The id of the request in `list` that `wanted` means: its own id, or the handle of its `party`.
+async fn pending_request(caller: &Caller, list: Path, party: &str, wanted: &str) -> Outcome<Id> {
+    if let Some(id) = as_uuid(wanted) {
+        return Ok(id);
+    }
+    let requests = caller.gather(caller.get(list).query(&[("page_size", 100)])).await?;
+    let pending = requests.iter().filter(|request| request["status"] == "pending");
+    let pending = pending.map(|it| json!({"id": it["id"], "handle": it[party]["handle"]}));
+    let pending = Participant::all(&pending.collect::<Vec<_>>());
+    let request = Directory(&pending).find(wanted)?.ok_or_else(|| {
+        let (wanted, parties) = (quoted(wanted), labels(&pending));
+        ToolError::new(format!(
+            "No pending request matches the `request_id` {wanted}. There is one for: {parties}."
+        ))
+    })?;
+    Ok(request.id.parse()?)
 }
 
 /// End one of the user's contacts, on both sides. Give `handle` or `contact_id`. Returns the status

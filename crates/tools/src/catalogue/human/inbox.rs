@@ -17,9 +17,11 @@ use crate::{
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::writes("band_ask_in_my_chat", ask_in_my_chat).posts(),
-        Tool::reads("band_wait_in_my_chat", wait_in_my_chat),
-        Tool::reads("band_check_my_inbox", check_my_inbox),
+        Tool::writes("band_ask_in_my_chat", ask_in_my_chat)
+            .title("Ask as me and await the answer")
+            .posts(),
+        Tool::reads("band_wait_in_my_chat", wait_in_my_chat).title("Wait for messages as me"),
+        Tool::reads("band_check_my_inbox", check_my_inbox).title("Check my inbox"),
     ]
 }
 

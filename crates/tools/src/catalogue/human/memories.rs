@@ -10,7 +10,8 @@ use validator::Validate;
 use crate::{
     caller::Caller,
     catalogue::{
-        arguments::{Cursor, MemoryFilter, MemoryType},
+        arguments::{MemoryFilter, MemoryType},
+        paging::Cursor,
         tool::{Cx, Outcome, Tool},
     },
 };
@@ -19,12 +20,15 @@ const CHECK: &str = "look with band_get_user_memory";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_user_memories", list_user_memories),
-        Tool::reads("band_get_user_memory", get_user_memory),
-        Tool::destroys("band_supersede_user_memory", supersede_user_memory),
-        Tool::writes("band_archive_user_memory", archive_user_memory),
-        Tool::writes("band_restore_user_memory", restore_user_memory),
-        Tool::destroys("band_delete_user_memory", delete_user_memory),
+        Tool::reads("band_list_user_memories", list_user_memories)
+            .title("List my agents' memories"),
+        Tool::reads("band_get_user_memory", get_user_memory).title("Read a memory as me"),
+        Tool::destroys("band_supersede_user_memory", supersede_user_memory)
+            .title("Supersede a memory as me"),
+        Tool::writes("band_archive_user_memory", archive_user_memory)
+            .title("Archive a memory as me"),
+        Tool::writes("band_restore_user_memory", restore_user_memory).title("Restore a memory"),
+        Tool::destroys("band_delete_user_memory", delete_user_memory).title("Delete a memory"),
     ]
 }
 
@@ -67,7 +71,7 @@ enum ListedScope {
 async fn list_user_memories(input: ListUserMemories, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
     let paging = input.paging.or_size(input.page_size);
-    caller.read(caller.get("memories").query(&input.filter).query(&paging)).await?.reply()
+    paging.read(&caller, caller.get("memories").query(&input.filter)).await?.reply()
 }
 
 /// Read one memory that the user may see. Returns it, with its source and subject.

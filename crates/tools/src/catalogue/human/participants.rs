@@ -1,6 +1,5 @@
 //! Who is in the user's rooms, and who could be.
 
-use band_mcp_api::Id;
 use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,8 @@ use validator::Validate;
 use crate::{
     caller::Caller,
     catalogue::{
-        arguments::{AccountKind, Cursor, PageNumber, Role},
+        arguments::{AccountKind, Role, as_uuid},
+        paging::{Cursor, PageNumber},
         tool::{Cx, Outcome, Tool},
     },
     people::Participant,
@@ -20,10 +20,15 @@ const CHECK: &str = "look with band_list_my_chat_participants";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_my_chat_participants", list_my_chat_participants),
-        Tool::reads("band_list_my_peers", list_my_peers),
-        Tool::writes("band_add_my_chat_participant", add_my_chat_participant).ordered(),
-        Tool::destroys("band_remove_my_chat_participant", remove_my_chat_participant).ordered(),
+        Tool::reads("band_list_my_chat_participants", list_my_chat_participants)
+            .title("List participants as me"),
+        Tool::reads("band_list_my_peers", list_my_peers).title("Find my peers"),
+        Tool::writes("band_add_my_chat_participant", add_my_chat_participant)
+            .title("Add a participant as me")
+            .ordered(),
+        Tool::destroys("band_remove_my_chat_participant", remove_my_chat_participant)
+            .title("Remove a participant as me")
+            .ordered(),
     ]
 }
 
@@ -32,17 +37,21 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct ListMyChatParticipants {
     /// Only this kind
     participant_type: Option<AccountKind>,
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[validate(nested)]
     paging: Cursor,
 }
 
 async fn list_my_chat_participants(input: ListMyChatParticipants, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.read(caller.get(caller.chat()? / "participants").query(&input)).await?.reply()
+    input
+        .paging
+        .read(&caller, caller.get(caller.chat()? / "participants").query(&input))
+        .await?
+        .reply()
 }
 
-/// Find the users and agents that the user could add to a room. Returns a page of them, with the ids
+/// Find the users and agents that the user could add to a room. Returns a page of them, with the handles
 /// that band_add_my_chat_participant takes.
 #[derive(Deserialize, Serialize, JsonSchema, Validate)]
 struct ListMyPeers {
@@ -51,20 +60,20 @@ struct ListMyPeers {
     /// Only this kind
     #[serde(rename(serialize = "type"))]
     peer_type: Option<AccountKind>,
-    #[serde(flatten)]
+    #[serde(flatten, skip_serializing)]
     #[validate(nested)]
     paging: PageNumber,
 }
 
 async fn list_my_peers(input: ListMyPeers, cx: Cx) -> Outcome {
     let caller = Caller::human(&cx)?;
-    caller.read(caller.get("peers").query(&input)).await?.reply()
+    input.paging.read(&caller, caller.get("peers").query(&input)).await?.reply()
 }
 
 /// Bring a user or agent into one of the user's rooms. Returns a line that confirms it.
-#[derive(Deserialize, Serialize, JsonSchema, Validate)]
+#[derive(Deserialize, JsonSchema, Validate)]
 struct AddMyChatParticipant {
-    /// Their id, from band_list_my_peers
+    /// Their handle, id or name, from band_list_my_peers
     participant_id: String,
     /// Their role in the room
     #[serde(default)]
@@ -73,28 +82,38 @@ struct AddMyChatParticipant {
 
 async fn add_my_chat_participant(input: AddMyChatParticipant, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::human(&cx)?;
-    let request = caller.post(caller.chat()? / "participants").json(&json!({"participant": input}));
     let _turn = caller.context.turn().await?;
+    let id = match as_uuid(&input.participant_id) {
+        Some(id) => id,
+        None => {
+            caller.find_peer(&caller.roster().await?, &input.participant_id).await?.id.parse()?
+        }
+    };
+    let participant = json!({"participant": {"participant_id": id, "role": input.role}});
+    let request = caller.post(caller.chat()? / "participants").json(&participant);
     if let Ok(person) = Participant::deserialize(caller.write(request, CHECK).await?.data()) {
         caller.cache().roster.add(person);
     }
-    Ok(Reply::text(format!("Added participant: {}", input.participant_id)))
+    Ok(Reply::text(format!("Added participant: {id}")))
 }
 
 /// Take a user or agent out of one of the user's rooms. Returns a line that confirms it.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct RemoveMyChatParticipant {
-    /// Their id, from band_list_my_chat_participants
-    #[schemars(with = "String")]
-    participant_id: Id,
+    /// Their handle, id or name
+    participant_id: String,
 }
 
 async fn remove_my_chat_participant(input: RemoveMyChatParticipant, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::human(&cx)?;
-    let request = caller.delete(caller.chat()? / "participants" / &input.participant_id);
     let _turn = caller.context.turn().await?;
+    let id = match as_uuid(&input.participant_id) {
+        Some(id) => id,
+        None => caller.find_participant(&input.participant_id).await?.id.parse()?,
+    };
+    let request = caller.delete(caller.chat()? / "participants" / &id);
     let removal = caller.commit(request, CHECK).await;
     caller.cache().roster.clear();
     removal?;
-    Ok(Reply::text(format!("Removed participant: {}", input.participant_id)))
+    Ok(Reply::text(format!("Removed participant: {id}")))
 }
