@@ -56,6 +56,12 @@ impl Account {
         });
     }
 
+    /// Changes an agent's description, which starts as "An agent in the sandbox".
+    pub fn describe(&self, description: &str) {
+        let description = Some(description.to_owned());
+        self.0.platform.with(|world| world.people[self.0.person].description = description);
+    }
+
     pub(crate) fn new(platform: &Arc<Platform>, person: PersonId) -> Self {
         platform.with(|world| {
             let known = &world.people[person];

@@ -1,41 +1,73 @@
-//! The agents that answer when mentioned.
+//! The scripted agents, which answer when mentioned.
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{sync::mpsc, time::Instant};
+use tokio::time::Instant;
 
 use crate::{
     platform::Platform,
-    world::{Draft, Mention, Message, People, PersonId, RoomId},
+    timers::{Job, Timer},
+    world::{Activity, DeliveryState, Draft, Mention, MessageId, PersonId, RoomId, World},
 };
 
-const THINKING_TIME: Duration = Duration::from_millis(150);
+pub(crate) const USUAL_DELAY: Duration = Duration::from_millis(150);
 
-/// Answers the questions as they fall due. One task does so for all, which keeps their order.
-pub(crate) async fn give(platform: Arc<Platform>, mut asked: mpsc::UnboundedReceiver<Question>) {
-    while let Some(Question { due, room, asker, agent, text }) = asked.recv().await {
-        tokio::time::sleep_until(due).await;
-        let Some(answer) = platform.listeners.read().answers.get(&agent).cloned() else { continue };
-        let draft = Draft::new(agent, answer(&text), vec![Mention::of(asker)]);
+/// How an agent answers.
+#[derive(Clone)]
+pub(crate) struct Script {
+    pub answer: Arc<dyn Fn(&str) -> String + Send + Sync>,
+    pub delay: Duration,
+    /// Whether `answer` gets the mentions of others, as handles. It never gets the agent's own.
+    pub hears_mentions: bool,
+}
+
+pub(crate) struct Question {
+    room: RoomId,
+    message: MessageId,
+    agent: PersonId,
+    text: String,
+}
+
+impl Script {
+    /// Takes up a message as a real agent would: marks it, and shows that it is working.
+    pub(crate) fn begin(
+        &self,
+        world: &mut World,
+        room: RoomId,
+        message: MessageId,
+        agent: PersonId,
+    ) -> Timer {
+        let due = Instant::now() + self.delay;
+        if can_speak(world, room, agent) {
+            world.mark(room, message, agent, DeliveryState::Processing, None);
+            world.show_work(room, agent, Activity::default(), due);
+        }
+        let asked = &world.rooms[room].timeline[message];
+        let text = if self.hears_mentions {
+            asked.as_told_to(agent, &world.people)
+        } else {
+            asked.without_markers(&world.people)
+        };
+        (due, Job::Answer(Question { room, message, agent, text }))
+    }
+}
+
+impl Question {
+    pub(crate) fn answer(self, platform: &Platform) {
+        let Self { room, message, agent, text } = self;
+        let Some(script) = platform.listeners.read().scripts.get(&agent).cloned() else { return };
+        let answer = (script.answer)(&text);
         platform.with(|world| {
-            if world.rooms[room].member(agent).is_some_and(|member| !member.stopped) {
+            if can_speak(world, room, agent) {
+                let asker = Mention::of(world.rooms[room].timeline[message].sender);
+                let draft = Draft::addressed(&world.people, agent, &answer, vec![asker]);
                 world.post(room, Draft { is_automatic: true, ..draft });
+                world.mark(room, message, agent, DeliveryState::Processed, None);
             }
         });
     }
 }
 
-pub(crate) struct Question {
-    due: Instant,
-    room: RoomId,
-    asker: PersonId,
-    agent: PersonId,
-    text: String,
-}
-
-impl Question {
-    pub(crate) fn new(people: &People, room: RoomId, message: &Message, agent: PersonId) -> Self {
-        let due = Instant::now() + THINKING_TIME;
-        Self { due, room, asker: message.sender, agent, text: message.without_markers(people) }
-    }
+fn can_speak(world: &World, room: RoomId, agent: PersonId) -> bool {
+    world.rooms[room].member(agent).is_some_and(|member| !member.stopped)
 }

@@ -1,4 +1,4 @@
-//! Band's REST API: who may do what, and how it looks on the wire. A file for each topic.
+//! Band's API: who may do what, and how it looks on the wire. A file for each topic.
 
 mod agents;
 mod board;
@@ -7,6 +7,7 @@ mod chats;
 mod contact_requests;
 mod contacts;
 mod delivery;
+mod executions;
 mod files;
 mod history;
 mod identity;
@@ -17,6 +18,7 @@ mod paging;
 mod participants;
 mod peers;
 mod posting;
+mod pushes;
 mod query;
 mod reply;
 mod routes;
@@ -27,7 +29,9 @@ use http::{Method, Request, StatusCode};
 
 use self::{call::Call, query::Query, reply::Outcome};
 pub(crate) use self::{
+    chats::TITLE_CHARACTERS,
     messages::metadata as message_metadata,
+    pushes::{join_response, push},
     reply::{Refusal, Reply},
 };
 use crate::{Feature, world::World};
@@ -56,8 +60,10 @@ fn dispatch(world: &mut World, request: &Request<Bytes>) -> Outcome {
     if !is_agent {
         call.require(Feature::HumanApi)?;
     }
-    // No write takes a parameter, and a read has changed nothing by the time it is refused.
-    if request.method() != Method::GET {
+    // A read has changed nothing by the time it is refused. The one write that takes a parameter
+    // checks for itself.
+    let deletes_an_agent = request.method() == Method::DELETE && matches!(path, ["agents", _]);
+    if request.method() != Method::GET && !deletes_an_agent {
         call.query.refuse_unread()?;
     }
     let route = if is_agent { routes::agent } else { routes::human };

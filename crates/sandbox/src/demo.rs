@@ -28,6 +28,9 @@ impl Sandbox {
         let (scout, echo, critic) = (agent("scout"), agent("echo"), agent("critic"));
         self.with_key(&self.user("bo"), "band_u_sandbox_bo");
 
+        scout.describe("Looks things up and reports back");
+        echo.describe("Repeats what it is told");
+        critic.describe("Reviews what it is shown");
         self.answer_with(&echo, |text| format!("You said: {text}"));
         self.answer_with(&critic, |text| format!("I have read \"{text}\". It could be shorter."));
 
@@ -37,7 +40,7 @@ impl Sandbox {
         Demo { user, agent: scout, echo, room }
     }
 
-    fn with_key(&self, account: &Account, key: &str) -> Account {
+    pub(crate) fn with_key(&self, account: &Account, key: &str) -> Account {
         let person = account.within(&self.platform);
         self.platform.with(|world| world.people.issue_key(person, key.to_owned()));
         Account::new(&self.platform, person)

@@ -5,10 +5,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::traffic::Filter;
 
-/// Something that goes wrong with requests, once [injected](crate::Sandbox::inject).
+/// Something that goes wrong with requests or pushes, once [injected](crate::Sandbox::inject).
 ///
 /// A fault hits every request until it is narrowed or limited. When several match a request, the
 /// holds and delays add up, and of the others only the one injected first strikes and is used up.
+/// [`lose_push`](Self::lose_push) and [`drop_socket`](Self::drop_socket) hit pushes instead.
 ///
 /// ```
 /// use std::time::Duration;
@@ -50,6 +51,13 @@ enum Effect {
     Delay(Duration),
     Hold(CancellationToken),
     Fail { failure: Failure, after_storing: bool },
+    FailPush(PushFailure),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum PushFailure {
+    Lose,
+    DropSocket,
 }
 
 /// What the client gets in place of its reply.
@@ -99,13 +107,27 @@ impl Fault {
         Self::failing(Failure::HangUp, true)
     }
 
+    /// Sends a push to none of the sockets that it is for. The change itself is stored.
+    pub fn lose_push() -> Self {
+        Self::new(Effect::FailPush(PushFailure::Lose))
+    }
+
+    /// Cuts the sockets that a push is for, without the push or a close frame.
+    /// [`drop_sockets`](crate::Sandbox::drop_sockets) does so at once.
+    pub fn drop_socket() -> Self {
+        Self::new(Effect::FailPush(PushFailure::DropSocket))
+    }
+
     /// Hits only requests with this method (`"*"` for any) and this text in their path.
     /// The query is not part of the path.
+    ///
+    /// For a push, the method is its event and the path is its topic:
+    /// `.on("message_created", "chat_room:lobby")`.
     pub fn on(self, method: &str, path_contains: &str) -> Self {
         Self { filter: Filter::new(method, path_contains), ..self }
     }
 
-    /// Ends after hitting this many requests.
+    /// Ends after hitting this many requests or pushes.
     pub fn times(self, times: usize) -> Self {
         Self { remaining: Some(times), ..self }
     }
@@ -113,6 +135,10 @@ impl Fault {
     /// Hits each request with this probability, from 0 to 1. A seed always picks the same ones.
     pub fn chance(self, probability: f64, seed: u64) -> Self {
         Self { chance: Some((probability, fastrand::Rng::with_seed(seed))), ..self }
+    }
+
+    pub(crate) fn hits_pushes(&self) -> bool {
+        matches!(self.effect, Effect::FailPush(_))
     }
 
     fn new(effect: Effect) -> Self {
@@ -180,5 +206,13 @@ impl Faults {
             }
         }
         fate
+    }
+
+    pub(crate) fn decide_push(&mut self, event: &str, topic: &str) -> Option<PushFailure> {
+        self.0.retain(|fault| fault.remaining != Some(0));
+        self.0.iter_mut().find_map(|fault| match fault.effect {
+            Effect::FailPush(failure) => fault.strikes(event, topic).then_some(failure),
+            _ => None,
+        })
     }
 }

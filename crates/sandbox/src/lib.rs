@@ -1,6 +1,6 @@
 //! An in-memory [Band](https://band.ai) platform, for trying and testing Band clients offline.
 //!
-//! A [`Sandbox`] serves Band's REST API on a real socket, keeps state, and enforces Band's rules.
+//! A [`Sandbox`] serves Band's REST API and its WebSocket, keeps state, and enforces Band's rules.
 //! Arrange a world, point a client at it, then look at what happened:
 //!
 //! ```
@@ -30,7 +30,8 @@
 //! # }
 //! ```
 //!
-//! [`Sandbox::demo`] sets up a ready world. The sandbox follows Band's published API and clients;
+//! [`Sandbox::demo`] sets up a ready world, and a [`WorldFile`] one's own. A browser shows the rooms
+//! at [`Sandbox::url`]. The sandbox follows Band's published API and clients;
 //! it has not been compared with the live platform.
 
 mod account;
@@ -38,13 +39,18 @@ mod answers;
 mod api;
 mod demo;
 mod fault;
+mod guard;
+mod page;
 mod platform;
 mod room;
 mod sandbox;
 mod server;
+mod socket;
+mod timers;
 mod traffic;
 mod watch;
 mod world;
+mod world_file;
 
 pub use self::{
     account::Account,
@@ -52,4 +58,5 @@ pub use self::{
     fault::{Fault, Gate},
     room::{Message, Room},
     sandbox::{Feature, Sandbox},
+    world_file::{Loaded, WorldError, WorldFile},
 };

@@ -5,20 +5,26 @@ use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    answers::Question,
+    answers::Script,
+    api,
     fault::Faults,
+    guard::Guard,
+    socket::Sockets,
+    timers::{Job, Timer},
     traffic::Traffic,
     watch,
-    world::{PersonId, World},
+    world::{MessageId, PersonId, RoomId, Update, World},
 };
 
 /// What the server and the public handles share.
 pub(crate) struct Platform {
-    world: Mutex<World>,
+    /// Under one lock, so that pushes leave in the order of the changes, and no join misses one.
+    state: Mutex<(World, Sockets)>,
     pub faults: Mutex<Faults>,
     pub traffic: Mutex<Traffic>,
     pub listeners: RwLock<Listeners>,
-    questions: mpsc::UnboundedSender<Question>,
+    pub guard: RwLock<Guard>,
+    timers: mpsc::UnboundedSender<Timer>,
     tasks: TaskTracker,
     stop: CancellationToken,
 }
@@ -27,54 +33,60 @@ pub(crate) struct Platform {
 #[derive(Default)]
 pub(crate) struct Listeners {
     pub watchers: Vec<Watcher>,
-    pub answers: HashMap<PersonId, Answer>,
+    pub scripts: HashMap<PersonId, Script>,
 }
 
 type Watcher = Arc<dyn Fn(&str) + Send + Sync>;
-type Answer = Arc<dyn Fn(&str) -> String + Send + Sync>;
 
 impl Platform {
-    pub(crate) fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Question>) {
-        let (questions, asked) = mpsc::unbounded_channel();
+    pub(crate) fn new(guard: Guard) -> (Arc<Self>, mpsc::UnboundedReceiver<Timer>) {
+        let (timers, due) = mpsc::unbounded_channel();
         let platform = Self {
-            world: Mutex::default(),
+            state: Mutex::default(),
             faults: Mutex::default(),
             traffic: Mutex::default(),
             listeners: RwLock::default(),
-            questions,
+            guard: RwLock::new(guard),
+            timers,
             tasks: TaskTracker::new(),
             stop: CancellationToken::new(),
         };
-        (Arc::new(platform), asked)
+        (Arc::new(platform), due)
     }
 
-    /// Reads or changes the world, then tells the listeners of any message that this stored.
+    /// Reads or changes the world, then tells sockets and listeners what changed.
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut World) -> T) -> T {
-        let mut world = self.world.lock();
-        let result = act(&mut world);
-        if world.unannounced.is_empty() {
-            return result;
-        }
+        self.with_sockets(|world, _| act(world))
+    }
 
-        let listeners = self.listeners.read();
-        let watchers = listeners.watchers.clone();
+    pub(crate) fn with_sockets<T>(&self, act: impl FnOnce(&mut World, &mut Sockets) -> T) -> T {
+        let mut state = self.state.lock();
+        let (world, sockets) = &mut *state;
+        let result = act(world, sockets);
+
         let mut lines = Vec::new();
-        for (room, message) in mem::take(&mut world.unannounced) {
-            let message = &world.rooms[room].timeline[message];
-            if !watchers.is_empty() {
-                lines.push(watch::line(&world.people, &world.rooms[room], message));
-            }
-            let asked = message.recipients().filter(|agent| listeners.answers.contains_key(agent));
-            for agent in asked.filter(|_| !message.is_automatic) {
-                // This fails only after a stop, when no answer is due.
-                _ = self.questions.send(Question::new(&world.people, room, message, agent));
+        // A scripted agent that takes up a message makes further updates.
+        while !world.updates.is_empty() {
+            for update in mem::take(&mut world.updates) {
+                if !sockets.is_empty() {
+                    api::push(world, sockets, &mut self.faults.lock(), update);
+                }
+                if let Update::MessageStored(room, message) = update {
+                    lines.extend(self.announce(world, room, message));
+                }
             }
         }
-        drop((listeners, world));
+        for (due, room, agent) in world.expiries.drain(..) {
+            self.schedule((due, Job::ExpireWork(room, agent)));
+        }
+        drop(state);
 
-        for line in &lines {
-            for watcher in &watchers {
-                watcher(line);
+        if !lines.is_empty() {
+            let watchers = self.listeners.read().watchers.clone();
+            for line in &lines {
+                for watcher in &watchers {
+                    watcher(line);
+                }
             }
         }
         result
@@ -97,5 +109,25 @@ impl Platform {
 
     pub(crate) async fn stopped(&self) {
         self.tasks.wait().await;
+    }
+
+    /// Hands a new message to the scripted agents. Returns its line, if anyone watches.
+    fn announce(&self, world: &mut World, room: RoomId, id: MessageId) -> Option<String> {
+        let listeners = self.listeners.read();
+        let message = &world.rooms[room].timeline[id];
+        let is_watched = !listeners.watchers.is_empty();
+        let line = is_watched.then(|| watch::line(&world.people, &world.rooms[room], message));
+        let asked: Vec<_> = (message.recipients().filter(|_| !message.is_automatic))
+            .filter_map(|agent| listeners.scripts.get_key_value(&agent))
+            .collect();
+        for (agent, script) in asked {
+            self.schedule(script.begin(world, room, id, *agent));
+        }
+        line
+    }
+
+    fn schedule(&self, timer: Timer) {
+        // This fails only after a stop, when nothing is due.
+        _ = self.timers.send(timer);
     }
 }

@@ -62,6 +62,14 @@ impl Room {
         })
     }
 
+    /// The handles of the agents whose working indicator is on.
+    pub fn working(&self) -> Vec<String> {
+        self.platform.with(|world| {
+            let agents = world.rooms[self.place].working.keys();
+            agents.map(|agent| world.people[*agent].handle.clone()).collect()
+        })
+    }
+
     /// Posts a text message, and returns its id.
     pub fn post<'a>(
         &self,
@@ -132,7 +140,7 @@ impl Room {
     }
 
     /// Stops an agent's execution in this room, as a person can on Band: its messages and events
-    /// get 403, and its delivery queue answers 204.
+    /// get 403, its delivery queue answers 204, and its socket gets the signal.
     pub fn stop(&self, agent: &Account) {
         self.set_stopped(agent, true);
     }
@@ -149,7 +157,7 @@ impl Room {
 
     fn set_stopped(&self, agent: &Account, stopped: bool) {
         let agent = agent.within(&self.platform);
-        self.platform.with(|world| world.rooms[self.place].set_stopped(agent, stopped));
+        self.platform.with(|world| world.set_stopped(self.place, agent, stopped));
     }
 
     fn draft<'a>(
@@ -160,6 +168,7 @@ impl Room {
     ) -> Draft {
         let mentioned = Account::all_within(mentions, &self.platform);
         let mentions = mentioned.into_iter().map(Mention::of).collect();
-        Draft::new(from.within(&self.platform), text.to_owned(), mentions)
+        let sender = from.within(&self.platform);
+        self.platform.with(|world| Draft::addressed(&world.people, sender, text, mentions))
     }
 }

@@ -4,9 +4,16 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Account, Fault, Room, answers, platform::Platform, server, world::Role};
+use crate::{
+    Account, Fault, Room,
+    answers::{Script, USUAL_DELAY},
+    guard::Guard,
+    platform::Platform,
+    server, socket, timers,
+    world::Role,
+};
 
-/// A Band platform that lives in memory and answers HTTP.
+/// A Band platform that lives in memory and serves its REST API and its socket.
 ///
 /// It starts empty and runs on the caller's Tokio runtime. Dropping it stops it.
 #[derive(derive_more::Debug)]
@@ -52,15 +59,28 @@ impl Sandbox {
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
         let listener = server::listen(address)?;
         let url = format!("http://{}", listener.local_addr()?);
-        let (platform, questions) = Platform::new();
+        let (platform, due) = Platform::new(Guard::bound_to(address.ip()));
         platform.spawn(server::accept(Arc::clone(&platform), listener));
-        platform.spawn(answers::give(Arc::clone(&platform), questions));
+        platform.spawn(timers::run(Arc::clone(&platform), due));
         Ok(Self { platform, url })
     }
 
     /// The base URL, such as `http://127.0.0.1:40123`: no trailing slash and no `/api/v1`.
+    /// On loopback it is also the address of the page.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The socket's URL, such as `ws://127.0.0.1:40123/api/v1/socket/websocket`.
+    pub fn socket_url(&self) -> String {
+        self.url.replacen("http", "ws", 1) + socket::PATH
+    }
+
+    /// Lets requests carry this name in `Host` and `Origin`, beside the loopback names.
+    ///
+    /// The pattern is `name`, `name:port`, `name:*` for any port or none, or `*`.
+    pub fn allow_host(&self, pattern: &str) {
+        self.platform.guard.write().allow(pattern);
     }
 
     /// Stops serving, and returns once the port is free and every connection is closed.
@@ -84,6 +104,12 @@ impl Sandbox {
         Account::new(&self.platform, agent)
     }
 
+    /// The user or agent with this handle, such as one that a client registered.
+    pub fn find_account(&self, handle: &str) -> Option<Account> {
+        let person = self.platform.with(|world| world.people.by_handle(handle))?;
+        Some(Account::new(&self.platform, person))
+    }
+
     /// Makes two accounts contacts, so that each may add the other to rooms.
     pub fn connect(&self, one: &Account, other: &Account) {
         let (one, other) = (one.within(&self.platform), other.within(&self.platform));
@@ -105,14 +131,38 @@ impl Sandbox {
     ///
     /// `answer` gets the text without its mention markers. An answer is never answered in turn,
     /// so two such agents cannot loop. An agent that is stopped, or has left, stays silent.
+    /// Like a real agent, it marks the message and shows the working indicator.
     pub fn answer_with(
         &self,
         agent: &Account,
         answer: impl Fn(&str) -> String + Send + Sync + 'static,
     ) {
+        let answer = Arc::new(answer);
+        self.script(agent, Script { answer, delay: USUAL_DELAY, hears_mentions: false });
+    }
+
+    /// Tells the agent's socket to cancel the turns that it is running, in every room.
+    pub fn interrupt(&self, agent: &Account) {
         let agent = agent.within(&self.platform);
-        self.platform.listeners.write().answers.insert(agent, Arc::new(answer));
-        self.platform.with(|world| world.people[agent].online = true);
+        self.platform.with(|world| world.interrupt(agent, None));
+    }
+
+    /// The topics that the account's sockets have joined, such as `chat_room:lobby`.
+    pub fn topics(&self, account: &Account) -> Vec<String> {
+        let person = account.within(&self.platform);
+        self.platform.with_sockets(|_, sockets| {
+            sockets.of(person).into_iter().flat_map(|id| sockets.topics(id)).cloned().collect()
+        })
+    }
+
+    /// Cuts the account's sockets without a close frame, as a network failure would.
+    pub fn drop_sockets(&self, account: &Account) {
+        let person = account.within(&self.platform);
+        self.platform.with_sockets(|_, sockets| {
+            for id in sockets.of(person) {
+                sockets.disconnect(id);
+            }
+        });
     }
 
     /// Turns a feature on or off, for every account.
@@ -120,7 +170,7 @@ impl Sandbox {
         self.platform.with(|world| world.set_feature(feature, on));
     }
 
-    /// Applies a fault to the requests that come from now on, beside any already active.
+    /// Applies a fault to the requests or pushes that come from now on, beside any already active.
     pub fn inject(&self, fault: Fault) {
         self.platform.faults.lock().add(fault);
     }
@@ -144,6 +194,12 @@ impl Sandbox {
     /// characters are escaped and long text is cut. The watcher may use the sandbox.
     pub fn watch(&self, watcher: impl Fn(&str) + Send + Sync + 'static) {
         self.platform.listeners.write().watchers.push(Arc::new(watcher));
+    }
+
+    pub(crate) fn script(&self, agent: &Account, script: Script) {
+        let agent = agent.within(&self.platform);
+        self.platform.listeners.write().scripts.insert(agent, script);
+        self.platform.with(|world| world.set_scripted(agent));
     }
 
     pub(crate) fn open_room<'a>(

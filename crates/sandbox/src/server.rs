@@ -3,7 +3,7 @@
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{Method, Request, Response, StatusCode, header};
+use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::{
     body::{Body, Incoming},
@@ -16,7 +16,9 @@ use tokio::net::{TcpListener, TcpSocket};
 use crate::{
     api::{self, Refusal, Reply},
     fault::{Failure, Fate},
+    page,
     platform::Platform,
+    socket,
 };
 
 /// Deep enough for thousands of clients that connect at once.
@@ -43,7 +45,8 @@ pub(crate) async fn accept(platform: Arc<Platform>, listener: TcpListener) {
         _ = stream.set_nodelay(true);
         let shared = Arc::clone(&platform);
         let service = service_fn(move |request| respond(Arc::clone(&shared), request));
-        platform.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+        let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
+        platform.spawn(connection.with_upgrades());
     }
 }
 
@@ -56,6 +59,13 @@ async fn respond(
     platform: Arc<Platform>,
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, HangUp> {
+    // No fault strikes these: a foreign page must not use one up, and our own must always load.
+    let refusal = platform.guard.read().check(request.headers()).err();
+    if let Some(reply) = refusal.map(Reply::from).or_else(|| page::serve(&platform, &request)) {
+        platform.traffic.lock().record(request.method(), request.uri().path());
+        return Ok(reply.into_response());
+    }
+
     let (head, body) = request.into_parts();
     let is_upload = head.method == Method::PUT && head.uri.path().ends_with("/files");
     let limit = if is_upload { FILE_BYTES } else { JSON_BYTES };
@@ -99,9 +109,16 @@ async fn read_at_most(limit: usize, body: Incoming) -> Result<Option<Bytes>, Han
     }
 }
 
-fn handle(platform: &Platform, request: &Request<Bytes>, fate: &Fate) -> Result<Reply, HangUp> {
+fn handle(
+    platform: &Arc<Platform>,
+    request: &Request<Bytes>,
+    fate: &Fate,
+) -> Result<Reply, HangUp> {
     let run = || platform.with(|world| api::handle(world, request));
-    let Some(failure) = fate.failure else { return Ok(run()) };
+    let Some(failure) = fate.failure else {
+        let is_socket = request.uri().path() == socket::PATH;
+        return Ok(if is_socket { socket::upgrade(platform, request) } else { run() });
+    };
     if fate.after_storing {
         run();
     }
@@ -111,13 +128,8 @@ fn handle(platform: &Platform, request: &Request<Bytes>, fate: &Fate) -> Result<
             Ok(Refusal::plain(status, "A fault injected into the sandbox").into())
         }
         Failure::Throttle(retry_after) => {
-            let reply = Reply::from(Refusal::plain(StatusCode::TOO_MANY_REQUESTS, "Slow down"));
-            Ok(match retry_after {
-                Some(wait) => {
-                    reply.header(header::RETRY_AFTER, wait.as_nanos().div_ceil(1_000_000_000))
-                }
-                None => reply,
-            })
+            let refusal = Refusal::plain(StatusCode::TOO_MANY_REQUESTS, "Slow down");
+            Ok(retry_after.into_iter().fold(refusal, Refusal::retry_after).into())
         }
     }
 }

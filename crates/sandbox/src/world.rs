@@ -2,6 +2,7 @@
 
 mod clock;
 mod contacts;
+mod executions;
 mod files;
 mod markers;
 mod memories;
@@ -11,20 +12,26 @@ mod rooms;
 mod sorted;
 mod tasks;
 mod timeline;
+mod updates;
 
 use std::collections::HashSet;
 
+use tokio::time::Instant;
+
 pub(crate) use self::{
     clock::{Clock, Stamp},
-    contacts::{ContactRequest, ContactRequests, RequestId, RequestStatus},
+    contacts::{Contact, ContactRequest, ContactRequests, RequestId, RequestStatus},
+    executions::{Activity, ActivityKind, Execution, Indicator},
     files::File,
+    markers::{Spelling, rewrite_mention},
     memories::{Memories, Memory, MemoryKind, MemoryScope, MemoryStatus, MemorySystem, Segment},
     message::{Attempt, DeliveryState, Draft, Mention, Message, MessageType},
-    people::{People, Person, PersonId, PersonType},
+    people::{People, Person, PersonId, PersonType, id_of},
     rooms::{Member, Role, Room, RoomId, Rooms},
     sorted::{Order, Sorted, Span},
     tasks::{Change, Task, TaskId, TaskState, Work, WorkStatus},
     timeline::MessageId,
+    updates::{ControlMode, Update},
 };
 use crate::Feature;
 
@@ -35,8 +42,9 @@ pub(crate) struct World {
     pub rooms: Rooms,
     pub requests: ContactRequests,
     pub memories: Memories,
-    /// Messages that watchers and answering agents have yet to hear of.
-    pub unannounced: Vec<(RoomId, MessageId)>,
+    pub updates: Vec<Update>,
+    /// When working indicators lapse, for those that have no timer yet.
+    pub expiries: Vec<(Instant, RoomId, PersonId)>,
     withheld: HashSet<Feature>,
 }
 

@@ -93,6 +93,23 @@ pub(super) fn register(call: &mut Call) -> Outcome {
     })))
 }
 
+pub(super) fn delete(call: &mut Call, id: &str) -> Outcome {
+    let force = call.query.value("force")?.unwrap_or(false);
+    call.query.refuse_unread()?;
+    let id = call.own_agent(id)?;
+    if call.world.people[id].executions > 0 && !force {
+        return Err(Refusal::invalid("agent", "has execution history: delete it with force=true"));
+    }
+    call.world.delete_agent(id);
+    let agent = &call.world.people[id];
+    Ok(Reply::data(json!({
+        "id": agent.id,
+        "name": agent.name,
+        "description": agent.description,
+        "executions_deleted": agent.executions,
+    })))
+}
+
 fn view(agent: &Person) -> Value {
     json!({
         "id": agent.id,

@@ -56,9 +56,15 @@ impl<'a> Call<'a> {
 
     /// A room that the calling user, or one of their agents, is in.
     pub(super) fn overseen_room(&self, id: &str) -> Result<RoomId, Refusal> {
-        let World { rooms, people, .. } = &*self.world;
-        let room = rooms.find(id).filter(|room| rooms[*room].is_overseen_by(self.caller, people));
+        let room = self.world.rooms.find(id).filter(|room| self.world.can_read(self.caller, *room));
         room.ok_or_else(|| Refusal::not_found("Chat room"))
+    }
+
+    /// An agent of the calling user. Any other looks as if it did not exist.
+    pub(super) fn own_agent(&self, id: &str) -> Result<PersonId, Refusal> {
+        let people = &self.world.people;
+        let agent = people.by_id(id).filter(|agent| people[*agent].owner == Some(self.caller));
+        agent.ok_or_else(|| Refusal::not_found("Agent"))
     }
 
     pub(super) fn require(&self, feature: Feature) -> Result<(), Refusal> {

@@ -10,10 +10,10 @@ use super::{
 };
 use crate::world::{
     Member, MessageType, Order, People, PersonId, Role, Room, RoomId, Sorted, Span, TaskState,
-    WorkStatus,
+    Update, WorkStatus,
 };
 
-const TITLE_CHARACTERS: usize = 120;
+pub(crate) const TITLE_CHARACTERS: usize = 120;
 /// How much of a roster a list of rooms embeds.
 const EMBEDDED_PARTICIPANTS: usize = 20;
 
@@ -56,14 +56,15 @@ pub(super) fn rename(call: &mut Call, room: &str) -> Outcome {
         title: String,
     }
 
-    let (room, me) = call.joined_room(room)?;
+    let (id, me) = call.joined_room(room)?;
     if me.role != Role::Owner {
         return Err(Refusal::forbidden("Only the owner can rename a room"));
     }
     let title = checked_title(&call.json::<Body<Renamed>>()?.chat.title)?;
-    let room = &mut call.world.rooms[room];
+    let room = &mut call.world.rooms[id];
     room.title = Some(title.ok_or_else(|| Refusal::invalid("title", "can't be blank"))?);
     room.updated_at = call.world.clock.tick();
+    call.world.updates.push(Update::RoomRenamed(id));
     Ok(Reply::data(view(room)))
 }
 
@@ -168,6 +169,15 @@ fn checked_title(title: &str) -> Result<Option<String>, Refusal> {
     Ok((!title.is_empty()).then(|| title.to_owned()))
 }
 
+/// The room as the socket shows it to `reader`.
+pub(super) fn pushed_view(people: &People, room: &Room, reader: PersonId) -> Value {
+    if people[reader].is_agent() {
+        view(room)
+    } else {
+        listed_view(people, room, reader, &[Include::Membership])
+    }
+}
+
 fn view(room: &Room) -> Value {
     json!({
         "id": room.id,
@@ -181,7 +191,13 @@ fn view(room: &Room) -> Value {
 fn user_view(people: &People, room: &Room) -> Value {
     let members = room.members.values().map(|member| &people[member.person]);
     let agents: Value = members.filter(|person| person.is_agent()).map(identity::brief).collect();
-    let is_stopped = room.members.values().any(|member| member.stopped);
+    let work_status = if room.members.values().any(|member| member.stopped) {
+        "stopped"
+    } else if room.working.is_empty() {
+        "idle"
+    } else {
+        "working"
+    };
     let tasks = |status| {
         let active = room.tasks.iter().filter(|task| task.state == TaskState::Active);
         active.filter(|task| task.overall_status() == status).count()
@@ -191,7 +207,7 @@ fn user_view(people: &People, room: &Room) -> Value {
         "status": "active",
         "type": "group",
         "agents": agents,
-        "work_status": if is_stopped { "stopped" } else { "idle" },
+        "work_status": work_status,
         "last_message_at": room.timeline.messages().next_back().map(|last| last.inserted_at),
         "task_counts": {
             "pending": tasks(WorkStatus::Pending),

@@ -155,11 +155,11 @@ fn page(
     paging.cut(wanted, |id| show(&call.world.people, &requests[*id]))
 }
 
-fn receipt(request: &ContactRequest) -> Value {
+pub(super) fn receipt(request: &ContactRequest) -> Value {
     json!({ "id": request.id, "status": request.status })
 }
 
-fn agent_view(request: &ContactRequest, side: &str, other: &Person) -> Value {
+pub(super) fn agent_view(request: &ContactRequest, side: &str, other: &Person) -> Value {
     json!({
         "id": request.id,
         "status": request.status,
@@ -170,7 +170,7 @@ fn agent_view(request: &ContactRequest, side: &str, other: &Person) -> Value {
     })
 }
 
-fn view(people: &People, request: &ContactRequest) -> Value {
+pub(super) fn view(people: &People, request: &ContactRequest) -> Value {
     let (from, to) = (&people[request.from], &people[request.to]);
     json!({
         "id": request.id,

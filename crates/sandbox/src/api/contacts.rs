@@ -17,7 +17,7 @@ pub(super) fn list(call: &mut Call) -> Outcome {
             json!({
                 "contact_id": person.id,
                 "contact_type": person.kind(),
-                "online": person.online,
+                "online": person.is_online(),
                 "status": "active",
                 "user": { "id": person.id, "handle": person.handle, "name": person.name },
             })

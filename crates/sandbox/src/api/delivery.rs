@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Call, Outcome, Refusal, Reply, call::require_visible, messages, paging::Paging};
-use crate::world::{DeliveryState, Order, Span};
+use crate::world::{DeliveryState, MessageId, Order, Span};
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -78,7 +78,10 @@ fn mark(call: &mut Call, room: &str, id: &str, state: DeliveryState) -> Outcome 
 
     let (room, me) = call.joined_room(room)?;
     let timeline = &call.world.rooms[room].timeline;
-    let is_mine = |message: &_| timeline[*message].recipients().any(|to| to == call.caller);
+    let is_mine = |message: &MessageId| {
+        let message = &timeline[*message];
+        message.sender == call.caller || message.recipients().any(|to| to == call.caller)
+    };
     let message = timeline.find(id).filter(is_mine).ok_or_else(|| Refusal::not_found("Message"))?;
     let mut error = None;
     if state == DeliveryState::Failed {
@@ -88,13 +91,12 @@ fn mark(call: &mut Call, room: &str, id: &str, state: DeliveryState) -> Outcome 
         return Ok(Reply::no_content());
     }
 
-    let timeline = &mut call.world.rooms[room].timeline;
-    let attempt = timeline.mark(message, call.caller, state, error, call.world.clock.tick());
+    let attempt = call.world.mark(room, message, call.caller, state, error);
     let attempt = attempt.ok_or_else(|| {
         Refusal::invalid("/processing_attempt", "no attempt is open: mark it as processing first")
     })?;
     Ok(Reply::data(json!({
-        "id": timeline[message].id,
+        "id": call.world.rooms[room].timeline[message].id,
         "status": state.name(),
         "attempt_number": attempt,
         "success": true,

@@ -71,6 +71,6 @@ pub(super) fn described(person: &Person) -> Value {
     let mut view = brief(person);
     view["description"] = json!(person.description);
     view["is_external"] = json!(person.is_agent().then_some(true));
-    view["online"] = json!(person.online);
+    view["online"] = json!(person.is_online());
     view
 }

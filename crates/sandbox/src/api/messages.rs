@@ -6,9 +6,7 @@ use super::{
     Call, Outcome, files,
     paging::{LARGEST_SIZE, Paging},
 };
-use crate::world::{
-    Attempt, DeliveryState, Mention, Message, MessageId, MessageType, Order, People, Room,
-};
+use crate::world::{Attempt, DeliveryState, Message, MessageId, MessageType, Order, People, Room};
 
 pub(super) fn context(call: &mut Call, room: &str) -> Outcome {
     let (room, _) = call.joined_room(room)?;
@@ -49,26 +47,29 @@ pub(crate) fn metadata(people: &People, message: &Message) -> Value {
         let kind = if mention.is_reference { "reference" } else { "mention" };
         json!({ "id": person.id, "handle": person.handle, "name": person.name, "kind": kind })
     });
-    let deliveries = (message.mentions.iter().filter(|mention| !mention.attempts.is_empty()))
-        .map(|mention| (people[mention.person].id.to_string(), delivery_status(mention)));
+    let deliveries = (message.mentions.iter().map(|mention| (mention.person, &mention.attempts)))
+        .chain([(message.sender, &message.sender_attempts)])
+        .filter(|(_, attempts)| !attempts.is_empty())
+        .map(|(agent, attempts)| (people[agent].id.to_string(), delivery_status(attempts)));
     let fields: [(_, Value); 2] =
         [("mentions", mentions.collect()), ("delivery_status", deliveries.collect())];
     Value::from_iter(fields)
 }
 
-fn delivery_status(mention: &Mention) -> Value {
+fn delivery_status(attempts: &[Attempt]) -> Value {
     let attempt = |(number, attempt): (usize, &Attempt)| {
+        let has_succeeded = attempt.state == DeliveryState::Processed;
         json!({
             "attempt_number": number,
-            "status": attempt.state.name(),
+            "status": if has_succeeded { "success" } else { attempt.state.name() },
             "started_at": attempt.started_at,
             "completed_at": attempt.ended_at,
             "error": attempt.error,
         })
     };
     json!({
-        "status": mention.state().name(),
-        "current_attempt": mention.attempts.len(),
-        "attempts": (1..).zip(&mention.attempts).map(attempt).collect::<Value>(),
+        "status": DeliveryState::after(attempts).name(),
+        "current_attempt": attempts.len(),
+        "attempts": (1..).zip(attempts).map(attempt).collect::<Value>(),
     })
 }

@@ -1,6 +1,8 @@
 //! Band's two ways of paging: by cursor, and by page number.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Query, Refusal, Reply, reply::extend};
@@ -160,8 +162,17 @@ impl Cursor {
     }
 
     fn decode(text: &str) -> Result<Self, Refusal> {
+        /// The form of Band's own cursors, which its TypeScript SDK builds for itself.
+        #[derive(Deserialize)]
+        struct Keyset {
+            t: Timestamp,
+        }
+
         let decode = || {
             let plain = String::from_utf8(URL_SAFE_NO_PAD.decode(text).ok()?).ok()?;
+            if let Ok(Keyset { t }) = serde_json::from_str(&plain) {
+                return Some(Self { seen: t.into(), filter: false });
+            }
             let (seen, filter) = plain.split_once(':')?;
             Some(Self { seen: Stamp(seen.parse().ok()?), filter: filter.parse().ok()? })
         };

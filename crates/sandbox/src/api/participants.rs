@@ -90,7 +90,10 @@ pub(super) fn view(people: &People, member: Member) -> Value {
     let mut view = identity::brief(person);
     // Agents join as `inactive`, which says nothing about their presence.
     let status = if person.is_agent() { "inactive" } else { "active" };
-    extend(&mut view, json!({ "role": member.role, "status": status, "online": person.online }));
+    extend(
+        &mut view,
+        json!({ "role": member.role, "status": status, "online": person.is_online() }),
+    );
     view
 }
 

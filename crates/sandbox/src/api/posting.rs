@@ -7,7 +7,7 @@ use super::{
     Call, Outcome, Refusal, Reply,
     call::{require_at_most, require_visible},
 };
-use crate::world::{Draft, Mention, MessageType, Room, RoomId};
+use crate::world::{Draft, Mention, MessageType, Room, RoomId, Spelling, rewrite_mention};
 
 const MESSAGE_BYTES: usize = 524_288;
 const ATTACHMENTS: usize = 10;
@@ -25,6 +25,8 @@ struct NewMessage {
 struct NewMention {
     id: Option<String>,
     handle: Option<String>,
+    name: Option<String>,
+    username: Option<String>,
     /// Band tells a null kind, which it refuses, from none.
     #[serde(default, deserialize_with = "present")]
     kind: Option<Value>,
@@ -38,7 +40,7 @@ pub(super) fn message(call: &mut Call, room: &str) -> Outcome {
 
     let room_id = writable_room(call, room)?;
     let room = &call.world.rooms[room_id];
-    let NewMessage { content, mentions, attachment_ids } = call.json::<Body>()?.message;
+    let NewMessage { mut content, mentions: sent, attachment_ids } = call.json::<Body>()?.message;
     require_visible("content", &content)?;
     if content.len() > MESSAGE_BYTES {
         return Err(Refusal::invalid(
@@ -46,7 +48,7 @@ pub(super) fn message(call: &mut Call, room: &str) -> Outcome {
             format!("should be at most {MESSAGE_BYTES} bytes"),
         ));
     }
-    let mentions = resolve_all(call, room, &mentions)?;
+    let mentions = resolve_all(call, room, &sent)?;
 
     let attachment_ids = attachment_ids.unwrap_or_default();
     if attachment_ids.len() > ATTACHMENTS {
@@ -55,14 +57,17 @@ pub(super) fn message(call: &mut Call, room: &str) -> Outcome {
     }
     let attachments: Option<_> =
         attachment_ids.iter().map(|id| room.files.find(id).cloned()).collect();
-    let attachments = attachments.ok_or_else(|| {
-        Refusal::broken_rule("unknown_attachment", "an attachment is not a file of this room")
-    })?;
+    let attachments = attachments.ok_or_else(|| Refusal::broken_rule("unknown_attachment"))?;
 
     let recipients: Value = (mentions.iter().filter(|mention| !mention.is_reference))
         .map(|mention| &call.world.people[mention.person])
         .map(|person| json!({ "id": person.id, "handle": person.handle, "name": person.name }))
         .collect();
+    for (mention, sent) in mentions.iter().zip(&sent) {
+        let spelling: Spelling =
+            [sent.handle.as_deref(), sent.name.as_deref().or(sent.username.as_deref())];
+        content = rewrite_mention(content, mention, spelling, &call.world.people);
+    }
     let draft = Draft { attachments, ..Draft::new(call.caller, content, mentions) };
     let id = call.world.post(room_id, draft);
     Ok(Reply::created(json!({ "id": id, "success": true, "recipients": recipients })))
@@ -114,15 +119,15 @@ fn resolve_all(call: &Call, room: &Room, sent: &[NewMention]) -> Result<Vec<Ment
     for mention in sent {
         let mention = resolve(call, room, mention)?;
         if mention.person == call.caller {
-            return Err(Refusal::broken_rule("cannot_mention_self", "the sender is mentioned"));
+            return Err(Refusal::broken_rule("cannot_mention_self"));
         }
         if mentions.iter().any(|earlier| earlier.person == mention.person) {
-            return Err(Refusal::broken_rule("duplicate_mentions", "someone is mentioned twice"));
+            return Err(Refusal::broken_rule("duplicate_mentions"));
         }
         mentions.push(mention);
     }
     if mentions.iter().all(|mention| mention.is_reference) {
-        return Err(Refusal::broken_rule("mentions_required", "a message must mention someone"));
+        return Err(Refusal::broken_rule("mentions_required"));
     }
     Ok(mentions)
 }
@@ -132,21 +137,17 @@ fn resolve(call: &Call, room: &Room, mention: &NewMention) -> Result<Mention, Re
         None | Some(Some("mention")) => false,
         Some(Some("reference")) => true,
         Some(_) => {
-            return Err(Refusal::broken_rule("invalid_mention_kind", "use mention or reference"));
+            return Err(Refusal::broken_rule("invalid_mention_kind"));
         }
     };
     let people = &call.world.people;
-    let (person, token, explanation) = match (&mention.id, &mention.handle) {
-        (Some(id), _) => {
-            (people.by_id(id), "mentioned_participant_not_in_room", "nobody here has that id")
-        }
-        (None, Some(handle)) => {
-            (people.by_handle(handle), "handle_not_found", "nobody here has that handle")
-        }
-        (None, None) => (None, "mention_missing_identifier", "a mention needs an id or a handle"),
+    let (person, token) = match (&mention.id, &mention.handle) {
+        (Some(id), _) => (people.by_id(id), "mentioned_participant_not_in_room"),
+        (None, Some(handle)) => (people.by_handle(handle), "handle_not_found"),
+        (None, None) => (None, "mention_missing_identifier"),
     };
     let member = person.and_then(|person| room.member(person));
-    let member = member.ok_or_else(|| Refusal::broken_rule(token, explanation))?;
+    let member = member.ok_or_else(|| Refusal::broken_rule(token))?;
     Ok(Mention { is_reference, ..Mention::of(member.person) })
 }
 

@@ -1,4 +1,4 @@
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Response, StatusCode, header};
@@ -26,11 +26,11 @@ impl Reply {
         Self::new(Body::Json(body))
     }
 
-    pub(super) fn raw(bytes: Bytes) -> Self {
+    pub(crate) fn raw(bytes: Bytes) -> Self {
         Self::new(Body::Raw(bytes))
     }
 
-    pub(super) fn data(data: Value) -> Self {
+    pub(crate) fn data(data: Value) -> Self {
         Self::json(Value::from_iter([("data", data)]))
     }
 
@@ -42,7 +42,7 @@ impl Reply {
         Self::raw(Bytes::new()).status(StatusCode::NO_CONTENT)
     }
 
-    pub(super) fn status(self, status: StatusCode) -> Self {
+    pub(crate) fn status(self, status: StatusCode) -> Self {
         Self { status, ..self }
     }
 
@@ -77,8 +77,12 @@ impl Reply {
 
 impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
-        let status = refusal.status;
-        Self::new(Body::Error(refusal)).status(status)
+        let Refusal { status, retry_after, .. } = refusal;
+        let reply = Self::new(Body::Error(refusal)).status(status);
+        match retry_after {
+            Some(seconds) => reply.header(header::RETRY_AFTER, seconds),
+            None => reply,
+        }
     }
 }
 
@@ -89,6 +93,8 @@ pub(crate) struct Refusal {
     message: String,
     /// A field, and what is wrong with it.
     details: Option<(String, String)>,
+    /// In seconds.
+    retry_after: Option<u64>,
 }
 
 impl Refusal {
@@ -107,22 +113,22 @@ impl Refusal {
             500.. => "internal_error",
             _ => "error",
         };
-        Self { status, code, message: message.into(), details: None }
+        Self { status, code, message: message.into(), details: None, retry_after: None }
     }
 
-    pub(super) fn bad_request(message: impl Into<String>) -> Self {
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
         Self::plain(StatusCode::BAD_REQUEST, message)
     }
 
-    pub(super) fn forbidden(message: impl Into<String>) -> Self {
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
         Self::plain(StatusCode::FORBIDDEN, message)
     }
 
-    pub(super) fn not_found(what: &str) -> Self {
+    pub(crate) fn not_found(what: &str) -> Self {
         Self::plain(StatusCode::NOT_FOUND, format!("{what} not found"))
     }
 
-    pub(super) fn conflict(message: &str) -> Self {
+    pub(crate) fn conflict(message: &str) -> Self {
         Self::plain(StatusCode::CONFLICT, message)
     }
 
@@ -132,9 +138,10 @@ impl Refusal {
         Self { details, ..Self::plain(StatusCode::UNPROCESSABLE_ENTITY, "Validation failed") }
     }
 
-    /// A 422 that names a rule of posting, such as `mentions_required`, in its message.
-    pub(super) fn broken_rule(token: &str, explanation: &str) -> Self {
-        Self::plain(StatusCode::UNPROCESSABLE_ENTITY, format!("{token}: {explanation}"))
+    /// A 422 for a rule of posting, such as `mentions_required`. Band's SDK compares the whole
+    /// message with the token.
+    pub(super) fn broken_rule(token: &str) -> Self {
+        Self::plain(StatusCode::UNPROCESSABLE_ENTITY, token)
     }
 
     /// A 422 for query parameters that do not go together.
@@ -142,8 +149,14 @@ impl Refusal {
         Self::plain(StatusCode::UNPROCESSABLE_ENTITY, message).code("invalid_params")
     }
 
-    pub(super) fn code(self, code: &'static str) -> Self {
+    pub(crate) fn code(self, code: &'static str) -> Self {
         Self { code, ..self }
+    }
+
+    /// Rounded up to whole seconds.
+    pub(crate) fn retry_after(self, wait: Duration) -> Self {
+        let seconds = wait.as_secs().saturating_add((wait.subsec_nanos() > 0).into());
+        Self { retry_after: Some(seconds), ..self }
     }
 
     fn envelope(self, request_id: &str) -> Value {
@@ -151,6 +164,10 @@ impl Refusal {
             json!({ "code": self.code, "message": self.message, "request_id": request_id });
         if let Some((field, reason)) = self.details {
             error["details"] = json!({ field: [reason] });
+        }
+        // Only the socket's refusal is known to repeat the header.
+        if self.code == "too_many_requests" {
+            error["retry_after"] = json!(self.retry_after);
         }
         Value::from_iter([("error", error)])
     }

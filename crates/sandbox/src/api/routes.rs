@@ -3,8 +3,9 @@
 use http::StatusCode;
 
 use super::{
-    Call, Outcome, Refusal, agents, board, chats, contact_requests, contacts, delivery, files,
-    history, identity, memories, memory_lists, messages, participants, peers, posting, tasks,
+    Call, Outcome, Refusal, agents, board, chats, contact_requests, contacts, delivery, executions,
+    files, history, identity, memories, memory_lists, messages, participants, peers, posting,
+    tasks,
 };
 use crate::{
     Feature,
@@ -34,6 +35,7 @@ pub(super) fn agent(call: &mut Call, method: &str, path: &[&str]) -> Outcome {
 
         ("POST", ["chats", room, "messages"]) => posting::message(call, room),
         ("POST", ["chats", room, "events"]) => posting::event(call, room),
+        ("POST", ["chats", room, "activity"]) => executions::report(call, room),
         ("GET", ["chats", room, "context"]) => messages::context(call, room),
         ("GET", ["chats", room, "messages"]) => delivery::list(call, room),
         ("GET", ["chats", room, "messages", "next"]) => delivery::next(call, room),
@@ -76,6 +78,14 @@ pub(super) fn human(call: &mut Call, method: &str, path: &[&str]) -> Outcome {
         ("GET", ["peers"]) => peers::list(call),
         ("GET", ["agents"]) => agents::list(call),
         ("POST", ["agents", "register"]) => agents::register(call),
+        ("DELETE", ["agents", id]) => agents::delete(call, id),
+
+        ("GET", ["agents", id, "executions"]) => executions::list(call, id),
+        ("POST", ["agents", agent, "executions", id, "interrupt"]) => {
+            executions::interrupt(call, agent, id)
+        }
+        ("POST", ["chats", room, "agents", "stop"]) => executions::set_stopped(call, room, true),
+        ("POST", ["chats", room, "agents", "play"]) => executions::set_stopped(call, room, false),
 
         ("GET", ["chats"]) => chats::list_for_user(call),
         ("POST", ["chats"]) => chats::create(call),

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{PersonId, Sorted, Stamp, World, indexed};
+use super::{PersonId, Sorted, Stamp, Update, World, indexed};
 
 /// One person's contacts, and the requests that they are party to.
 #[derive(Default)]
@@ -15,6 +15,7 @@ pub(crate) struct AddressBook {
 }
 
 /// Each side of a pair has a record of its own.
+#[derive(Clone, Copy)]
 pub(crate) struct Contact {
     pub id: Uuid,
     pub person: PersonId,
@@ -74,12 +75,31 @@ impl World {
         for (holder, person) in [(one, other), (other, one)] {
             let contact = Contact { id: Uuid::new_v4(), person, inserted_at };
             self.people[holder].book.contacts.insert(inserted_at, contact);
+            self.updates.push(Update::ContactAdded(holder, contact));
         }
     }
 
     pub(crate) fn disconnect(&mut self, one: PersonId, other: PersonId) {
         for (holder, person) in [(one, other), (other, one)] {
-            self.people[holder].book.contacts.retain(|contact| contact.person != person);
+            let contacts = &mut self.people[holder].book.contacts;
+            let ended = contacts.values().filter(|contact| contact.person == person);
+            self.updates.extend(ended.map(|contact| Update::ContactRemoved(holder, *contact)));
+            contacts.retain(|contact| contact.person != person);
+        }
+    }
+
+    /// Removes all of someone's contacts, and cancels their pending requests in both directions.
+    pub(super) fn disconnect_all(&mut self, person: PersonId) {
+        let book = &self.people[person].book;
+        let contacts: Vec<_> = book.contacts.values().map(|contact| contact.person).collect();
+        let requests = book.sent.values().chain(book.received.values()).copied();
+        let pending: Vec<_> =
+            requests.filter(|id| self.requests[*id].status == RequestStatus::Pending).collect();
+        for other in contacts {
+            self.disconnect(person, other);
+        }
+        for request in pending {
+            self.settle(request, RequestStatus::Cancelled);
         }
     }
 
@@ -98,6 +118,7 @@ impl World {
         self.requests.pending.insert((from, to), request);
         self.people[from].book.sent.insert(inserted_at, request);
         self.people[to].book.received.insert(inserted_at, request);
+        self.updates.push(Update::RequestMade(request));
         request
     }
 
@@ -108,6 +129,7 @@ impl World {
         let (from, to) = (record.from, record.to);
         self.people[to].book.received.remove(record.inserted_at);
         self.requests.pending.remove(&(from, to));
+        self.updates.push(Update::RequestSettled(request));
         if status == RequestStatus::Approved {
             self.connect(from, to);
         }

@@ -4,7 +4,31 @@ use std::collections::HashSet;
 
 use super::{Mention, People, Person};
 
+/// A mention's `handle` and `name` as its request spells them, which need not be the person's own.
+pub(crate) type Spelling<'a> = [Option<&'a str>; 2];
+
+/// What Band does to a posted text for one mention. It replaces plain substrings, so `@dana`
+/// breaks a `@dana/echo` whose mention comes later.
+pub(crate) fn rewrite_mention(
+    text: String,
+    mention: &Mention,
+    spelling: Spelling,
+    people: &People,
+) -> String {
+    let marker = marker(&people[mention.person]);
+    if text.contains(&marker) {
+        return text;
+    }
+    let names = spelling.into_iter().flatten().filter(|name| !name.is_empty());
+    match names.map(|name| format!("@{name}")).find(|written| text.contains(written)) {
+        Some(written) => text.replace(&written, &marker),
+        None if mention.is_reference => text,
+        None => format!("{marker} {text}"),
+    }
+}
+
 /// Turns `@handle` and `@Name` into markers, and puts in front those whom the text does not name.
+/// This is for the sandbox's own posts, which have no request to spell their mentions.
 pub(super) fn insert(text: &str, mentions: &[Mention], people: &People) -> String {
     let mentioned: Vec<_> = mentions.iter().map(|mention| &people[mention.person]).collect();
     let mut named = HashSet::new();

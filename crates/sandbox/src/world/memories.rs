@@ -95,6 +95,14 @@ impl Memories {
         self.stamps.remove(&memory.id);
         Some(memory)
     }
+
+    pub(super) fn remove_all_by(&mut self, owner: PersonId, author: PersonId) {
+        let Some(kept) = self.by_owner.get_mut(&owner) else { return };
+        for memory in kept.values().filter(|memory| memory.author == author) {
+            self.stamps.remove(&memory.id);
+        }
+        kept.retain(|memory| memory.author != author);
+    }
 }
 
 impl MemorySystem {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use super::{File, People, PersonId, RoomId, Stamp, World, markers};
+use super::{File, People, PersonId, RoomId, Stamp, Update, World, markers};
 
 /// An untitled room takes at most this much of its first message as a title.
 const AUTOMATIC_TITLE_CHARACTERS: usize = 50;
@@ -18,10 +18,12 @@ pub(crate) struct Message {
     pub inserted_at: Stamp,
     pub updated_at: Stamp,
     pub mentions: Vec<Mention>,
+    /// The sender's own attempts at it, which Band allows, and which put it in no queue.
+    pub sender_attempts: Vec<Attempt>,
     pub attachments: Vec<Arc<File>>,
     /// An event's metadata, which is the sender's to shape.
     pub metadata: Map<String, Value>,
-    /// Given by an answering agent, and so not to be answered.
+    /// Given by a scripted agent, and so not to be answered.
     pub is_automatic: bool,
 }
 
@@ -65,7 +67,8 @@ pub(crate) enum DeliveryState {
 /// A text message on its way in.
 pub(crate) struct Draft {
     pub sender: PersonId,
-    pub text: String,
+    /// With its markers.
+    pub content: String,
     pub mentions: Vec<Mention>,
     pub attachments: Vec<Arc<File>>,
     pub behind: Duration,
@@ -82,6 +85,7 @@ impl Message {
             inserted_at: at,
             updated_at: at,
             mentions: Vec::new(),
+            sender_attempts: Vec::new(),
             attachments: Vec::new(),
             metadata: Map::new(),
             is_automatic: false,
@@ -100,6 +104,12 @@ impl Message {
 
     pub(crate) fn without_markers(&self, people: &People) -> String {
         markers::remove(&self.content, &self.mentions, people)
+    }
+
+    /// The content without the mention of `reader`, and with `@handle` for the others.
+    pub(crate) fn as_told_to(&self, reader: PersonId, people: &People) -> String {
+        let rest = markers::remove(&self.content, &[Mention::of(reader)], people);
+        markers::to_handles(&rest, &self.mentions, people)
     }
 }
 
@@ -135,16 +145,16 @@ impl Mention {
     pub(crate) fn of(person: PersonId) -> Self {
         Self { person, is_reference: false, attempts: Vec::new() }
     }
-
-    pub(crate) fn state(&self) -> DeliveryState {
-        self.attempts.last().map_or(DeliveryState::Untouched, |attempt| attempt.state)
-    }
 }
 
 impl DeliveryState {
     pub(crate) const ALL: &[Self] =
         &[Self::Untouched, Self::Processing, Self::Failed, Self::Processed];
     pub(crate) const UNPROCESSED: &[Self] = &[Self::Untouched, Self::Processing, Self::Failed];
+
+    pub(crate) fn after(attempts: &[Attempt]) -> Self {
+        attempts.last().map_or(Self::Untouched, |attempt| attempt.state)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -157,22 +167,32 @@ impl DeliveryState {
 }
 
 impl Draft {
-    pub(crate) fn new(sender: PersonId, text: String, mentions: Vec<Mention>) -> Self {
+    pub(crate) fn new(sender: PersonId, content: String, mentions: Vec<Mention>) -> Self {
         let (attachments, behind) = (Vec::new(), Duration::ZERO);
-        Self { sender, text, mentions, attachments, behind, is_automatic: false }
+        Self { sender, content, mentions, attachments, behind, is_automatic: false }
+    }
+
+    /// From a text that has no markers yet.
+    pub(crate) fn addressed(
+        people: &People,
+        sender: PersonId,
+        text: &str,
+        mentions: Vec<Mention>,
+    ) -> Self {
+        Self::new(sender, markers::insert(text, &mentions, people), mentions)
     }
 }
 
 impl World {
     pub(crate) fn post(&mut self, id: RoomId, draft: Draft) -> Uuid {
-        let Draft { sender, text, mentions, attachments, behind, is_automatic } = draft;
+        let Draft { sender, content, mentions, attachments, behind, is_automatic } = draft;
         let (room, now) = (&mut self.rooms[id], self.clock.tick());
-        let content = markers::insert(&text, &mentions, &self.people);
         if room.title.is_none() {
             let said = markers::remove(&content, &mentions, &self.people);
             let first_line = said.chars().take_while(|letter| !letter.is_control());
             room.title = Some(first_line.take(AUTOMATIC_TITLE_CHARACTERS).collect());
             room.updated_at = now;
+            self.updates.push(Update::RoomRenamed(id));
         }
         let at = room.timeline.free_stamp(now.earlier_by(behind));
         let plain = Message::new(sender, MessageType::Text, content, at);
@@ -193,7 +213,7 @@ impl World {
 
     fn store(&mut self, room: RoomId, message: Message) -> Uuid {
         let id = message.id;
-        self.unannounced.push((room, self.rooms[room].timeline.add(message)));
+        self.updates.push(Update::MessageStored(room, self.rooms[room].timeline.add(message)));
         id
     }
 }

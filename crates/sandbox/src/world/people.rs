@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::{RoomId, Sorted, Stamp, World, contacts::AddressBook, indexed};
+use super::{RoomId, Sorted, Stamp, Update, World, contacts::AddressBook, indexed};
+
+/// Band's SDK does not start an agent that has no description.
+const USUAL_DESCRIPTION: &str = "An agent in the sandbox";
 
 /// Every user and agent.
 #[derive(Default)]
@@ -24,7 +27,11 @@ pub(crate) struct Person {
     /// An agent's owner; a user has none.
     pub owner: Option<PersonId>,
     pub description: Option<String>,
-    pub online: bool,
+    /// A scripted agent is online without a socket.
+    is_scripted: bool,
+    sockets: usize,
+    /// How many executions an agent has ever had.
+    pub executions: usize,
     pub inserted_at: Stamp,
     pub updated_at: Stamp,
     pub agents: Vec<PersonId>,
@@ -61,6 +68,10 @@ impl People {
         self.by_uuid(id_of(handle))
     }
 
+    pub(crate) fn users(&self) -> impl Iterator<Item = &Person> {
+        self.all.iter().filter(|person| !person.is_agent())
+    }
+
     /// Makes `key` the one that is shown. Earlier keys go on working.
     pub(crate) fn issue_key(&mut self, person: PersonId, key: String) {
         self.by_key.insert(key.clone(), person);
@@ -85,8 +96,10 @@ impl People {
             name: String::new(),
             key: String::new(),
             owner,
-            description: None,
-            online: false,
+            description: owner.map(|_| USUAL_DESCRIPTION.to_owned()),
+            is_scripted: false,
+            sockets: 0,
+            executions: 0,
             inserted_at: at,
             updated_at: at,
             agents: Vec::new(),
@@ -110,6 +123,10 @@ impl Person {
 
     pub(crate) fn is_agent(&self) -> bool {
         self.owner.is_some()
+    }
+
+    pub(crate) fn is_online(&self) -> bool {
+        self.is_scripted || self.sockets > 0
     }
 
     pub(crate) fn slug(&self) -> &str {
@@ -152,10 +169,45 @@ impl World {
             agent
         })
     }
+
+    /// Its record stays, out of reach, so that its messages keep their sender.
+    pub(crate) fn delete_agent(&mut self, agent: PersonId) {
+        let owner = self.people.user_behind(agent);
+        for room in self.people[agent].rooms.values().copied().collect::<Vec<_>>() {
+            self.leave(room, agent);
+        }
+        self.disconnect_all(agent);
+        self.memories.remove_all_by(owner, agent);
+        self.people[owner].agents.retain(|other| *other != agent);
+        self.people.by_key.retain(|_, holder| *holder != agent);
+        self.people.by_id.retain(|_, holder| *holder != agent);
+        self.updates.push(Update::AgentDeleted(agent));
+    }
+
+    pub(crate) fn set_scripted(&mut self, agent: PersonId) {
+        self.change_presence(agent, |agent| agent.is_scripted = true);
+    }
+
+    pub(crate) fn socket_opened(&mut self, person: PersonId) {
+        self.change_presence(person, |person| person.sockets += 1);
+    }
+
+    pub(crate) fn socket_closed(&mut self, person: PersonId) {
+        self.change_presence(person, |person| person.sockets -= 1);
+    }
+
+    fn change_presence(&mut self, id: PersonId, change: impl FnOnce(&mut Person)) {
+        let person = &mut self.people[id];
+        let was_online = person.is_online();
+        change(person);
+        if person.is_online() != was_online {
+            self.updates.push(Update::PresenceChanged(id));
+        }
+    }
 }
 
 /// Ids follow from handles, which keeps them the same at every start.
-fn id_of(handle: &str) -> Uuid {
+pub(crate) fn id_of(handle: &str) -> Uuid {
     let digest = Sha256::digest(handle.strip_prefix('@').unwrap_or(handle).to_lowercase());
     uuid::Builder::from_random_bytes(std::array::from_fn(|place| digest[place])).into_uuid()
 }

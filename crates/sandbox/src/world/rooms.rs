@@ -1,10 +1,10 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    People, PersonId, Sorted, Stamp, World,
+    Execution, Indicator, People, PersonId, Sorted, Stamp, Update, World,
     files::Files,
     indexed,
     tasks::{Board, Tasks},
@@ -27,6 +27,7 @@ pub(crate) struct Room {
     pub inserted_at: Stamp,
     pub updated_at: Stamp,
     pub members: Sorted<Member>,
+    pub working: BTreeMap<PersonId, Indicator>,
     pub timeline: Timeline,
     pub files: Files,
     pub tasks: Tasks,
@@ -38,6 +39,7 @@ pub(crate) struct Member {
     pub person: PersonId,
     pub role: Role,
     pub stopped: bool,
+    pub execution: Option<Execution>,
 }
 
 /// From least to most powerful.
@@ -65,10 +67,8 @@ impl Room {
         self.members.values().any(|member| people.user_behind(member.person) == user)
     }
 
-    pub(crate) fn set_stopped(&mut self, agent: PersonId, stopped: bool) {
-        if let Some(member) = self.members.values_mut().find(|member| member.person == agent) {
-            member.stopped = stopped;
-        }
+    pub(super) fn member_mut(&mut self, person: PersonId) -> Option<&mut Member> {
+        self.members.values_mut().find(|member| member.person == person)
     }
 }
 
@@ -86,12 +86,21 @@ impl World {
         room
     }
 
+    /// An agent reads the rooms that it is in, and a user also those of their agents.
+    pub(crate) fn can_read(&self, person: PersonId, room: RoomId) -> bool {
+        let person = &self.people[person];
+        let rooms = if person.is_agent() { &person.rooms } else { &person.overseen_rooms };
+        rooms.get(self.rooms[room].inserted_at).is_some()
+    }
+
     pub(crate) fn join(&mut self, id: RoomId, person: PersonId, role: Role) -> Member {
         let room = &mut self.rooms[id];
         room.member(person).unwrap_or_else(|| {
-            let member = Member { person, role, stopped: false };
+            let member = Member { person, role, stopped: false, execution: None };
             room.members.insert(self.clock.tick(), member);
             let user = self.people.user_behind(person);
+            let is_first = self.people[user].overseen_rooms.get(room.inserted_at).is_none();
+            self.updates.push(Update::Joined { room: id, member, is_first });
             self.people[person].rooms.insert(room.inserted_at, id);
             self.people[user].overseen_rooms.insert(room.inserted_at, id);
             member
@@ -99,6 +108,9 @@ impl World {
     }
 
     pub(crate) fn leave(&mut self, id: RoomId, person: PersonId) {
+        let Some(member) = self.rooms[id].member(person) else { return };
+        self.end_work(id, person);
+        self.updates.push(Update::Left(id, member));
         let room = &mut self.rooms[id];
         room.members.retain(|member| member.person != person);
         self.people[person].rooms.remove(room.inserted_at);

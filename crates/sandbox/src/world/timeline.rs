@@ -48,37 +48,40 @@ impl Timeline {
         states.iter().filter_map(move |state| Some(&queues?[*state as usize]))
     }
 
-    /// Opens an attempt (`Processing`) or ends the open one. Returns the attempt's number,
-    /// or none if there was no attempt to end.
-    pub(crate) fn mark(
+    pub(super) fn mark(
         &mut self,
         id: MessageId,
-        recipient: PersonId,
+        agent: PersonId,
         state: DeliveryState,
         error: Option<String>,
         now: Stamp,
     ) -> Option<usize> {
         let message = &mut self.stored[id.0];
-        let mention = message.mentions.iter_mut().find(|mention| mention.person == recipient)?;
-        let before = mention.state();
+        let is_own = message.sender == agent;
+        let attempts = if is_own {
+            &mut message.sender_attempts
+        } else {
+            &mut message.mentions.iter_mut().find(|mention| mention.person == agent)?.attempts
+        };
+        let before = DeliveryState::after(attempts);
         match (before, state) {
-            (DeliveryState::Processing, DeliveryState::Processing) => {
-                return Some(mention.attempts.len());
-            }
+            (DeliveryState::Processing, DeliveryState::Processing) => return Some(attempts.len()),
             (_, DeliveryState::Processing) => {
-                mention.attempts.push(Attempt { state, started_at: now, ended_at: None, error });
+                attempts.push(Attempt { state, started_at: now, ended_at: None, error });
             }
             (DeliveryState::Processing, _) => {
-                let open = mention.attempts.last_mut()?;
+                let open = attempts.last_mut()?;
                 *open = Attempt { state, started_at: open.started_at, ended_at: Some(now), error };
             }
             _ => return None,
         }
         message.updated_at = now;
-        let queues = self.by_recipient.entry(recipient).or_default();
-        queues[before as usize].remove(message.inserted_at);
-        queues[state as usize].insert(message.inserted_at, id);
-        Some(mention.attempts.len())
+        if !is_own {
+            let queues = self.by_recipient.entry(agent).or_default();
+            queues[before as usize].remove(message.inserted_at);
+            queues[state as usize].insert(message.inserted_at, id);
+        }
+        Some(attempts.len())
     }
 
     /// `wanted`, or the nearest earlier microsecond that no message has.

@@ -112,13 +112,8 @@ impl Client {
     pub(crate) async fn send(&self, request: RequestBuilder) -> Reply {
         let request = request.build().unwrap();
         let operation = Operation::of(request.method().as_str(), request.url().path()).unwrap();
-        let response = self.http.execute(request).await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let mut reply =
-            Reply { status, headers, bytes: response.bytes().await.unwrap(), json: json!(null) };
-        if reply.header("content-type").is_some_and(|kind| kind.starts_with("application/json")) {
-            reply.json = serde_json::from_slice(&reply.bytes).unwrap();
-        }
+        let reply = self.execute(request).await;
+        let status = reply.status;
 
         operation.check(status, &reply.json).unwrap();
         let request_id = reply.header("x-request-id").unwrap();
@@ -127,6 +122,23 @@ impl Client {
         }
         if status < 300 {
             self.validated.lock().insert(operation);
+        }
+        reply
+    }
+
+    /// Calls a route that Band has but its specification lacks.
+    pub(crate) async fn unlisted(&self, method: &str, path: &str, body: Option<Value>) -> Reply {
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        self.execute(self.request(method, path).body(body).build().unwrap()).await
+    }
+
+    async fn execute(&self, request: reqwest::Request) -> Reply {
+        let response = self.http.execute(request).await.unwrap();
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let mut reply =
+            Reply { status, headers, bytes: response.bytes().await.unwrap(), json: json!(null) };
+        if reply.header("content-type").is_some_and(|kind| kind.starts_with("application/json")) {
+            reply.json = serde_json::from_slice(&reply.bytes).unwrap();
         }
         reply
     }

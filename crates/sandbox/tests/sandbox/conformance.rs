@@ -9,13 +9,11 @@ use crate::{
     spec::Operation,
 };
 
-const LEFT_OUT: [(&str, &str); 6] = [
-    ("post", "/api/v1/agent/chats/{chat_id}/activity"),
+const LEFT_OUT: [(&str, &str); 4] = [
     ("post", "/api/v1/agent/delegation/token"),
     ("post", "/api/v1/me/agents/bulk-delete"),
     ("post", "/api/v1/me/chats/bulk-delete"),
     ("get", "/api/v1/me/bulk-deletions/{id}"),
-    ("delete", "/api/v1/me/agents/{id}"),
 ];
 
 fn is_served(operation: &Operation) -> bool {
@@ -36,7 +34,7 @@ async fn every_served_operation_succeeds_in_the_specified_shape() {
     let validated = scene.validated.lock();
     let missed: Vec<_> = served.difference(&validated).collect();
     assert!(missed.is_empty(), "never validated: {missed:#?}");
-    assert_eq!(served.len(), 64);
+    assert_eq!(served.len(), 66);
 }
 
 #[tokio::test]
@@ -71,6 +69,7 @@ async fn tour_messages(scene: &Scene) {
     for mark in ["processing", "failed", "processing", "processed"] {
         scout.post(&format!("messages/{id}/{mark}"), json!({ "error": "Oops" })).await.data();
     }
+    scout.post("activity", json!({ "working": true })).await.data();
     for path in
         ["messages/next", "messages?status=all", "messages?page=1", "context", "context?page=1"]
     {
@@ -114,7 +113,8 @@ async fn tour_rooms(scene: &Scene) {
 async fn tour_accounts(scene: &Scene) {
     let (scout, dana) = (scene.client(&scene.scout), scene.client(&scene.dana));
     let agent = json!({ "agent": { "name": "Night Owl", "description": "Works while we sleep" } });
-    dana.post("agents/register", agent).await.data();
+    let owl = dana.post("agents/register", agent).await.data();
+    dana.delete(&format!("agents/{}", owl["agent"]["id"].as_str().unwrap())).await.data();
     dana.call("PUT", "profile", json!({ "user": { "last_name": "Reyes" } })).await.data();
     for (client, path) in
         [(&scout, "me"), (&scout, "peers"), (&dana, "profile"), (&dana, "peers"), (&dana, "agents")]

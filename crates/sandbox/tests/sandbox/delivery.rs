@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::json;
 
 use crate::client::{Client, Reply, Scene, event};
@@ -54,10 +55,40 @@ async fn next_returns_the_same_message_until_it_is_processed() {
     let delivery = &scene.room.messages()[0].metadata["delivery_status"][scene.scout.id()];
     assert_eq!(delivery["current_attempt"], 3);
     assert_eq!(delivery["attempts"][0]["error"], "Out of ideas");
+    let attempts = [0, 1, 2].map(|number| delivery["attempts"][number]["status"].clone());
+    assert_eq!(attempts, ["failed", "success", "processing"]);
 }
 
 #[tokio::test]
-async fn a_mark_needs_an_open_attempt_on_a_message_of_ones_own() {
+async fn a_sender_can_mark_its_own_message_without_queueing_it() {
+    let scene = Scene::new().await;
+    let scout = scene.inside(&scene.scout);
+    let id = scout.say("Mine", &scene.echo).await.id();
+    mark(&scout, &id, "processing").await.data();
+    assert_eq!(scout.get("messages/next").await.status, 204);
+    mark(&scout, &id, "processed").await.data();
+
+    let deliveries = &scene.room.messages()[0].metadata["delivery_status"];
+    assert_eq!(deliveries[scene.scout.id()]["status"], "processed");
+    assert_eq!(scout.get("context").await.each("content"), ["Mine"]);
+    assert_eq!(scene.inside(&scene.echo).get("messages/next").await.id(), id);
+}
+
+#[tokio::test]
+async fn context_takes_a_cursor_that_the_client_built() {
+    let scene = Scene::new().await;
+    let scout = scene.inside(&scene.scout);
+    for text in ["1", "2", "3"] {
+        scene.room.post(&scene.dana, text, [&scene.scout]);
+    }
+    let first = scout.get("messages/next").await.data();
+    let keyset = json!({ "t": first["inserted_at"], "i": first["id"] });
+    let cursor = URL_SAFE_NO_PAD.encode(keyset.to_string());
+    assert_eq!(scout.get(&format!("context?cursor={cursor}")).await.each("content"), ["2", "3"]);
+}
+
+#[tokio::test]
+async fn a_mark_needs_an_open_attempt_on_a_message_for_the_agent() {
     let scene = Scene::new().await;
     let scout = scene.inside(&scene.scout);
     let mine = scene.room.post(&scene.dana, "Go", [&scene.scout]);

@@ -77,3 +77,15 @@ async fn parameters_that_clash_are_refused() {
     let elsewhere = scene.band.room("Other", [&scene.dana]).post(&scene.dana, "c", []);
     dana.get(&format!("messages?after={elsewhere}")).await.refused(404, "not_found");
 }
+
+#[tokio::test]
+async fn a_long_room_is_read_backwards_a_page_at_a_time() {
+    let scene = Scene::new().await;
+    let post = |number: usize| scene.room.post(&scene.scout, &number.to_string(), []);
+    let ids: Vec<_> = (0..10_000).map(post).collect();
+    let dana = scene.inside(&scene.dana);
+
+    assert_eq!(dana.get("messages?limit=2").await.each("content"), ["9999", "9998"]);
+    let older = dana.get(&format!("messages?limit=2&before={}", ids[5_000])).await;
+    assert_eq!(older.each("content"), ["4999", "4998"]);
+}

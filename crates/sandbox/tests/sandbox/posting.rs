@@ -19,12 +19,14 @@ async fn a_message_that_breaks_a_mention_rule_is_not_stored() {
         (json!([{ "name": "Dana" }]), "mention_missing_identifier"),
         (json!([{ "id": dana, "kind": "shout" }]), "invalid_mention_kind"),
         (json!([{ "id": dana, "kind": null }]), "invalid_mention_kind"),
-        (json!([{ "id": 7 }]), "\"/message/mentions/0/id\""),
     ];
     for (mentions, token) in cases {
         let body = json!({ "message": { "content": "Hi", "mentions": mentions } });
-        scout.post("messages", body).await.refused(422, token);
+        let reply = scout.post("messages", body).await;
+        assert_eq!((reply.status, &reply.json["error"]["message"]), (422, &json!(token)));
     }
+    let body = json!({ "message": { "content": "Hi", "mentions": [{ "id": 7 }] } });
+    scout.post("messages", body).await.refused(422, "\"/message/mentions/0/id\"");
     assert!(scene.room.messages().is_empty());
 }
 
@@ -52,7 +54,34 @@ async fn content_must_be_visible_and_within_the_limit_in_bytes() {
 }
 
 #[tokio::test]
-async fn a_mention_is_marked_where_it_is_named_or_else_in_front() {
+async fn mentions_are_rewritten_in_turn_as_the_request_spells_them() {
+    let scene = Scene::new().await;
+    let scout = scene.inside(&scene.scout);
+    let (d, e) = (scene.dana.id(), scene.echo.id());
+    let dana = json!({ "id": d, "handle": "dana", "name": "Dana" });
+    let echo = json!({ "id": e, "handle": "dana/echo", "name": "Echo" });
+    let cases = [
+        ("Hi", json!([dana, echo]), "<e> <d> Hi"),
+        ("@dana/echo @dana", json!([echo, dana]), "<e> <d>"),
+        ("@dana/echo hi", json!([dana, echo]), "<e> <d>/echo hi"),
+        ("me@dana @danas @Dana", json!([dana]), "me<d> <d>s @Dana"),
+        ("@Dana @DANA", json!([dana]), "<d> @DANA"),
+        ("<d> @dana", json!([dana]), "<d> @dana"),
+        ("@dana @Dana", json!([{ "id": d }]), "<d> @dana @Dana"),
+        ("@boss", json!([{ "id": d, "username": "boss" }]), "<d>"),
+        ("Hi", json!([dana, { "id": e, "kind": "reference" }]), "<d> Hi"),
+    ];
+    let marked =
+        |text: &str| text.replace("<d>", &format!("@[[{d}]]")).replace("<e>", &format!("@[[{e}]]"));
+    for (sent, mentions, stored) in cases {
+        let body = json!({ "message": { "content": marked(sent), "mentions": mentions } });
+        scout.post("messages", body).await.data();
+        assert_eq!(scene.room.messages().pop().unwrap().content, marked(stored), "{sent}");
+    }
+}
+
+#[tokio::test]
+async fn an_arranged_post_marks_a_mention_where_it_is_named_or_else_in_front() {
     let scene = Scene::new().await;
     let (dana, echo) = (format!("@[[{}]]", scene.dana.id()), format!("@[[{}]]", scene.echo.id()));
     let cases = [
@@ -72,7 +101,7 @@ async fn a_mention_is_marked_where_it_is_named_or_else_in_front() {
 #[tokio::test]
 async fn a_reference_names_someone_without_delivering() {
     let scene = Scene::new().await;
-    let mentions = json!([{ "handle": "dana" }, { "id": scene.echo.id(), "kind": "reference" }]);
+    let mentions = json!([{ "handle": "dana" }, { "id": scene.echo.id(), "name": "Echo", "kind": "reference" }]);
     let body = json!({ "message": { "content": "Thank @Echo", "mentions": mentions } });
     let receipt = scene.inside(&scene.scout).post("messages", body).await.data();
 

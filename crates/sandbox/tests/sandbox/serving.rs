@@ -28,7 +28,7 @@ async fn exchange(band: &Sandbox, request: &str) -> String {
 async fn a_connection_serves_many_requests_each_with_an_id() {
     let band = Sandbox::start().await.unwrap();
     let requests =
-        "GET /api/v1/agent/me HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\nconnection: close\r\n\r\n";
+        "GET /api/v1/agent/me HTTP/1.1\r\n\r\nGET /none HTTP/1.1\r\nconnection: close\r\n\r\n";
     let replies = exchange(&band, requests).await;
 
     assert!(replies.starts_with("HTTP/1.1 401") && replies.contains("HTTP/1.1 404"), "{replies}");

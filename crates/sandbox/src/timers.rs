@@ -1,0 +1,42 @@
+//! What happens after a while: scripted answers, and working indicators that lapse.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep_until},
+};
+
+use crate::{
+    answers::Question,
+    platform::Platform,
+    world::{PersonId, RoomId},
+};
+
+pub(crate) enum Job {
+    Answer(Question),
+    ExpireWork(RoomId, PersonId),
+}
+
+pub(crate) type Timer = (Instant, Job);
+
+/// Does each job when it is due. One task does all, so jobs due together keep their order.
+pub(crate) async fn run(platform: Arc<Platform>, mut timers: mpsc::UnboundedReceiver<Timer>) {
+    let mut waiting = BTreeMap::<(Instant, u64), Job>::new();
+    for serial in 0.. {
+        let next = waiting.first_key_value().map(|((due, _), _)| *due);
+        tokio::select! {
+            Some((due, job)) = timers.recv() => drop(waiting.insert((due, serial), job)),
+            () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {
+                match waiting.pop_first() {
+                    Some((_, Job::Answer(question))) => question.answer(&platform),
+                    Some((_, Job::ExpireWork(room, agent))) => {
+                        platform.with(|world| world.expire_work(room, agent));
+                    }
+                    None => {}
+                }
+            }
+            else => return,
+        }
+    }
+}
