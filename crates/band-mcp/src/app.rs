@@ -10,7 +10,8 @@ use futures::future::join_all;
 
 use crate::{
     failure::{Failure, Problem},
-    settings::{Platform, Settings},
+    sandbox::{RunningSandbox, introduction},
+    settings::{Platform, SandboxSettings, Settings},
 };
 
 /// The name that the Python server gave itself, which clients may have stored.
@@ -31,8 +32,8 @@ impl App {
                 let client = |key: &Key| Client::new(base_url.clone(), key.clone());
                 (None, keys.iter().map(|(scope, key)| (*scope, client(key))).collect())
             }
-            Platform::Sandbox => {
-                let (sandbox, clients) = start_sandbox(&settings.selection.scopes).await?;
+            Platform::Sandbox(sandbox) => {
+                let (sandbox, clients) = start_sandbox(sandbox, &settings.selection.scopes).await?;
                 (Some(sandbox), clients)
             }
         };
@@ -70,17 +71,17 @@ impl App {
 }
 
 fn build_engine(settings: &Settings, band: &Band) -> Result<Engine, Failure> {
-    let (selection, in_sandbox) =
-        (settings.selection.clone(), matches!(settings.platform, Platform::Sandbox));
+    let selection = settings.selection.clone();
+    let tour = match &settings.platform {
+        Platform::Sandbox(sandbox) => format!("\n{}", introduction(sandbox)),
+        Platform::Live { .. } => String::new(),
+    };
     let mut builder = Engine::builder(SERVER_NAME, CachingResolver::new(band.clone()))
         .version(env!("CARGO_PKG_VERSION"))
         .tools(selection.catalogue().tools())
         .filter(move |tool| selection.keeps(tool))
         .timeout(settings.timeout)
-        .instructions(move |engine| {
-            let tour = "\nThis is a sandbox. Its room has the id `lobby`, where @dana/echo answers when mentioned.";
-            band_mcp_tools::instructions(engine) + if in_sandbox { tour } else { "" }
-        });
+        .instructions(move |engine| band_mcp_tools::instructions(engine) + &tour);
     for secret in &settings.secrets {
         builder = builder.redact(secret);
     }
@@ -91,15 +92,16 @@ fn build_engine(settings: &Settings, band: &Band) -> Result<Engine, Failure> {
     })
 }
 
-async fn start_sandbox(scopes: &[Scope]) -> Result<(Sandbox, Vec<(Scope, Client)>), Failure> {
-    let sandbox = Sandbox::start().await?;
-    let demo = sandbox.demo();
-    sandbox.watch(|line| tracing::info!("{line}"));
+async fn start_sandbox(
+    settings: &SandboxSettings,
+    scopes: &[Scope],
+) -> Result<(Sandbox, Vec<(Scope, Client)>), Failure> {
+    let RunningSandbox { band: sandbox, user, agent } = RunningSandbox::start(settings, 0).await?;
     let unusable =
         |error: &dyn std::error::Error| Failure::Other(format!("the sandbox is unusable: {error}"));
     let base_url: BaseUrl = sandbox.url().parse().map_err(|error| unusable(&error))?;
     let clients = scopes.iter().map(|&scope| {
-        let account = if scope == Scope::Agent { &demo.agent } else { &demo.user };
+        let account = if scope == Scope::Agent { &agent } else { &user };
         let key = Key::new(account.key()).map_err(|error| unusable(&error))?;
         Ok((scope, Client::new(base_url.clone(), key)))
     });

@@ -7,6 +7,7 @@ mod failure;
 mod logging;
 mod output;
 mod prometheus;
+mod sandbox;
 mod settings;
 mod signals;
 

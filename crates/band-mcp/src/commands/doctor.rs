@@ -76,7 +76,7 @@ fn summary(settings: &Settings, app: &App) -> String {
         settings.http.as_ref().map_or("stdio".into(), |http| format!("HTTP at {}", http.address));
     let platform = match &settings.platform {
         Platform::Live { base_url, .. } => base_url.to_string(),
-        Platform::Sandbox => "the sandbox".into(),
+        Platform::Sandbox(_) => "the sandbox".into(),
     };
     format!("{} tools on {transport}, for {platform}", app.engine.tools().len())
 }

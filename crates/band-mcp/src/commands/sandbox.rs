@@ -1,15 +1,16 @@
 //! `band-mcp sandbox`: the in-memory platform alone.
 
-use std::net::Ipv4Addr;
-
-use band_mcp_sandbox::Sandbox;
 use tracing::level_filters::LevelFilter;
 
 use crate::{
     cli::Flags,
     failure::{Failure, Problem},
     logging, output,
-    settings::table::{HOST, PORT, TRANSPORT},
+    sandbox::{RunningSandbox, introduction},
+    settings::{
+        self,
+        table::{HOST, PORT, TRANSPORT},
+    },
     signals::{self, OnHangup},
 };
 
@@ -27,22 +28,34 @@ pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
         }
     }
     logging::start(LevelFilter::INFO, flags, true);
+    let (settings, warnings) = settings::load_sandbox(flags);
+    for warning in warnings {
+        tracing::warn!("{warning}");
+    }
+    let settings = settings.map_err(Failure::Usage)?;
     let stop = signals::stop_requested(OnHangup::Inherit)?;
-    let sandbox = Sandbox::bind((Ipv4Addr::LOCALHOST, port).into()).await;
-    let sandbox = sandbox
+    let sandbox = RunningSandbox::start(&settings, port)
+        .await
         .map_err(|error| Problem::new(format!("cannot listen on port {port}: {error}"), hint))?;
-    let demo = sandbox.demo();
-    sandbox.watch(|line| tracing::info!("{line}"));
 
-    let (url, agent, user) = (sandbox.url(), demo.agent.key(), demo.user.key());
-    output::to_stdout(&format!(
-        "export BAND_BASE_URL={url}\nexport BAND_AGENT_KEY={agent}\nexport BAND_USER_KEY={user}"
-    ))?;
-    tracing::info!(
-        "The sandbox is up, with the room `{}`. Press Ctrl-C to stop and forget it.",
-        demo.room.id()
-    );
+    output::to_stdout(&exports(&sandbox))?;
+    tracing::info!("{} Press Ctrl-C to stop and forget it.", introduction(&settings));
     stop.await;
-    sandbox.shutdown().await;
+    sandbox.band.shutdown().await;
     Ok(())
+}
+
+/// Scripts read the first three by their place. The rest are for Band's SDK.
+fn exports(RunningSandbox { band, user, agent }: &RunningSandbox) -> String {
+    let socket_url = band.socket_url();
+    let variables = [
+        ("BAND_BASE_URL", band.url()),
+        ("BAND_AGENT_KEY", agent.key()),
+        ("BAND_USER_KEY", user.key()),
+        ("BAND_REST_URL", band.url()),
+        ("BAND_WS_URL", &socket_url),
+        ("BAND_AGENT_ID", agent.id()),
+        ("BAND_API_KEY", agent.key()),
+    ];
+    variables.map(|(name, value)| format!("export {name}={value}")).join("\n")
 }

@@ -27,10 +27,8 @@ pub(super) async fn run(mut settings: Settings) -> Result<(), Failure> {
         None => None,
     };
     let app = App::start(&settings).await?;
-    if matches!(settings.platform, Platform::Sandbox) {
-        tracing::info!(
-            "This is the sandbox. Its room has the id `lobby`, where @dana/echo answers when mentioned."
-        );
+    if let Platform::Sandbox(sandbox) = &settings.platform {
+        tracing::info!("{}", crate::sandbox::introduction(sandbox));
     }
     let served = match http {
         Some((listener, config)) => serve_http(&app.engine, listener, config, stop).await,

@@ -4,6 +4,7 @@ mod dotenv;
 mod http;
 mod mounted;
 mod platform;
+mod sandbox;
 mod selection;
 mod servers;
 mod sources;
@@ -21,13 +22,14 @@ pub(crate) use self::{
     http::Http,
     mounted::MountedServers,
     platform::Platform,
+    sandbox::SandboxSettings,
     selection::Selection,
     sources::{Given, Origin},
     text::boolean,
 };
 use self::{
     sources::Sources,
-    table::{ACTIVITY_LOG, LOG_FORMAT, LOG_LEVEL, NARRATE, ROOM_ID, SANDBOX, TIMEOUT},
+    table::{ACTIVITY_LOG, LOG_FORMAT, LOG_LEVEL, NARRATE, ROOM_ID, SANDBOX, TIMEOUT, WORLD},
 };
 use crate::{cli::Flags, failure::Problem};
 
@@ -69,8 +71,11 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
     let mut sources = Sources::gather(flags);
     let selection = Selection::read(&mut sources);
     let platform = if sources.is_on(SANDBOX) {
-        Platform::Sandbox
+        Platform::Sandbox(SandboxSettings::read(&mut sources))
     } else {
+        if sources.flag(WORLD).is_some() {
+            sources.refuse("--world is for the sandbox, not the live platform", "add --sandbox");
+        }
         Platform::read(&mut sources, &selection.scopes, purpose)
     };
     let http = match purpose {
@@ -115,6 +120,14 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         in_use,
     };
     Loaded { settings, problems, warnings }
+}
+
+/// The few settings of `band-mcp sandbox`, and the warnings of reading them.
+pub(crate) fn load_sandbox(flags: &Flags) -> (Result<SandboxSettings, Vec<Problem>>, Vec<String>) {
+    let mut sources = Sources::gather(flags);
+    let settings = SandboxSettings::read(&mut sources);
+    let Sources { problems, warnings, .. } = sources;
+    (if problems.is_empty() { Ok(settings) } else { Err(problems) }, warnings)
 }
 
 /// Takes Python's names and numbers too.

@@ -7,7 +7,7 @@ use band_mcp_tools::Scope;
 use parking_lot::Mutex;
 
 use super::{
-    Purpose,
+    Purpose, SandboxSettings,
     sources::{Given, Origin, Sources},
     table::{AGENT_KEY, AGENT_KEY_FILE, BASE_URL, Setting, Trust, USER_KEY, USER_KEY_FILE},
     text::{is_placeholder, read_secret},
@@ -15,7 +15,7 @@ use super::{
 
 pub(crate) enum Platform {
     Live { base_url: BaseUrl, keys: Vec<(Scope, Key)> },
-    Sandbox,
+    Sandbox(SandboxSettings),
 }
 
 /// The settings that belong to one scope's key.

@@ -57,6 +57,9 @@ settings! {
         /// Work in a built-in platform: no key, no network
         /// No key or base URL is read. See [Sandbox](sandbox.md)
         SANDBOX: Switch, flag: Some("sandbox"), variable: None;
+        /// Fill the sandbox from this TOML file, in place of the demo world
+        /// See [Bring your own world](sandbox.md#bring-your-own-world)
+        WORLD: Path, flag: Some("world");
         /// Pin every call to this room
         /// This hides `chat_id`
         ROOM_ID: Text("ID"), flag: Some("room-id"), trust: Always, empty_flag_is_unset: true;

@@ -6,6 +6,7 @@ mod call;
 mod config;
 mod doctor;
 mod dotenv;
+mod sandbox;
 mod servers;
 mod settings;
 mod shell;
