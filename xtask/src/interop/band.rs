@@ -1,6 +1,6 @@
 //! Our own side: the sandbox, and the two front doors.
 
-use std::{collections::BTreeMap, process::Command};
+use std::{collections::BTreeMap, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -11,6 +11,8 @@ use super::{
     process::Process,
 };
 
+const LAST_EXPORT: &str = "BAND_API_KEY";
+
 /// `band-mcp sandbox`, whose transcript is on its stderr.
 pub(super) struct Sandbox {
     pub(super) process: Process,
@@ -20,9 +22,17 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     pub(super) fn start(harness: &Harness) -> Result<Self> {
-        let mut process = harness.spawn("sandbox", &mut command(harness, &["sandbox"])?)?;
+        Self::spawn(harness, &mut command(harness, &["sandbox"])?)
+    }
+
+    pub(super) fn with_world(harness: &Harness, file: &Path) -> Result<Self> {
+        Self::spawn(harness, command(harness, &["sandbox", "--world"])?.arg(file))
+    }
+
+    fn spawn(harness: &Harness, command: &mut Command) -> Result<Self> {
+        let mut process = harness.spawn("sandbox", command)?;
         let mut variables = BTreeMap::new();
-        while variables.len() < 3 {
+        while !variables.contains_key(LAST_EXPORT) {
             let line = process.read_line()?;
             let pair = line.strip_prefix("export ").and_then(|pair| pair.split_once('='));
             let (name, value) = pair.with_context(|| format!("the sandbox printed {line:?}"))?;

@@ -45,6 +45,10 @@ impl Http {
         self.succeed("GET", path, "")
     }
 
+    pub(super) fn post(&self, path: &str, body: &Value) -> Result<String> {
+        self.succeed("POST", path, &body.to_string())
+    }
+
     /// Calls a tool, which must succeed, and returns the text of its result.
     pub(super) fn call(&self, tool: &str, arguments: &Value) -> Result<String> {
         let params = json!({"name": tool, "arguments": arguments});
@@ -66,7 +70,7 @@ impl Http {
 
     fn succeed(&self, method: &str, path: &str, body: &str) -> Result<String> {
         let (status, text) = self.send(method, path, body)?;
-        ensure!(status == 200, "{method} {path} got {status}: {text}");
+        ensure!(matches!(status, 200 | 201), "{method} {path} got {status}: {text}");
         Ok(text)
     }
 

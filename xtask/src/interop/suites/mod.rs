@@ -1,5 +1,6 @@
 //! The suites, a file each.
 
+mod band_sdk;
 mod clients;
 mod command_lines;
 mod conformance;
@@ -28,6 +29,8 @@ pub(super) enum Suite {
     Clients,
     /// The Python band-mcp against our sandbox
     Peer,
+    /// An agent of Band's SDK in our sandbox
+    BandSdk,
     /// The official MCP conformance suite
     Conformance,
     /// The OpenAI Agents SDK and Google's ADK
@@ -49,6 +52,7 @@ impl Suite {
             Self::Examples => examples::run(harness),
             Self::Clients => clients::run(harness),
             Self::Peer => peer::run(harness),
+            Self::BandSdk => band_sdk::run(harness),
             Self::Conformance => conformance::run(harness),
             Self::Frameworks => frameworks::run(harness),
             Self::CommandLines => command_lines::run(harness),
