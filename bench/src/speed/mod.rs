@@ -4,6 +4,7 @@ mod chart;
 mod figure;
 mod footprint;
 mod page;
+mod push;
 mod session;
 mod throughput;
 mod waiting;
@@ -42,6 +43,7 @@ enum Part {
     Embedded,
     Rooms,
     Waiting,
+    Push,
 }
 
 pub(crate) async fn run(args: &Args) -> Result<()> {
@@ -56,6 +58,7 @@ pub(crate) async fn run(args: &Args) -> Result<()> {
             Part::Embedded => footprint::embedded_start_and_stop().await?,
             Part::Rooms => footprint::memory_by_rooms(command).await?,
             Part::Waiting => waiting::measure(command).await?,
+            Part::Push => push::measure().await?,
         };
         for figure in &measured {
             println!("{figure}");
