@@ -1,8 +1,9 @@
 //! Any schema gives a portable listing of bounded size that has every argument, and a stable coercion.
+//! Kept exact, it gives a plain object of bounded size, and no argument is made up.
 #![no_main]
 
 use band_mcp_engine::JsonObject;
-use band_mcp_fuzz::{coerce, echo, object};
+use band_mcp_fuzz::{coerce, echo, exact_echo, object};
 use libfuzzer_sys::{arbitrary::Unstructured, fuzz_target};
 use serde_json::Value;
 
@@ -61,6 +62,15 @@ fuzz_target!(|data: &[u8]| {
     assert_listed(&original, &original, &flat, 5);
     if let Ok(taken) = coerce(&engine, &arguments) {
         assert_eq!(coerce(&engine, &taken), Ok(taken), "{arguments} under {original_text}");
+    }
+
+    let engine = exact_echo(&original);
+    let listed: Value = JsonObject::clone(&engine.tools()[0].input_schema).into();
+    assert_eq!(listed["type"], "object");
+    assert!(UNIONS.iter().chain(&["$ref"]).all(|keyword| listed.get(keyword).is_none()));
+    assert!(listed.to_string().len() < 4 * 1024 * 1024);
+    if let Ok(taken) = coerce(&engine, &arguments) {
+        assert!(taken.as_object().unwrap().keys().all(|name| arguments.get(name).is_some()));
     }
 });
 

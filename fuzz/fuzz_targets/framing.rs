@@ -3,6 +3,7 @@
 #![no_main]
 
 use band_mcp_fuzz::{echo, paused_runtime};
+use band_mcp_sanitize::replace_lone_surrogates;
 use band_mcp_transport::serve_streams;
 use libfuzzer_sys::fuzz_target;
 use serde_json::{Value, json};
@@ -48,5 +49,5 @@ async fn serve(input: &[u8], piece: usize) -> String {
 
 fn is_unreadable(line: &[u8]) -> bool {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end();
-    !line.is_empty() && serde_json::from_slice::<Value>(line).is_err()
+    !line.is_empty() && serde_json::from_slice::<Value>(&replace_lone_surrogates(line)).is_err()
 }

@@ -1,6 +1,6 @@
 //! What the fuzz targets share.
 
-use band_mcp_engine::{Call, Context, Effect, Engine, JsonObject, Reply, Tool};
+use band_mcp_engine::{Call, Context, Effect, Engine, JsonObject, Reply, Tool, ToolError};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
@@ -38,13 +38,23 @@ fn word(bytes: &mut Unstructured, words: &[&str]) -> Result<String> {
 
 /// An engine whose one tool, `echo`, has `schema` and answers with the arguments that reach it.
 pub fn echo(schema: &Value) -> Engine {
-    let run = |arguments: JsonObject, _: Context| async move {
-        let mut reply = Reply::text("taken");
-        reply.structured = Some(arguments.into());
-        Ok(reply)
-    };
-    let tool = Tool::from_schema("echo", "Repeats its arguments.", Effect::Reads, schema, run);
+    engine(Tool::from_schema("echo", "Repeats its arguments.", Effect::Reads, schema, repeat))
+}
+
+/// Like [`echo`], with the schema kept exact, as a mounted tool's is.
+pub fn exact_echo(schema: &Value) -> Engine {
+    let schema = schema.clone();
+    engine(Tool::from_exact_schema("echo", "Repeats its arguments.", Effect::Reads, schema, repeat))
+}
+
+fn engine(tool: Tool) -> Engine {
     Engine::builder("fuzz", ()).tool(tool).build().expect("the schema declares no `chat_id`")
+}
+
+async fn repeat(arguments: JsonObject, _: Context) -> std::result::Result<Reply, ToolError> {
+    let mut reply = Reply::text("taken");
+    reply.structured = Some(arguments.into());
+    Ok(reply)
 }
 
 /// The arguments as the tool got them, or the refusal. Every answer must be short.

@@ -5,12 +5,15 @@ use std::{future::poll_fn, task::Poll, time::Duration};
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
+use crate::JsonObject;
+
 /// A request to run one tool, for [`Engine::call`](crate::Engine::call).
 #[derive(derive_more::Debug)]
 #[debug("Call {{ name: {name:?}, .. }}")]
 pub struct Call {
     pub(crate) name: String,
     pub(crate) arguments: Value,
+    pub(crate) meta: JsonObject,
     pub(crate) signals: Signals,
     pub(crate) progress: Option<ProgressSink>,
 }
@@ -45,7 +48,20 @@ impl Call {
     /// A call of the tool `name`. `arguments` is an object, or null for none.
     pub fn new(name: impl Into<String>, arguments: impl Into<Value>) -> Self {
         let (name, arguments) = (name.into(), arguments.into());
-        Self { name, arguments, signals: Signals::default(), progress: None }
+        Self {
+            name,
+            arguments,
+            meta: JsonObject::new(),
+            signals: Signals::default(),
+            progress: None,
+        }
+    }
+
+    /// Hands the tool the client's [metadata](crate::Context::meta).
+    #[must_use]
+    pub fn with_meta(mut self, meta: JsonObject) -> Self {
+        self.meta = meta;
+        self
     }
 
     /// Cancels the call when `signal` completes. A write that is already on its way still finishes.

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    AnyRoom, InRoom, Progress, RoomId, Turn,
+    AnyRoom, InRoom, JsonObject, Progress, RoomId, Turn,
     call::ProgressSink,
     order::{QueueEntry, RoomQueues},
     slots::{Group, Slot, Slots},
@@ -55,6 +55,11 @@ impl<S, B> Context<S, B> {
     pub fn without_state(&self) -> Context {
         let running = Arc::clone(&self.running);
         Context { state: (), binding: AnyRoom(running.room.clone()), running }
+    }
+
+    /// The metadata that the client sent with the call, which MCP calls `_meta`.
+    pub fn meta(&self) -> &JsonObject {
+        &self.running.meta
     }
 
     /// When the call reached the engine, which is before any queue that it stood in.
@@ -161,6 +166,7 @@ pub(crate) struct CallState {
     pub(crate) notes: Mutex<Vec<String>>,
     pub(crate) request_id: Mutex<Option<String>>,
     pub(crate) progress: Option<ProgressSink>,
+    pub(crate) meta: JsonObject,
 }
 
 impl CallState {

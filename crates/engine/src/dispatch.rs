@@ -60,9 +60,10 @@ fn admit(
     call: Call,
     arrived: Instant,
 ) -> Admitted {
-    let Call { name, arguments, signals, progress } = call;
+    let Call { name, arguments, meta, signals, progress } = call;
     let shared = &engine.shared;
-    let mut record = Record::open(shared, tool.cloned(), arrived, estimated_size(&arguments));
+    let bytes = estimated_size(&arguments) + meta.values().map(estimated_size).sum::<usize>();
+    let mut record = Record::open(shared, tool.cloned(), arrived, bytes);
     let mut notes = Vec::new();
 
     let (mut arguments, readable) = match read_arguments(arguments) {
@@ -79,10 +80,12 @@ fn admit(
     record.announce(&name, room.as_ref().or(engine.pin()), &arguments);
 
     let prepare = || {
-        let tool = &tool.ok_or_else(|| unknown_tool(engine, &name))?.tool;
+        let Registration { tool, server, .. } =
+            &**tool.ok_or_else(|| unknown_tool(engine, &name))?;
+        let takes_chat_id = server.is_none() && engine.policy.asks(tool.spec.needs_room);
         record.backlog_before.check_limits()?;
         readable.and(bound)?;
-        (tool.prepare)(tool.spec.schema.coerce(arguments, tool.spec.origin, &mut notes)?)
+        (tool.prepare)(tool.spec.schema.coerce(arguments, takes_chat_id, &mut notes)?)
     };
     // A custom `Deserialize` or `Validate` may panic too.
     let run = match catch_unwind(AssertUnwindSafe(prepare)) {
@@ -111,6 +114,7 @@ fn admit(
         notes: notes.into(),
         request_id: None.into(),
         progress,
+        meta,
     };
     let writes = spec.is_some_and(|spec| spec.effect != Effect::Reads);
     Admitted { record, running: Arc::new(running), run, signals, deadline, writes }

@@ -85,9 +85,13 @@ impl Engine {
         self.shared.timeout
     }
 
-    /// What the model is told about the tools as a whole.
+    /// What the model is told about the tools as a whole: the engine's own words, then each mounted
+    /// server's.
     pub fn instructions(&self) -> Option<String> {
-        self.shared.instructions.as_ref().map(|write| write(self)).filter(|text| !text.is_empty())
+        let own = self.shared.instructions.as_ref().map(|write| write(self));
+        let mounted = self.mounts().into_iter().filter_map(|server| server.instructions);
+        let parts = own.into_iter().filter(|text| !text.is_empty()).chain(mounted);
+        parts.reduce(|text, part| text + "\n\n" + &part)
     }
 
     /// The tools on offer now. Await [`settled`](Self::settled) first to include mounted ones.

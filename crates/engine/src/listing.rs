@@ -28,6 +28,7 @@ pub(crate) struct Listing {
 struct Server {
     name: Arc<str>,
     health: Health,
+    instructions: Option<String>,
     tools: Vec<Arc<Tool>>,
 }
 
@@ -35,7 +36,7 @@ impl Server {
     fn could_have(&self, tool: &str) -> bool {
         let mut prefix = valid_name(&format!("{}__", self.name));
         prefix.truncate(MAX_STEM_LENGTH);
-        tool.starts_with(&prefix)
+        valid_name(tool).starts_with(&prefix)
     }
 }
 
@@ -54,8 +55,24 @@ impl Listing {
         let status = |server: &Server| MountStatus {
             name: server.name.to_string(),
             up: matches!(server.health, Health::Up),
+            instructions: self.instructions_of(server),
         };
         self.servers.iter().map(status).collect()
+    }
+
+    /// What `server` says about its tools, under a heading, if any of them is listed.
+    fn instructions_of(&self, server: &Server) -> Option<String> {
+        let Server { name, instructions, .. } = server;
+        let text = instructions.as_ref()?;
+        let prefix = valid_name(&format!("{name}__"));
+        (self.registry.listed.iter().any(|tool| tool.server.as_ref() == Some(name)))
+            .then(|| format!("About the tools whose names start with `{prefix}`:\n{text}"))
+    }
+
+    pub(crate) fn set_instructions(&mut self, name: &str, text: &str) {
+        if let Some(server) = self.server(name) {
+            server.instructions = Some(text.to_owned()).filter(|text| !text.trim().is_empty());
+        }
     }
 
     /// How long a first listing is still awaited: of any server, or of one that could have `tool`.
@@ -79,7 +96,12 @@ impl Listing {
         let free = self.server(name).is_none();
         if free {
             let health = Health::AwaitedUntil(Instant::now() + FIRST_LISTING_WAIT);
-            self.servers.push(Server { name: Arc::clone(name), health, tools: Vec::new() });
+            self.servers.push(Server {
+                name: Arc::clone(name),
+                health,
+                instructions: None,
+                tools: Vec::new(),
+            });
         }
         free
     }
@@ -138,15 +160,15 @@ impl Listing {
 }
 
 fn are_listed_alike(a: &Registration, b: &Registration) -> bool {
-    let [a, b] = [a, b].map(|tool| tool.info(&RoomPolicy::WhereNeeded));
-    (&a.name, &a.title, &a.description, a.effect, a.idempotent, &a.input_schema)
-        == (&b.name, &b.title, &b.description, b.effect, b.idempotent, &b.input_schema)
+    a.info(&RoomPolicy::WhereNeeded) == b.info(&RoomPolicy::WhereNeeded)
 }
 
+/// `name` in the characters that every provider takes. Gemini wants a letter or `_` first.
 fn valid_name(name: &str) -> String {
-    name.chars()
-        .map(|character| if is_name_character(character) { character } else { '_' })
-        .collect()
+    let prefix =
+        name.starts_with(|first: char| first.is_ascii_digit() || first == '-').then_some('_');
+    let valid = |character| if is_name_character(character) { character } else { '_' };
+    prefix.into_iter().chain(name.chars().map(valid)).collect()
 }
 
 /// `full` with its invalid characters replaced. If that is too long or taken, it is cut and a hash

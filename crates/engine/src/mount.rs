@@ -22,6 +22,8 @@ pub struct MountStatus {
     pub name: String,
     /// Whether it has listed its tools, and not failed since.
     pub up: bool,
+    /// Its part of the engine's [instructions](crate::Engine::instructions).
+    pub instructions: Option<String>,
 }
 
 impl Mount {
@@ -41,6 +43,12 @@ impl Mount {
             .listing
             .send_modify(|listing| listing.set_up(&self.name, tools, &self.shared.filter));
         self.report(true);
+    }
+
+    /// What the server says about its tools as a whole. It joins the engine's own instructions for as
+    /// long as any of those tools is listed.
+    pub fn set_instructions(&self, text: &str) {
+        self.shared.listing.send_modify(|listing| listing.set_instructions(&self.name, text));
     }
 
     /// The server does not answer. Its tools stay listed, so that a call can say so.

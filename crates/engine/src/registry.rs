@@ -5,9 +5,12 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use serde_json::Value;
+
 use crate::{
     Effect, JsonObject, Tool,
     room::{self, RoomPolicy},
+    schema::Schema,
     text::clip,
 };
 
@@ -16,7 +19,7 @@ pub(crate) const MAX_NAME_LENGTH: usize = 52;
 pub(crate) const MAX_DESCRIPTION_LENGTH: usize = 1024;
 
 /// A tool as a client sees it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ToolInfo {
     /// The name to call it by.
@@ -29,8 +32,14 @@ pub struct ToolInfo {
     pub effect: Effect,
     /// Whether a second call with the same arguments changes nothing more.
     pub idempotent: bool,
-    /// Its arguments, as a flat JSON Schema.
+    /// Its arguments, as a JSON Schema: a flat one, unless the tool has an
+    /// [exact schema](Tool::from_exact_schema).
     pub input_schema: Arc<JsonObject>,
+    /// The mounted server that it comes from.
+    pub server: Option<Arc<str>>,
+    /// Further fields, in the JSON form that MCP gives them: `annotations`, `icons`, `outputSchema`
+    /// and `_meta`.
+    pub extra: JsonObject,
 }
 
 /// A tool under its listed name. Built-in, custom and mounted tools differ only in `server`.
@@ -57,13 +66,19 @@ impl Registration {
             if asks_for_room {
                 room::advertise(&mut schema);
             }
+            if matches!(spec.schema, Schema::Flat(..)) {
+                schema.sort_keys();
+                schema.values_mut().for_each(Value::sort_all_objects);
+            }
             Arc::new(ToolInfo {
                 name: Arc::clone(&self.name),
                 title: spec.title.clone(),
-                description: clip(&spec.description, MAX_DESCRIPTION_LENGTH).into_owned(),
+                description: spec.description.clone(),
                 effect: spec.effect,
                 idempotent: spec.idempotent,
                 input_schema: Arc::new(schema),
+                server: self.server.clone(),
+                extra: spec.extra.clone(),
             })
         }))
     }
@@ -83,7 +98,9 @@ impl Registry {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<Arc<Registration>> {
-        self.by_name.get(name).cloned()
+        // A mounted tool whose name could not start as it does also answers without the added `_`.
+        let prefixed = || self.by_name.get(&*format!("_{name}")).filter(|it| it.server.is_some());
+        self.by_name.get(name).or_else(prefixed).cloned()
     }
 
     /// The listed name that `name` may be a misspelling of.

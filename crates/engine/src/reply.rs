@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::text::clip;
+use crate::{JsonObject, text::clip};
 
 /// The answer to a call. Its first block is the result; later ones are notes for the model.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -17,6 +17,8 @@ pub struct Reply {
     pub structured: Option<Value>,
     /// Whether the call failed.
     pub is_error: bool,
+    /// Metadata for the client, which MCP calls `_meta`.
+    pub meta: JsonObject,
 }
 
 impl Reply {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     JsonObject, ToolError,
-    schema::{Node, whole},
+    schema::{Schema, whole},
 };
 
 /// The argument that names a call's room.
@@ -111,7 +111,7 @@ impl RoomPolicy {
     pub(crate) fn bind(
         &self,
         needs_room: bool,
-        schema: &Node,
+        schema: &Schema,
         arguments: &mut JsonObject,
         notes: &mut Vec<String>,
     ) -> Result<Option<RoomId>, ToolError> {
@@ -128,16 +128,16 @@ impl RoomPolicy {
     }
 }
 
-fn take_named(schema: &Node, arguments: &mut JsonObject) -> Option<Value> {
+fn take_named(schema: &Schema, arguments: &mut JsonObject) -> Option<Value> {
     let is_set = |id: &Value| !id.is_null() && id != "";
-    let named = arguments.remove(CHAT_ID).filter(is_set);
+    let named = arguments.shift_remove(CHAT_ID).filter(is_set);
     // Beside a `chat_id` that it contradicts, the alias stays, to be noted as an unknown argument.
     let alias = arguments.get(ALIAS).filter(|alias| is_set(alias));
     let contradicts = named.as_ref().zip(alias).is_some_and(|(named, alias)| named != alias);
     if contradicts || schema.has_property(ALIAS) {
         return named;
     }
-    named.or(arguments.remove(ALIAS).filter(is_set))
+    named.or(arguments.shift_remove(ALIAS).filter(is_set))
 }
 
 fn parse(id: &Value) -> Result<RoomId, ToolError> {

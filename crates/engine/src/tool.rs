@@ -12,7 +12,7 @@ use crate::{
     Binding, Context, JsonObject, Reply, ToolError,
     context::CallState,
     input, room,
-    schema::{Node, Origin},
+    schema::{Document, Node, Origin, Schema},
 };
 
 /// A tool that runs against the state `S`. See the [crate's example](crate).
@@ -39,8 +39,8 @@ pub(crate) struct Spec {
     pub(crate) title: Option<String>,
     pub(crate) description: String,
     pub(crate) effect: Effect,
-    pub(crate) schema: Node,
-    pub(crate) origin: Origin,
+    pub(crate) schema: Schema,
+    pub(crate) extra: JsonObject,
     pub(crate) needs_room: bool,
     pub(crate) idempotent: bool,
     pub(crate) queueing: Queueing,
@@ -104,7 +104,7 @@ impl<S: Send + Sync + 'static> Tool<S> {
         Self::typed(name, Effect::Destroys, handler)
     }
 
-    /// A tool whose JSON Schema is known only at run time, such as a mounted server's.
+    /// A tool whose JSON Schema is known only at run time.
     ///
     /// The schema is flattened for the listing. Types, enums and required arguments are checked, and
     /// the handler gets whatever else the schema allows untouched: nulls, empty text, every side of a union.
@@ -115,9 +115,42 @@ impl<S: Send + Sync + 'static> Tool<S> {
         schema: &Value,
         handler: impl Handler<JsonObject, S, B>,
     ) -> Self {
-        let mut spec = Spec::new(name, effect, schema, Origin::Foreign, B::NEEDS_ROOM);
-        description.clone_into(&mut spec.description);
-        Self::new(spec, Ok, handler)
+        let mut node = Node::flatten(schema, Origin::Foreign);
+        node.take_description();
+        let schema = Schema::Flat(node, Origin::Foreign);
+        Self::new(Spec::new(name, description.into(), effect, schema, B::NEEDS_ROOM), Ok, handler)
+    }
+
+    /// A tool whose JSON Schema must keep its whole meaning, such as a mounted server's.
+    ///
+    /// The listed schema takes whatever `schema` takes, and such arguments reach the handler
+    /// unchanged. Only what `schema` refuses is coerced, and no argument is ever added.
+    pub fn from_exact_schema<B: Binding>(
+        name: &str,
+        description: &str,
+        effect: Effect,
+        schema: Value,
+        handler: impl Handler<JsonObject, S, B>,
+    ) -> Self {
+        let schema = Schema::Exact { document: Document::new(schema), is_listed_flat: false };
+        Self::new(Spec::new(name, description.into(), effect, schema, B::NEEDS_ROOM), Ok, handler)
+    }
+
+    /// Lists an [exact schema](Self::from_exact_schema) in the flat form that other tools have.
+    /// What the tool takes stays the same.
+    #[must_use]
+    pub fn flat_schema(mut self) -> Self {
+        if let Schema::Exact { is_listed_flat, .. } = &mut self.spec.schema {
+            *is_listed_flat = true;
+        }
+        self
+    }
+
+    /// Sets the tool's [further fields](crate::ToolInfo::extra) in the listing.
+    #[must_use]
+    pub fn extra(mut self, fields: JsonObject) -> Self {
+        self.spec.extra = fields;
+        self
     }
 
     /// Gives the tool a name for people, which clients show in place of the one that it is called by.
@@ -153,7 +186,10 @@ impl<S: Send + Sync + 'static> Tool<S> {
     }
 
     fn typed<I: Input, B: Binding>(name: &str, effect: Effect, run: impl Handler<I, S, B>) -> Self {
-        let spec = Spec::new(name, effect, &input::schema::<I>(), Origin::Typed, B::NEEDS_ROOM);
+        let mut node = Node::flatten(&input::schema::<I>(), Origin::Typed);
+        let description = node.take_description();
+        let schema = Schema::Flat(node, Origin::Typed);
+        let spec = Spec::new(name, description, effect, schema, B::NEEDS_ROOM);
         Self::new(spec, input::parse::<I>, run)
     }
 
@@ -182,15 +218,20 @@ impl<S> Tool<S> {
 }
 
 impl Spec {
-    fn new(name: &str, effect: Effect, schema: &Value, origin: Origin, needs_room: bool) -> Self {
-        let mut schema = Node::flatten(schema, origin);
+    fn new(
+        name: &str,
+        description: String,
+        effect: Effect,
+        schema: Schema,
+        needs_room: bool,
+    ) -> Self {
         Self {
             name: name.into(),
             title: None,
-            description: schema.take_description(),
+            description,
             effect,
             schema,
-            origin,
+            extra: JsonObject::new(),
             needs_room,
             idempotent: false,
             queueing: Queueing::OnDemand,

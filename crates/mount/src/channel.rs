@@ -2,45 +2,64 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
-use band_mcp_engine::Progress;
 use parking_lot::Mutex;
 use rmcp::{
     Peer, RoleClient,
-    model::{
-        CancelledNotificationParam, ClientJsonRpcMessage, ClientRequest, GetExtensions,
-        JsonRpcMessage, RequestId, ServerResult,
-    },
+    model::{CancelledNotificationParam, ClientRequest, GetExtensions, PingRequest, RequestId},
 };
 use serde_json::Value;
 use tokio::{
     runtime::Handle,
-    sync::{Notify, mpsc, watch},
-    time::{sleep, timeout},
+    sync::watch,
+    time::{Instant, sleep, timeout},
 };
 
-use crate::{
-    failure::Failure,
-    secrets::{Rotated, Secrets},
-};
+use crate::{alerts::Alerts, exchange::Exchange, failure::Failure, inbox::Inbox, secrets::Secrets};
 
 /// How long an idle server may take to answer a request that no client made, such as a listing.
 const RESPONSE_WAIT: Duration = Duration::from_secs(10);
+/// How many times that long it may take while it answers pings.
+const MAX_RESPONSE_WAITS: u32 = 6;
+/// How long a silent child is taken to be still at work on a call that was cancelled.
+const CANCELLED_CALL_WAIT: Duration = Duration::from_mins(10);
 
 /// The part of a connection that calls share.
 pub(crate) struct Channel {
     pub(crate) peer: Peer<RoleClient>,
-    pub(crate) alerts: Arc<Alerts>,
+    inbox: Arc<Inbox>,
     secrets: Arc<Secrets>,
+    is_process: bool,
     calls: watch::Sender<Calls>,
+    /// When a call was cancelled, if no request made since has been answered.
+    cancelled_at: Mutex<Option<Instant>>,
+    /// Whether the latest call was answered with a JSON-RPC error.
+    refuses_calls: AtomicBool,
 }
 
 impl Channel {
-    pub(crate) fn new(peer: Peer<RoleClient>, alerts: Arc<Alerts>, secrets: Arc<Secrets>) -> Self {
-        Self { peer, alerts, secrets, calls: watch::Sender::default() }
+    pub(crate) fn new(
+        peer: Peer<RoleClient>,
+        inbox: Arc<Inbox>,
+        secrets: Arc<Secrets>,
+        is_process: bool,
+    ) -> Self {
+        let (calls, cancelled_at, refuses_calls) = Default::default();
+        Self { peer, inbox, secrets, is_process, calls, cancelled_at, refuses_calls }
+    }
+
+    pub(crate) fn alerts(&self) -> &Alerts {
+        &self.inbox.alerts
+    }
+
+    pub(crate) fn refuses_calls(&self) -> bool {
+        self.refuses_calls.load(Ordering::Relaxed)
     }
 
     /// Makes a call for a client, whose deadline bounds it. Dropping the future cancels the call.
@@ -50,30 +69,60 @@ impl Channel {
         exchange: &Arc<Exchange>,
     ) -> Result<Value, Failure> {
         let outcome = self.request(request, exchange, Some(OpenCall::register(&self.calls))).await;
+        self.refuses_calls.store(matches!(outcome, Err(Failure::Rpc { .. })), Ordering::Relaxed);
         match &outcome {
             Err(failure @ (Failure::Unreachable(_) | Failure::SessionLost)) => {
-                self.alerts.report_loss(failure.clone());
+                self.alerts().report_loss(failure.clone());
             }
             // Any error may mean that the server has restarted, or has dropped a tool.
-            Err(_) => self.alerts.request_check(),
+            Err(_) => self.alerts().request_check(),
             Ok(_) => {}
         }
         outcome
     }
 
-    /// Makes a request that no client asked for. Some servers handle one request at a time, so its
-    /// timeout starts only when the earlier calls have ended.
+    /// Makes a request that no client asked for, and waits for as long as the server is busy or alive.
     pub(crate) async fn own_request(&self, request: ClientRequest) -> Result<Value, Failure> {
-        let exchange = Arc::default();
-        let earlier_calls_ended = self.calls_so_far_ended();
         let out_of_time = async {
-            earlier_calls_ended.await;
-            sleep(RESPONSE_WAIT).await;
+            for _ in 0..MAX_RESPONSE_WAITS {
+                self.idle_wait().await;
+                if !self.answers_ping().await {
+                    return Failure::TimedOut(RESPONSE_WAIT);
+                }
+            }
+            Failure::ListingUnanswered
         };
+        let exchange = Arc::default();
         tokio::select! {
             biased;
             outcome = self.request(request, &exchange, None) => outcome,
-            () = out_of_time => Err(Failure::TimedOut(RESPONSE_WAIT)),
+            failure = out_of_time => Err(failure),
+        }
+    }
+
+    /// An error is an answer too, as from a server whose protocol has no `ping`.
+    async fn answers_ping(&self) -> bool {
+        let exchange = Arc::default();
+        tokio::select! {
+            biased;
+            outcome = self.request(PingRequest::default().into(), &exchange, None) => {
+                outcome.err().is_none_or(|failure| failure.is_answer())
+            }
+            () = self.idle_wait() => false,
+        }
+    }
+
+    /// Waits [`RESPONSE_WAIT`] from the end of the earlier calls, since some servers handle one request
+    /// at a time. A cancelled call may never be answered, so its end cannot be seen.
+    async fn idle_wait(&self) {
+        self.calls_so_far_ended().await;
+        let may_be_busy = || {
+            let cancelled_at = *self.cancelled_at.lock();
+            self.is_process && cancelled_at.is_some_and(|at| at.elapsed() < CANCELLED_CALL_WAIT)
+        };
+        sleep(RESPONSE_WAIT).await;
+        while may_be_busy() {
+            sleep(RESPONSE_WAIT).await;
         }
     }
 
@@ -92,65 +141,23 @@ impl Channel {
         exchange: &Arc<Exchange>,
         open_call: Option<OpenCall>,
     ) -> Result<Value, Failure> {
+        let started = Instant::now();
         request.extensions_mut().insert(Arc::clone(exchange));
+        let mut guard = CancelOnDrop { channel: self, exchange, id: None, open_call };
         let queued = self.peer.send_cancellable_request(request, <_>::default()).await;
         let handle = queued.map_err(|_| Failure::Disconnected)?;
-        let mut guard = CancelOnDrop { peer: &self.peer, id: Some(handle.id.clone()), open_call };
-        let outcome = handle.await_response().await;
+        guard.id = Some(handle.id.clone());
+        let response = handle.await_response().await;
         guard.id = None;
-        // Read as plain JSON, so that one odd tool or block does not spoil the rest.
-        match outcome {
-            Ok(ServerResult::CustomResult(result)) => Ok(result.0),
-            Ok(result) => serde_json::to_value(result).map_err(|_| Failure::InvalidReply),
-            Err(error) => Err(match exchange.failure.get() {
-                Some(failure) => failure.clone(),
-                None => Failure::of_request(error, &self.secrets),
-            }),
+        let outcome = exchange.outcome.lock().take().unwrap_or_else(|| {
+            Err(response
+                .err()
+                .map_or(Failure::InvalidReply, |error| Failure::of_request(error, &self.secrets)))
+        });
+        if outcome.as_ref().err().is_none_or(Failure::is_answer) {
+            self.cancelled_at.lock().take_if(|at| *at <= started);
         }
-    }
-}
-
-/// The state of one request, which reaches our transports in the request's rmcp extensions.
-#[derive(Default)]
-pub(crate) struct Exchange {
-    pub(crate) progress: Option<mpsc::Sender<Progress>>,
-    /// Why its stream failed, where rmcp would only say that it closed.
-    pub(crate) failure: OnceLock<Failure>,
-    /// The rotating values that it was sent with, which its answer may echo.
-    pub(crate) rotated: Mutex<Vec<Rotated>>,
-}
-
-impl Exchange {
-    pub(crate) fn of(message: &ClientJsonRpcMessage) -> Option<&Arc<Self>> {
-        let JsonRpcMessage::Request(request) = message else { return None };
-        request.request.extensions().get()
-    }
-}
-
-/// Tells a connection's supervisor that the tools should be listed again, or that it is lost.
-#[derive(Default)]
-pub(crate) struct Alerts {
-    check: Notify,
-    loss: watch::Sender<Option<Failure>>,
-}
-
-impl Alerts {
-    pub(crate) fn request_check(&self) {
-        self.check.notify_one();
-    }
-
-    pub(crate) async fn check_requested(&self) {
-        self.check.notified().await;
-    }
-
-    pub(crate) fn report_loss(&self, failure: Failure) {
-        self.loss.send_modify(|loss| _ = loss.get_or_insert(failure));
-    }
-
-    pub(crate) async fn lost(&self) -> Failure {
-        let mut loss = self.loss.subscribe();
-        let failure = loss.wait_for(Option::is_some).await.ok().and_then(|loss| loss.clone());
-        failure.unwrap_or(Failure::Disconnected)
+        outcome
     }
 }
 
@@ -186,7 +193,8 @@ impl Drop for OpenCall {
 }
 
 struct CancelOnDrop<'a> {
-    peer: &'a Peer<RoleClient>,
+    channel: &'a Channel,
+    exchange: &'a Exchange,
     id: Option<RequestId>,
     open_call: Option<OpenCall>,
 }
@@ -194,7 +202,10 @@ struct CancelOnDrop<'a> {
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         let (Some(id), Ok(runtime)) = (self.id.take(), Handle::try_current()) else { return };
-        let (peer, open_call) = (self.peer.clone(), self.open_call.take());
+        let (peer, open_call) = (self.channel.peer.clone(), self.open_call.take());
+        if self.exchange.abandon() && open_call.is_some() {
+            self.channel.cancelled_at.lock().get_or_insert_with(Instant::now);
+        }
         runtime.spawn(async move {
             let notice = CancelledNotificationParam::new(Some(id), None);
             let _ = timeout(RESPONSE_WAIT, peer.notify_cancelled(notice)).await;

@@ -6,17 +6,17 @@ use rmcp::{
     RoleClient,
     model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion},
     service::{ClientLifecycleMode, RunningService, serve_client_with_lifecycle},
-    transport::async_rw::AsyncRwTransport,
 };
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    channel::{Alerts, Channel},
+    channel::Channel,
     endpoint::Endpoint,
     error::Cause,
-    failure::{Delivery, Failure, MAX_REPLY_BYTES},
+    failure::{Delivery, Failure},
     http,
-    notifications::NotificationReader,
+    inbox::{Inbox, Tracked},
+    pipes::Pipes,
     probe::{PROBE_WAIT, ProbeTimeout},
     process::{self, Process},
     secrets::Secrets,
@@ -86,15 +86,15 @@ impl Connection {
     }
 
     async fn connect(target: &Target, server: &Server, kind: Handshake) -> Result<Self, Failure> {
-        let alerts = Arc::new(Alerts::default());
+        let inbox = Arc::new(Inbox::default());
         let failed = |error| Failure::of_handshake(error, &server.secrets);
         let (config, mode) = (client_config(), lifecycle(target, kind));
         let (service, process) = match target {
             Target::Http(endpoint) => {
-                let transport = http::transport(endpoint, &server.secrets, &alerts).await?;
+                let transport = http::transport(endpoint, &server.secrets, &inbox).await?;
                 let handshake = serve_client_with_lifecycle(
                     config,
-                    NotificationReader::new(transport, &alerts),
+                    Tracked { inner: transport, inbox: Arc::clone(&inbox) },
                     mode,
                 );
                 let wait = if kind == Handshake::Probe { PROBE_WAIT } else { HTTP_HANDSHAKE_WAIT };
@@ -103,13 +103,12 @@ impl Connection {
             }
             Target::Process(program) => {
                 let (mut process, stdout, stdin) = Process::spawn(program, server)?;
-                let pipes =
-                    AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_REPLY_BYTES);
+                let pipes = Pipes::new(stdout, stdin, Arc::clone(&inbox));
                 let pipes =
                     ProbeTimeout::new(pipes, (kind == Handshake::Probe).then_some(PROBE_WAIT));
                 let handshake = serve_client_with_lifecycle(
                     config,
-                    NotificationReader::new(pipes, &alerts),
+                    Tracked { inner: pipes, inbox: Arc::clone(&inbox) },
                     mode,
                 );
                 let service = tokio::select! {
@@ -130,7 +129,12 @@ impl Connection {
                 }
             }
         };
-        let channel = Channel::new(service.peer().clone(), alerts, Arc::clone(&server.secrets));
+        let channel = Channel::new(
+            service.peer().clone(),
+            inbox,
+            Arc::clone(&server.secrets),
+            target.is_process(),
+        );
         Ok(Self { service, channel: channel.into(), process })
     }
 
@@ -148,7 +152,7 @@ impl Connection {
         };
         tokio::select! {
             failure = exited => failure,
-            failure = self.channel.alerts.lost() => failure,
+            failure = self.channel.alerts().lost() => failure,
         }
     }
 

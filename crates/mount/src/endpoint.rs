@@ -13,6 +13,7 @@ use tokio::{sync::OnceCell, task::spawn_blocking};
 use url::Url;
 
 use crate::{
+    cookies::Cookies,
     error::Cause,
     failure::Failure,
     secrets::{Rotated, Secrets},
@@ -71,7 +72,7 @@ impl Endpoint {
                     continue;
                 }
             };
-            secrets.add(&value);
+            secrets.add_header(name.as_str(), &value);
             fixed.insert(name, sensitive(&value).ok_or(Cause::HeaderValue(spelled))?);
         }
         Ok(Self { url, fixed, rotating, client: OnceCell::new() })
@@ -107,6 +108,7 @@ impl Endpoint {
                 // Another origin would get our headers, and a second request could run a call twice.
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
+                .cookie_provider(Arc::new(Cookies::default()))
                 .connect_timeout(CONNECT_WAIT)
                 .pool_idle_timeout(IDLE_CONNECTION_LIFE);
             if self.url.scheme() == "http" {

@@ -53,6 +53,10 @@ pub(crate) enum Failure {
     Exited(ExitStatus),
     #[error("its answer is not valid MCP")]
     InvalidReply,
+    #[error("its answer cannot be read as JSON")]
+    Unreadable,
+    #[error("it answers pings, but does not list its tools")]
+    ListingUnanswered,
     #[error("it speaks no protocol version from 2024-11-05 to 2026-07-28")]
     NoCommonVersion,
     #[error("it asks for input from the client, which cannot be passed on")]
@@ -92,6 +96,20 @@ impl Failure {
             }
             _ => Delivery::Unknown,
         }
+    }
+
+    /// Whether the server itself answered, which shows that it is alive.
+    pub(crate) fn is_answer(&self) -> bool {
+        matches!(
+            self,
+            Self::Rpc { .. }
+                | Self::InvalidReply
+                | Self::Unreadable
+                | Self::TooLarge
+                | Self::TooManyValues
+                | Self::EndlessListing
+                | Self::ListingUnanswered
+        )
     }
 
     /// Whether the server refused our credentials or our rate, which a quick retry would not change.

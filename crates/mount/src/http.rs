@@ -2,10 +2,16 @@
 
 use std::{error::Error, io, iter::successors, sync::Arc, time::Duration};
 
-use futures::{StreamExt, TryStreamExt, stream::BoxStream};
-use http::{StatusCode, header::ACCEPT};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use http::{
+    StatusCode,
+    header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE},
+};
 use rmcp::{
-    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId},
+    model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, JsonRpcRequest, RequestId},
     transport::{
         StreamableHttpClientTransport,
         common::client_side_sse::ExponentialBackoff,
@@ -18,10 +24,11 @@ use rmcp::{
 use sse_stream::Sse;
 
 use crate::{
-    channel::{Alerts, Exchange},
     endpoint::{Endpoint, Headers},
+    exchange::Exchange,
     failure::{Failure, MAX_REPLY_BYTES},
-    response,
+    inbox::Inbox,
+    response::{self, Reader},
     secrets::Secrets,
 };
 
@@ -31,7 +38,7 @@ type Outcome<T> = Result<T, StreamableHttpError<Failure>>;
 pub(crate) async fn transport(
     endpoint: &Arc<Endpoint>,
     secrets: &Arc<Secrets>,
-    alerts: &Arc<Alerts>,
+    inbox: &Arc<Inbox>,
 ) -> Result<StreamableHttpClientTransport<Http>, Failure> {
     let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
         // Otherwise rmcp sends a call again in a new session.
@@ -47,7 +54,7 @@ pub(crate) async fn transport(
         client: endpoint.client().await?,
         endpoint: Arc::clone(endpoint),
         secrets: Arc::clone(secrets),
-        alerts: Arc::clone(alerts),
+        inbox: Arc::clone(inbox),
     };
     Ok(StreamableHttpClientTransport::with_client(http, config))
 }
@@ -57,7 +64,7 @@ pub(crate) struct Http {
     client: reqwest::Client,
     endpoint: Arc<Endpoint>,
     secrets: Arc<Secrets>,
-    alerts: Arc<Alerts>,
+    inbox: Arc<Inbox>,
 }
 
 impl Http {
@@ -74,25 +81,49 @@ impl Http {
         Ok(headers)
     }
 
-    async fn post_call(
+    /// Posts a request whose answer we read ourselves.
+    async fn post_request(
         &self,
         uri: &str,
-        message: &ClientJsonRpcMessage,
+        message: &JsonRpcRequest<ClientRequest>,
         session: Option<&str>,
         headers: Headers,
-        exchange: &Arc<Exchange>,
+        exchange: Arc<Exchange>,
     ) -> Outcome<StreamableHttpPostResponse> {
-        let mut request = self.client.post(uri).headers(headers.into_iter().collect());
-        request = request.header(ACCEPT, "text/event-stream, application/json").json(message);
+        let json = serde_json::to_vec(message)?;
+        let mut request = (self.client.post(uri).headers(headers.into_iter().collect()))
+            .header(ACCEPT, "text/event-stream, application/json")
+            .header(CONTENT_TYPE, "application/json")
+            .header(CONTENT_LENGTH, json.len());
         if let Some(session) = session {
             request = request.header("mcp-session-id", session);
         }
-        let response =
-            request.send().await.map_err(|error| to_failure(StreamableHttpError::Client(error)))?;
-        if session.is_some() && response.status() == StatusCode::NOT_FOUND {
+        // The body is first asked for once there is a connection. Until then, nothing was sent.
+        let sender = Arc::clone(&exchange);
+        let body = stream::once(async move {
+            sender
+                .begin_sending()
+                .then_some(json)
+                .ok_or(io::Error::from(io::ErrorKind::Interrupted))
+        });
+        let response = request.body(reqwest::Body::wrap_stream(body)).send().await;
+        let response = response.map_err(|error| to_failure(StreamableHttpError::Client(error)))?;
+
+        // Many servers answer 400 to a session that they do not know. For a call, it may mean other things.
+        let is_call = matches!(message.request, ClientRequest::CallToolRequest(_));
+        let is_unknown = response.status() == StatusCode::NOT_FOUND
+            || (response.status() == StatusCode::BAD_REQUEST
+                && matches!(message.request, ClientRequest::ListToolsRequest(_)));
+        if session.is_some() && is_unknown {
             return Err(StreamableHttpError::SessionExpired);
         }
-        response::read(response, Arc::clone(exchange)).await.map_err(StreamableHttpError::Client)
+        let reader = Reader { exchange, inbox: Arc::clone(&self.inbox), counts_values: is_call };
+        reader.read(response, &message.id).await.map_err(StreamableHttpError::Client)
+    }
+
+    fn through_inbox(&self, events: Events) -> Events {
+        let inbox = Arc::clone(&self.inbox);
+        events.map(move |event| Ok(response::sort(event?, &inbox))).boxed()
     }
 }
 
@@ -109,33 +140,29 @@ impl StreamableHttpClient for Http {
     ) -> Outcome<StreamableHttpPostResponse> {
         let exchange = Exchange::of(&message).cloned();
         let headers = self.add_headers(headers, exchange.as_deref()).await?;
-        let id = match &message {
-            JsonRpcMessage::Request(request) => Some(request.id.clone()),
+        let id = match (&message, exchange) {
+            (JsonRpcMessage::Request(request), Some(exchange)) => {
+                return self
+                    .post_request(&uri, request, session.as_deref(), headers, exchange)
+                    .await;
+            }
+            (JsonRpcMessage::Request(request), None) => Some(request.id.clone()),
             _ => None,
         };
-        let response = match (&message, &exchange) {
-            (JsonRpcMessage::Request(request), Some(exchange))
-                if matches!(request.request, ClientRequest::CallToolRequest(_)) =>
-            {
-                self.post_call(&uri, &message, session.as_deref(), headers, exchange).await?
-            }
-            _ => {
-                let mut limits = StreamableHttpResponseLimits::default();
-                limits.max_json_response_size = MAX_REPLY_BYTES;
-                limits.max_sse_event_size = MAX_REPLY_BYTES;
-                let post = self.client.post_message_with_response_limits(
-                    uri, message, session, None, headers, limits,
-                );
-                post.await.map_err(to_failure)?
-            }
-        };
+        let mut limits = StreamableHttpResponseLimits::default();
+        limits.max_json_response_size = MAX_REPLY_BYTES;
+        limits.max_sse_event_size = MAX_REPLY_BYTES;
+        let post = self
+            .client
+            .post_message_with_response_limits(uri, message, session, None, headers, limits);
+        let response = post.await.map_err(to_failure)?;
         match (response, id) {
             (StreamableHttpPostResponse::Json(mut answer, session), Some(id)) => {
                 set_response_id(&mut answer, id)?;
                 Ok(StreamableHttpPostResponse::Json(answer, session))
             }
             (StreamableHttpPostResponse::Sse(events, session), _) => {
-                Ok(StreamableHttpPostResponse::Sse(watch_size(events, exchange), session))
+                Ok(StreamableHttpPostResponse::Sse(self.through_inbox(events), session))
             }
             (response, _) => Ok(response),
         }
@@ -158,11 +185,13 @@ impl StreamableHttpClient for Http {
             headers,
             MAX_REPLY_BYTES,
         );
-        get.await.map_err(to_failure).inspect_err(|error| {
-            if !matches!(error, StreamableHttpError::ServerDoesNotSupportSse) {
-                self.alerts.request_check();
-            }
-        })
+        get.await.map(|events| self.through_inbox(events)).map_err(to_failure).inspect_err(
+            |error| {
+                if !matches!(error, StreamableHttpError::ServerDoesNotSupportSse) {
+                    self.inbox.alerts.request_check();
+                }
+            },
+        )
     }
 
     async fn delete_session(
@@ -186,18 +215,6 @@ fn set_response_id(answer: &mut rmcp::model::ServerJsonRpcMessage, id: RequestId
         _ => return Err(StreamableHttpError::Client(Failure::InvalidReply)),
     }
     Ok(())
-}
-
-/// rmcp ends a stream at an event that is too large, and says so only in the text of a private error.
-fn watch_size(events: Events, exchange: Option<Arc<Exchange>>) -> Events {
-    let note = move |error: &SseError| {
-        if let Some(exchange) = &exchange
-            && error.to_string().contains("exceeded the maximum size")
-        {
-            let _ = exchange.failure.set(Failure::TooLarge);
-        }
-    };
-    events.inspect_err(note).boxed()
 }
 
 fn to_failure(error: StreamableHttpError<reqwest::Error>) -> StreamableHttpError<Failure> {

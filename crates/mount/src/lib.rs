@@ -23,22 +23,28 @@
 //! # }
 //! ```
 //!
-//! No header value, token or address appears in a result, an error or this crate's log lines. The
-//! libraries underneath make no such promise: keep the targets `rmcp`, `reqwest` and `hyper_util` out
-//! of your log.
+//! No credential appears in a result, and no header value or address in an error or this crate's log
+//! lines. The libraries underneath make no such promise: keep the targets `rmcp`, `reqwest` and
+//! `hyper_util` out of your log.
 
+mod alerts;
 mod backoff;
 mod channel;
 mod connection;
+mod cookies;
 mod endpoint;
 mod error;
+mod exchange;
 mod failure;
 mod http;
+mod inbox;
 mod listing;
 mod mounts;
-mod notifications;
+mod outline;
+mod pipes;
 mod probe;
 mod process;
+mod reply;
 mod response;
 mod secrets;
 mod server;

@@ -22,7 +22,7 @@ use crate::{
     error::Cause, failure::Failure, secrets::Secrets, server::Server, upstream::StdioUpstream,
 };
 
-/// The variables that programs need to run. Proxy variables are left out: they may hold a password.
+/// The variables that programs need to run.
 #[rustfmt::skip]
 const INHERITED: &[&str] = &[
     "HOME", "LANG", "LANGUAGE", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
@@ -33,6 +33,9 @@ const INHERITED: &[&str] = &[
     "PROCESSOR_ARCHITECTURE", "PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "SYSTEMDRIVE",
     "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
 ];
+/// Inherited too, unless they hold a password.
+const PROXY_VARIABLES: [&str; 5] =
+    ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY"];
 /// The time to exit after the end of stdin, after SIGTERM, and after SIGKILL.
 const EXIT_WAITS: [Duration; 3] =
     [Duration::from_millis(900), Duration::from_millis(500), Duration::from_millis(200)];
@@ -53,7 +56,7 @@ impl Process {
     ) -> Result<(Self, ChildStdout, ChildStdin), Failure> {
         let mut command = Command::new(locate(program));
         command.args(&program.args).env_clear();
-        command.envs(env::vars_os().filter(|(name, _)| is_inherited(name)));
+        command.envs(env::vars_os().filter(|(name, value)| is_inherited(name, value)));
         command.envs(program.env.iter().cloned());
         if let Some(folder) = &program.current_dir {
             command.current_dir(folder);
@@ -166,9 +169,22 @@ fn locate(program: &StdioUpstream) -> PathBuf {
     which::which_in(&program.command, path, here).unwrap_or_else(|_| (&program.command).into())
 }
 
-fn is_inherited(name: &OsStr) -> bool {
+fn is_inherited(name: &OsStr, value: &OsStr) -> bool {
     let name = name.to_string_lossy().to_ascii_uppercase();
+    if PROXY_VARIABLES.contains(&name.as_str()) {
+        let is_withheld = holds_password(&value.to_string_lossy());
+        if is_withheld {
+            tracing::info!(variable = name, "a proxy with a password is not passed on to a child");
+        }
+        return !is_withheld;
+    }
     name.starts_with("LC_") || INHERITED.contains(&name.as_str())
+}
+
+/// A proxy's address need not be a valid URL: the scheme is optional, and passwords go unescaped.
+fn holds_password(proxy: &str) -> bool {
+    let address = proxy.split_once("://").map_or(proxy, |(_, address)| address);
+    address.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
 }
 
 /// Drains `stderr`, so that the child never blocks on it.
@@ -185,5 +201,23 @@ async fn log(stderr: ChildStderr, server: String, secrets: Arc<Secrets>) {
         }
         overlong = cut;
         line.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_inherited;
+
+    #[test]
+    fn a_proxy_is_inherited_unless_it_holds_a_password() {
+        for (name, value, inherited) in [
+            ("HTTPS_PROXY", "http://proxy.example:3128", true),
+            ("http_proxy", "http://ann@proxy.example:3128", true),
+            ("no_proxy", "localhost,::1", true),
+            ("HTTPS_PROXY", "http://ann:p@ss/word@proxy.example", false),
+            ("all_proxy", "ann:secret@proxy.example:1080", false),
+        ] {
+            assert_eq!(is_inherited(name.as_ref(), value.as_ref()), inherited, "{value}");
+        }
     }
 }

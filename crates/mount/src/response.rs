@@ -1,4 +1,4 @@
-//! Reading the HTTP response to a tool call, which rmcp would parse before our limits are checked.
+//! Reading the HTTP response to a call or a listing, which rmcp would parse before our limits are checked.
 
 use std::{
     io,
@@ -13,51 +13,77 @@ use futures::{StreamExt, stream::BoxStream};
 use http::{StatusCode, header::CONTENT_TYPE};
 use reqwest::Response;
 use rmcp::{
-    model::{JsonRpcMessage, ServerJsonRpcMessage},
+    model::RequestId,
     transport::streamable_http_client::{SseError, StreamableHttpPostResponse},
 };
+use serde_json::json;
 use sse_stream::{Sse, SseStream};
 
 use crate::{
-    channel::Exchange,
+    exchange::Exchange,
     failure::{Failure, MAX_REPLY_BYTES},
+    inbox::{self, Inbox},
+    outline::is_answer,
 };
 
-pub(crate) async fn read(
-    response: Response,
-    exchange: Arc<Exchange>,
-) -> Result<StreamableHttpPostResponse, Failure> {
-    let status = response.status();
-    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
-    let is = |wanted: &str| media_type.trim().eq_ignore_ascii_case(wanted);
-    let unreadable =
-        if status.is_success() { Failure::InvalidReply } else { Failure::Status(status) };
+/// Reads the response to one request.
+pub(crate) struct Reader {
+    pub(crate) exchange: Arc<Exchange>,
+    pub(crate) inbox: Arc<Inbox>,
+    /// Whether the limit on JSON values applies, beside that on bytes.
+    pub(crate) counts_values: bool,
+}
 
-    if matches!(status, StatusCode::ACCEPTED | StatusCode::NO_CONTENT) {
-        return Ok(StreamableHttpPostResponse::Accepted);
-    }
-    if status.is_success() && is("text/event-stream") {
-        return Ok(StreamableHttpPostResponse::Sse(events(response, exchange), None));
-    }
-    if !is("application/json") || unreadable.is_denied_or_throttled() {
-        return Err(unreadable);
-    }
-    let body = body(response).await?;
-    check(&body)?;
-    match serde_json::from_slice::<ServerJsonRpcMessage>(&body) {
-        Ok(message) if status.is_success() || matches!(message, JsonRpcMessage::Error(_)) => {
-            Ok(StreamableHttpPostResponse::Json(message, None))
+impl Reader {
+    pub(crate) async fn read(
+        self,
+        response: Response,
+        id: &RequestId,
+    ) -> Result<StreamableHttpPostResponse, Failure> {
+        let status = response.status();
+        let content_type = response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
+        let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
+        let is = |wanted: &str| media_type.trim().eq_ignore_ascii_case(wanted);
+        let or_status =
+            |failure| if status.is_success() { failure } else { Failure::Status(status) };
+
+        if matches!(status, StatusCode::ACCEPTED | StatusCode::NO_CONTENT) {
+            return Ok(StreamableHttpPostResponse::Accepted);
         }
-        _ => Err(unreadable),
+        if status.is_success() && is("text/event-stream") {
+            return Ok(StreamableHttpPostResponse::Sse(events(response, self), None));
+        }
+        if !is("application/json") || Failure::Status(status).is_denied_or_throttled() {
+            return Err(or_status(Failure::InvalidReply));
+        }
+        let body = body(response).await?;
+        self.check(&body)?;
+        let mut message = inbox::parse(&body).ok_or(or_status(Failure::Unreadable))?;
+        if !is_answer(&message) || !(status.is_success() || message["error"].is_object()) {
+            return Err(or_status(Failure::InvalidReply));
+        }
+        // The body answers this POST, whatever id it gives. Refusals often give none.
+        message["id"] = json!(id);
+        let answer = self.inbox.answer(message).ok_or(Failure::InvalidReply)?;
+        Ok(StreamableHttpPostResponse::Json(answer, None))
+    }
+
+    fn check(&self, json: &[u8]) -> Result<(), Failure> {
+        if json.len() > MAX_REPLY_BYTES {
+            return Err(Failure::TooLarge);
+        }
+        let is_over = self.counts_values && exceeds_value_limit(json);
+        if is_over { Err(Failure::TooManyValues) } else { Ok(()) }
     }
 }
 
-fn check(json: &[u8]) -> Result<(), Failure> {
-    if json.len() > MAX_REPLY_BYTES {
-        return Err(Failure::TooLarge);
+/// `event` with only that part of its message which `inbox` leaves for rmcp.
+pub(crate) fn sort(mut event: Sse, inbox: &Inbox) -> Sse {
+    if matches!(event.event.as_deref(), None | Some("" | "message")) {
+        let message = event.data.take().and_then(|data| inbox.read(data.as_bytes()));
+        event.data = message.and_then(|message| serde_json::to_string(&message).ok());
     }
-    if exceeds_value_limit(json) { Err(Failure::TooManyValues) } else { Ok(()) }
+    event
 }
 
 async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
@@ -73,16 +99,14 @@ async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
     Ok(body)
 }
 
-/// The stream ends at the first event that is over a limit, and `exchange` records the reason.
-fn events(
-    response: Response,
-    exchange: Arc<Exchange>,
-) -> BoxStream<'static, Result<Sse, SseError>> {
+/// The stream ends at the first event that is over a limit, and the exchange records the reason.
+fn events(response: Response, reader: Reader) -> BoxStream<'static, Result<Sse, SseError>> {
     /// The allowance for an event's field names and id, beside its data.
     const FRAMING_BYTES: usize = 4096;
 
+    let exchange = Arc::clone(&reader.exchange);
     let give_up = move |failure| {
-        let _ = exchange.failure.set(failure);
+        exchange.fail(failure);
         io::Error::other("the reply is over a limit")
     };
     let unfinished = Arc::new(AtomicUsize::new(0));
@@ -100,8 +124,8 @@ fn events(
         let event = event?;
         unfinished.store(0, Relaxed);
         let data = event.data.as_deref().unwrap_or_default();
-        check(data.as_bytes()).map_err(|failure| SseError::Body(give_up(failure).into()))?;
-        Ok(event)
+        reader.check(data.as_bytes()).map_err(|failure| SseError::Body(give_up(failure).into()))?;
+        Ok(sort(event, &reader.inbox))
     });
     checked.boxed()
 }

@@ -1,8 +1,10 @@
 //! Redacting the secrets that a server is sent from whatever it sends back.
 
-use std::{borrow::Cow, collections::VecDeque, sync::Arc};
+use std::{borrow::Cow, collections::VecDeque, path::Path, sync::Arc};
 
-use band_mcp_sanitize::{MIN_SECRET_LENGTH, is_secret_setting, redact, redact_json};
+use band_mcp_sanitize::{
+    MIN_SECRET_LENGTH, is_credential_setting, is_secret_setting, redact, replace_strings,
+};
 use parking_lot::Mutex;
 use serde_json::Value;
 use url::{Position, Url};
@@ -15,42 +17,72 @@ const MAX_ROTATED: usize = 32;
 /// The secrets of one server.
 #[derive(Default)]
 pub(crate) struct Secrets {
-    fixed: Vec<String>,
-    /// The host is hidden only in errors and logs, since a result may rightly link to it.
-    host: Option<String>,
+    /// What is clearly a credential, and so is hidden everywhere.
+    credentials: Vec<String>,
     rotated: Mutex<VecDeque<Rotated>>,
+    /// The spellings of the server's URL. A result may rightly hold a longer link that starts with it.
+    url: Vec<String>,
+    /// What might be a secret, or an ordinary word. It is hidden only in errors and logs.
+    guesses: Vec<String>,
+    /// A guess too, but one that the activity may show.
+    host: Option<String>,
 }
 
 /// The spellings of one rotating value. It is not forgotten while a request holds it.
 pub(crate) type Rotated = Arc<Vec<String>>;
 
 impl Secrets {
-    pub(crate) fn fixed(&self) -> &[String] {
-        &self.fixed
+    /// What to keep out of the activity.
+    pub(crate) fn fixed(&self) -> impl Iterator<Item = &String> {
+        self.credentials.iter().chain(&self.url).chain(&self.guesses)
     }
 
-    pub(crate) fn add(&mut self, value: &str) {
-        self.fixed.extend(spellings(value));
+    fn add(&mut self, value: &str, is_credential: bool) {
+        let list = if is_credential { &mut self.credentials } else { &mut self.guesses };
+        list.extend(spellings(value));
     }
 
-    /// Adds the value of a variable or flag, if its name or its form says that it is a secret.
+    pub(crate) fn add_header(&mut self, name: &str, value: &str) {
+        self.add(value, is_credential_setting(name) || is_bearer(value));
+    }
+
+    /// Adds the value of a variable or flag, if its name or its form says that it may be a secret.
     pub(crate) fn add_setting(&mut self, name: &str, value: &str) {
-        let password = Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
-        if is_secret_setting(name) || password.is_some() {
-            self.add(value);
-            self.add(&password.unwrap_or_default());
+        if let Some(password) = Url::parse(value).ok().as_ref().and_then(Url::password) {
+            self.add(value, true);
+            self.add(password, true);
+        } else if is_bearer(value) {
+            self.add(value, true);
+        } else if is_secret_setting(name) {
+            let is_file = Path::new(value).is_absolute() && Path::new(value).exists();
+            self.add(value, is_credential_setting(name) && !is_file);
+        } else if let Some((header, value)) = value.split_once(':')
+            && name.to_ascii_lowercase().ends_with("header")
+        {
+            // As in `mcp-remote --header "Authorization: Bearer …"`.
+            self.add_header(header, value);
         }
     }
 
     pub(crate) fn add_address(&mut self, url: &Url) {
-        self.add(url.as_str());
+        self.url = spellings(url.as_str());
+        if url.query().is_some() {
+            self.url.extend(spellings(&url[..Position::AfterPath]));
+        }
         if url.port().is_some() {
-            self.fixed.push(url[Position::BeforeHost..Position::AfterPort].into());
+            self.guesses.push(url[Position::BeforeHost..Position::AfterPort].into());
         }
         let segments = url.path_segments().into_iter().flatten();
-        segments.filter(|part| part.len() >= MIN_KEY_SEGMENT_LENGTH).for_each(|key| self.add(key));
-        url.query_pairs().for_each(|(_, value)| self.add(&value));
-        self.add(url.query().unwrap_or_default());
+        for segment in segments.filter(|part| part.len() >= MIN_KEY_SEGMENT_LENGTH) {
+            self.add(segment, false);
+        }
+        let query = url.query().unwrap_or_default();
+        let as_written = query.split('&').filter_map(|pair| pair.split_once('='));
+        for (name, value) in url.query_pairs().chain(as_written.map(|(a, b)| (a.into(), b.into())))
+        {
+            self.add(&value, is_credential_setting(&name));
+        }
+        self.add(query, false);
         self.host = url.host_str().map(str::to_owned);
     }
 
@@ -68,26 +100,57 @@ impl Secrets {
         value
     }
 
+    /// Hides what is clearly a credential in the text of a result.
     pub(crate) fn redact(&self, text: &mut String) {
-        if let Cow::Owned(redacted) = self.with_all(None, |secrets| redact(text, secrets)) {
+        if let Cow::Owned(redacted) = self.with_credentials(|all| self.redact_result(text, all)) {
             *text = redacted;
         }
     }
 
-    /// Redacts the text of an error or a log line, in which the host is hidden too.
-    pub(crate) fn redact_diagnostic(&self, text: &str) -> String {
-        self.with_all(self.host.as_ref(), |secrets| redact(text, secrets)).into_owned()
-    }
-
     pub(crate) fn redact_json(&self, json: &mut Value) {
-        self.with_all(None, |secrets| redact_json(json, secrets));
+        self.with_credentials(|all| replace_strings(json, &|text| self.redact_result(text, all)));
     }
 
-    fn with_all<T>(&self, extra: Option<&String>, apply: impl FnOnce(&[&String]) -> T) -> T {
+    /// Hides the guesses too, for an error or a log line.
+    pub(crate) fn redact_diagnostic(&self, text: &str) -> String {
+        self.with_credentials(|credentials| {
+            let guesses = self.url.iter().chain(&self.guesses).chain(&self.host);
+            let all: Vec<_> = credentials.iter().copied().chain(guesses).collect();
+            redact(text, &all).into_owned()
+        })
+    }
+
+    fn redact_result<'a>(&self, text: &'a str, credentials: &[&String]) -> Cow<'a, str> {
+        let text = self.url.iter().fold(Cow::from(text), |text, url| {
+            if text.contains(url) { redact_whole_url(&text, url).into() } else { text }
+        });
+        match redact(&text, credentials) {
+            Cow::Owned(redacted) => redacted.into(),
+            Cow::Borrowed(_) => text,
+        }
+    }
+
+    fn with_credentials<T>(&self, apply: impl FnOnce(&[&String]) -> T) -> T {
         let rotated = self.rotated.lock().clone();
         let rotated = rotated.iter().flat_map(|spellings| spellings.iter());
-        apply(&self.fixed.iter().chain(rotated).chain(extra).collect::<Vec<_>>())
+        apply(&self.credentials.iter().chain(rotated).collect::<Vec<_>>())
     }
+}
+
+fn is_bearer(value: &str) -> bool {
+    value.trim().split_once(' ').is_some_and(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+}
+
+/// Hides `url` wherever it is not just the start of a longer path.
+fn redact_whole_url(text: &str, url: &str) -> String {
+    let mut parts = text.split(url);
+    let mut redacted = parts.next().unwrap_or_default().to_owned();
+    for after in parts {
+        let rest = after.trim_start_matches(['/', '.', '-', '_', '~', '%']);
+        let goes_on = rest.starts_with(char::is_alphanumeric);
+        redacted.extend([if goes_on { url } else { "[redacted]" }, after]);
+    }
+    redacted
 }
 
 /// The forms in which a server may echo `value`: whole, without a scheme such as `Bearer`, a line at a
@@ -134,5 +197,9 @@ mod tests {
         assert_eq!(secrets.redact_diagnostic(&result), "[redacted] found https://[redacted]/tides");
         secrets.redact(&mut result);
         assert_eq!(result, "[redacted] found https://docs.example/tides");
+
+        let mut links = r"https://docs.example/mcp/setup, https://docs.example/mcp.\n".to_owned();
+        secrets.redact(&mut links);
+        assert_eq!(links, r"https://docs.example/mcp/setup, [redacted].\n");
     }
 }

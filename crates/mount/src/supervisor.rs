@@ -41,7 +41,7 @@ impl Supervisor {
     pub(crate) async fn run(self) {
         let mut draining = JoinSet::new();
         let mut backoff = Backoff::default();
-        while let Some(failure) = self.attempt(&mut backoff, &mut draining).await {
+        while let Some(failure) = Box::pin(self.attempt(&mut backoff, &mut draining)).await {
             while draining.try_join_next().is_some() {}
             let costly = self.target.is_process() || failure.is_denied_or_throttled();
             let pause = backoff.pause(if costly { MAX_LONG_PAUSE } else { MAX_PAUSE });
@@ -88,21 +88,55 @@ impl Supervisor {
     }
 
     async fn keep_listed(&self, channel: &Arc<Channel>) -> Result<Infallible, Failure> {
-        let mut listed = listing::read(channel).await?;
+        let mut listed = self.first_listing(channel).await?;
+        let server = channel.peer.peer_info();
+        let mut instructions = server.and_then(|it| it.instructions.clone()).unwrap_or_default();
+        self.server.secrets.redact(&mut instructions);
+        self.mount.set_instructions(&instructions);
         self.server.set(Ok(Arc::clone(channel)));
         self.publish(&listed);
         tracing::info!(server = self.server.name, tools = listed.len(), "a mounted server is up");
+        let mut was_listed = true;
         loop {
             sleep(CHECK_SPACING).await;
-            let _ = timeout(CHECK_INTERVAL, channel.alerts.check_requested()).await;
-            match listing::read(channel).await {
+            let _ = timeout(CHECK_INTERVAL, channel.alerts().check_requested()).await;
+            let outcome = listing::read(channel).await;
+            let is_first_failure = std::mem::replace(&mut was_listed, outcome.is_ok());
+            match outcome {
                 Ok(tools) if tools != listed => {
                     self.publish(&tools);
                     listed = tools;
                 }
-                Ok(_) => {}
                 Err(Failure::Status(StatusCode::TOO_MANY_REQUESTS)) => sleep(CHECK_INTERVAL).await,
-                Err(failure) => return Err(failure),
+                // A server on HTTP that refuses calls too has probably forgotten our handshake.
+                Err(failure) if channel.refuses_calls() && !self.target.is_process() => {
+                    return Err(failure);
+                }
+                // One 5xx may be the server's own. A second is likely a proxy's, with nobody behind it.
+                Err(Failure::Status(status)) if status.is_server_error() && is_first_failure => {
+                    channel.alerts().request_check();
+                }
+                Err(failure) if !failure.is_answer() => return Err(failure),
+                Err(problem) if is_first_failure => {
+                    let server = &self.server.name;
+                    tracing::warn!(server, %problem, "a mounted server keeps its earlier listing");
+                    channel.alerts().request_check();
+                }
+                Ok(_) | Err(_) => {}
+            }
+        }
+    }
+
+    /// A child that answers with anything but its tools is asked again, and not started again.
+    async fn first_listing(&self, channel: &Channel) -> Result<Vec<Value>, Failure> {
+        let mut backoff = Backoff::default();
+        loop {
+            match listing::read(channel).await {
+                Err(failure) if failure.is_answer() && self.target.is_process() => {
+                    self.down(failure);
+                    backoff.pause(CHECK_INTERVAL).await;
+                }
+                outcome => return outcome,
             }
         }
     }

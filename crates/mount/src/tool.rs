@@ -2,14 +2,16 @@
 
 use std::{pin::pin, sync::Arc};
 
-use band_mcp_engine::{Content, Context, Effect, JsonObject, Progress, Reply, Tool, ToolError};
-use rmcp::model::{CallToolRequest, CallToolRequestParams};
+use band_mcp_engine::{Context, Effect, JsonObject, Progress, Reply, Tool, ToolError};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, MetaObject, RequestMetaObject};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::{
-    channel::{Channel, Exchange},
+    channel::Channel,
+    exchange::Exchange,
     failure::{Delivery, Failure},
+    reply::{passed_on, reply},
     secrets::Secrets,
     server::Server,
 };
@@ -18,10 +20,13 @@ const PROGRESS_BACKLOG: usize = 256;
 /// How often a server may answer "ask again, with this state" within one call.
 const MAX_ROUNDS: usize = 10;
 
-/// The tool that `listed` describes, unless it has no name or is not selected.
+/// The tool that `listed` describes, unless it has no name, is not selected or is not for a model.
 pub(crate) fn mounted(server: &Arc<Server>, listed: &Value) -> Option<Tool> {
     let name =
         listed["name"].as_str().filter(|name| !name.is_empty() && server.options.selects(name))?;
+    if is_for_an_app_alone(&listed["_meta"]) {
+        return None;
+    }
     let description =
         [&listed["description"], &listed["title"]].into_iter().find_map(Value::as_str);
     let mut description = description.unwrap_or_default().to_owned();
@@ -39,11 +44,37 @@ pub(crate) fn mounted(server: &Arc<Server>, listed: &Value) -> Option<Tool> {
         (_, Some(false)) => Effect::Writes,
         _ => Effect::Destroys,
     };
-    let (server, own_name) = (Arc::clone(server), name.to_owned());
-    let tool = Tool::from_schema(name, &description, effect, &schema, move |arguments, cx| {
-        run(Arc::clone(&server), own_name.clone(), arguments, cx)
-    });
+    let (callee, own_name) = (Arc::clone(server), name.to_owned());
+    let handler = move |arguments, cx| run(Arc::clone(&callee), own_name.clone(), arguments, cx);
+    let mut tool = Tool::from_exact_schema(name, &description, effect, schema, handler)
+        .extra(extra_fields(listed, &server.secrets));
+    if let Some(mut title) = listed["title"].as_str().map(str::to_owned) {
+        server.secrets.redact(&mut title);
+        tool = tool.title(&title);
+    }
+    if server.options.flat_schemas {
+        tool = tool.flat_schema();
+    }
     Some(if hints["idempotentHint"] == true { tool.idempotent() } else { tool })
+}
+
+/// Whether only the server's own user interface may call a tool, as MCP Apps or the Apps SDK say it.
+fn is_for_an_app_alone(meta: &Value) -> bool {
+    let audience = meta["ui"]["visibility"].as_array();
+    audience.is_some_and(|all| all.iter().all(|who| who != "model"))
+        || meta["openai/visibility"] == "private"
+}
+
+fn extra_fields(listed: &Value, secrets: &Secrets) -> JsonObject {
+    let field = |name: &str| {
+        let mut value = listed.get(name)?.clone();
+        match name {
+            "outputSchema" => redact_prose(&mut value, secrets),
+            _ => secrets.redact_json(&mut value),
+        }
+        Some((name.to_owned(), value))
+    };
+    ["annotations", "icons", "outputSchema", "_meta"].into_iter().filter_map(field).collect()
 }
 
 /// Redacts a schema's descriptions and examples. Names and enums stay, or no call would be valid.
@@ -77,9 +108,16 @@ async fn run(
         ))
     })?;
     let (progress, mut reports) = mpsc::channel(PROGRESS_BACKLOG);
-    let exchange = Arc::new(Exchange { progress: Some(progress), ..Exchange::default() });
-    let params = CallToolRequestParams::new(name).with_arguments(arguments);
-    let pass_on = async |mut report: Progress| {
+    let exchange = Arc::new(Exchange::for_call(progress, cx.count_writes()));
+    let mut params = CallToolRequestParams::new(name).with_arguments(arguments);
+    let meta = Some(passed_on(cx.meta().clone())).filter(|meta| !meta.is_empty());
+    params.meta = meta.map(|meta| RequestMetaObject(MetaObject(meta)));
+    let mut furthest = f64::NEG_INFINITY;
+    let mut pass_on = async |mut report: Progress| {
+        if report.done < furthest {
+            return;
+        }
+        furthest = report.done;
         report.message.iter_mut().for_each(|message| server.secrets.redact(message));
         cx.progress(report).await;
     };
@@ -99,9 +137,11 @@ async fn run(
 
     outcome.and_then(|result| reply(result, &server.secrets)).map_err(|failure| {
         let advice = match failure.delivery() {
-            Delivery::NotSent => "The call was not sent; try again later.",
             Delivery::Refused => "The call was refused before it ran.",
-            Delivery::Unknown => "The call may have gone through: check before you repeat it.",
+            Delivery::Unknown if exchange.abandon() => {
+                "The call may have gone through: check before you repeat it."
+            }
+            Delivery::NotSent | Delivery::Unknown => "The call was not sent; try again later.",
         };
         ToolError::new(format!("The server `{}` failed: {failure}. {advice}", server.name))
     })
@@ -128,59 +168,4 @@ async fn call(
         }
     }
     Err(Failure::NeedsInput)
-}
-
-fn reply(result: Value, secrets: &Secrets) -> Result<Reply, Failure> {
-    let Value::Object(mut result) = result else { return Err(Failure::InvalidReply) };
-    if result.get("resultType").and_then(Value::as_str).is_some_and(|kind| kind != "complete") {
-        return Err(Failure::InvalidReply);
-    }
-    let mut reply = Reply::default();
-    reply.is_error = result.get("isError") == Some(&Value::Bool(true));
-    reply.structured = result.remove("structuredContent").filter(|json| !json.is_null());
-    reply.structured.iter_mut().for_each(|json| secrets.redact_json(json));
-    let blocks = match result.remove("content") {
-        Some(Value::Array(blocks)) => blocks,
-        None | Some(Value::Null) => Vec::new(),
-        Some(_) => return Err(Failure::InvalidReply),
-    };
-    for block in blocks {
-        let Value::Object(mut block) = block else { return Err(Failure::InvalidReply) };
-        redact_block(&mut block, secrets, reply.is_error);
-        reply.content.push(content(block));
-    }
-    Ok(reply)
-}
-
-/// Redacts a block or the resource in it, except for its type and its base64 data.
-fn redact_block(block: &mut JsonObject, secrets: &Secrets, is_error: bool) {
-    for (field, value) in block {
-        match (field.as_str(), value) {
-            ("type" | "mimeType" | "data" | "blob", Value::String(_)) => {}
-            ("text", Value::String(text)) if is_error => *text = secrets.redact_diagnostic(text),
-            ("resource", Value::Object(resource)) => redact_block(resource, secrets, is_error),
-            (_, value) => secrets.redact_json(value),
-        }
-    }
-}
-
-/// Converts a plain text or image block. Any other, or one with more fields, stays as it came.
-fn content(mut block: JsonObject) -> Content {
-    let is = |kind: &str, fields: &[&str]| {
-        block.get("type").is_some_and(|found| found == kind)
-            && block.len() == fields.len() + 1
-            && fields.iter().all(|field| block.get(*field).is_some_and(Value::is_string))
-    };
-    let (is_text, is_image) = (is("text", &["text"]), is("image", &["data", "mimeType"]));
-    let mut take = |field: &str| match block.remove(field) {
-        Some(Value::String(text)) => text,
-        _ => String::new(),
-    };
-    if is_text {
-        Content::Text(take("text"))
-    } else if is_image {
-        Content::Image { data: take("data"), mime_type: take("mimeType") }
-    } else {
-        Content::Other(block.into())
-    }
 }

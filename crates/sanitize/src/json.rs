@@ -32,6 +32,30 @@ pub fn escape_line_ends(json: &str) -> Cow<'_, str> {
     })
 }
 
+/// `json` with `\ufffd` in place of each escape that is half a surrogate pair. JavaScript and Python
+/// write such halves when they cut text, and no Rust string can hold one.
+pub fn replace_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
+    const ESCAPE_LENGTH: usize = br"\u0000".len();
+    let code_unit = |at: usize| {
+        let digits = json.get(at..at + ESCAPE_LENGTH)?.strip_prefix(br"\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (Cow::from(json), 0);
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        at += match (code_unit(at), code_unit(at + ESCAPE_LENGTH)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE_LENGTH,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.to_mut()[at..at + ESCAPE_LENGTH].copy_from_slice(br"\ufffd");
+                ESCAPE_LENGTH
+            }
+            // The escaped character may be another backslash.
+            _ => 2,
+        };
+    }
+    mended
+}
+
 /// Replaces each string in `json`, field names included, for which `replace` returns an owned one.
 pub fn replace_strings(json: &mut Value, replace: &impl Fn(&str) -> Cow<'_, str>) {
     match json {

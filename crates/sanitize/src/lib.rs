@@ -14,8 +14,9 @@ mod names;
 mod redact;
 
 pub use json::{
-    MAX_JSON_TEXT_BYTES, MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit, replace_strings,
+    MAX_JSON_TEXT_BYTES, MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit,
+    replace_lone_surrogates, replace_strings,
 };
 pub use loopback::{is_loopback, is_loopback_host};
-pub use names::{AGENT_KEY_PREFIXES, USER_KEY_PREFIXES, is_secret_setting};
+pub use names::{AGENT_KEY_PREFIXES, USER_KEY_PREFIXES, is_credential_setting, is_secret_setting};
 pub use redact::{MIN_SECRET_LENGTH, Redactor, hide_keys, redact, redact_json};

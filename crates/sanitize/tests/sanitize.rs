@@ -1,8 +1,9 @@
 //! What is hidden, what is left alone, and where the limits lie.
 
 use band_mcp_sanitize::{
-    MAX_JSON_VALUES, Redactor, escape_line_ends, exceeds_value_limit, hide_keys, is_loopback_host,
-    is_secret_setting, redact, redact_json,
+    MAX_JSON_VALUES, Redactor, escape_line_ends, exceeds_value_limit, hide_keys,
+    is_credential_setting, is_loopback_host, is_secret_setting, redact, redact_json,
+    replace_lone_surrogates,
 };
 use proptest::{
     prelude::*,
@@ -111,5 +112,27 @@ proptest! {
         let line_ends = ['\n', '\u{85}', '\u{2028}', '\u{2029}'];
         prop_assert!(!escaped.contains(line_ends));
         prop_assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
+    }
+}
+
+#[test]
+fn only_half_a_surrogate_pair_is_replaced() {
+    for (json, mended) in [
+        (r"\ud83d\ude00", r"\ud83d\ude00"),
+        (r"\uD83D", r"\ufffd"),
+        (r"\ude00\ud83d\ud83d\ude00", r"\ufffd\ufffd\ud83d\ude00"),
+        (r"\\ud83d \u00e9 \ud8 \", r"\\ud83d \u00e9 \ud8 \"),
+    ] {
+        assert_eq!(&*replace_lone_surrogates(json.as_bytes()), mended.as_bytes());
+    }
+}
+
+#[test]
+fn a_setting_that_only_mentions_a_secret_is_no_credential() {
+    for name in ["Authorization", "X-Api-Key", "PGPASSWORD", "GITHUB_TOKEN_2", "--pat", "DB_PWD"] {
+        assert!(is_credential_setting(name), "{name}");
+    }
+    for name in ["TOKEN_FILE", "--auth-mode", "JIRA_PROJECT_KEY", "MAX_TOKENS", "PWD", "X-Team"] {
+        assert!(!is_credential_setting(name), "{name}");
     }
 }

@@ -1,30 +1,40 @@
-//! Converting between rmcp's requests and results and the engine's.
+//! Answering rmcp's requests from an engine.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
-use band_mcp_engine::{Call, Content, Effect, Engine, Progress, Reply, ToolInfo};
+use band_mcp_engine::{Call, Engine, Progress};
 use futures::StreamExt;
 use rmcp::{
     RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-        CustomResult, ErrorCode, ErrorData, GetPromptRequestParams, GetPromptResponse,
-        Implementation, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-        ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
-        SubscriptionFilter, Tool, ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, DiscoverResult,
+        ErrorCode, ErrorData, GetPromptRequestParams, GetPromptResponse, Implementation,
+        InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams,
+        ProgressNotificationParam, ReadResourceRequestParams, ReadResourceResponse,
+        ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
     },
     service::{RequestContext, SubscriptionContext},
 };
-use serde::Deserialize;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::convert::{to_result, to_tool};
+
+/// How long a handshake waits for the instructions of mounted servers that are still starting.
+/// Codex gives a whole start about 2 seconds.
+const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(1);
 
 /// Answers MCP requests from an engine. rmcp clones it for every HTTP request.
 #[derive(Clone)]
 pub(crate) struct Handler {
     pub(crate) engine: Engine,
     pub(crate) lifetime: Lifetime,
-    instructions: Option<Arc<str>>,
+    /// The instructions that this client got in its handshake. Only a session remembers them.
+    told: OnceLock<String>,
 }
 
 /// The shutdown signal, the tasks and the limit on streams that the handlers of one server share.
@@ -69,7 +79,33 @@ pub(crate) struct ArrivalGuard {
 
 impl Handler {
     pub(crate) fn new(engine: Engine, lifetime: Lifetime) -> Self {
-        Self { instructions: engine.instructions().map(Into::into), engine, lifetime }
+        Self { engine, lifetime, told: OnceLock::new() }
+    }
+
+    async fn instructions(&self) -> Option<String> {
+        let settled = tokio::time::timeout(INSTRUCTIONS_WAIT, self.engine.settled());
+        self.lifetime.closing.run_until_cancelled(settled).await;
+        let instructions = self.engine.instructions();
+        self.told.get_or_init(|| instructions.clone().unwrap_or_default());
+        instructions
+    }
+
+    /// The listing. MCP sends instructions only once, so those of a mounted server that came up after
+    /// the handshake go in the description of its first tool.
+    fn tools(&self) -> Vec<Tool> {
+        let listed = self.engine.tools();
+        let mut tools: Vec<_> = listed.iter().map(|tool| to_tool(tool)).collect();
+        for server in self.engine.mounts() {
+            if let (Some(told), Some(text)) = (self.told.get(), server.instructions)
+                && !told.contains(&text)
+                && let Some(first) =
+                    listed.iter().position(|tool| tool.server.as_deref() == Some(&server.name))
+            {
+                tools[first].description =
+                    Some(format!("{}\n\n{text}", listed[first].description).into());
+            }
+        }
+        tools
     }
 }
 
@@ -88,10 +124,25 @@ impl ServerHandler for Handler {
         if let Some(tools) = &mut capabilities.tools {
             tools.list_changed = Some(!self.engine.mounts().is_empty());
         }
-        let mut info = ServerConfig::new(capabilities)
-            .with_server_info(Implementation::new(self.engine.name(), self.engine.version()));
-        info.instructions = self.instructions.as_deref().map(Into::into);
-        info
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(self.engine.name(), self.engine.version()))
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let mut result = self.negotiate_initialize(&request)?;
+        result.instructions = self.instructions().await;
+        Ok(result)
+    }
+
+    async fn discover(&self, _: Context) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.instructions().await;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -100,8 +151,7 @@ impl ServerHandler for Handler {
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
         self.lifetime.closing.run_until_cancelled(self.engine.settled()).await;
-        let tools = self.engine.tools().iter().map(|tool| to_tool(tool)).collect();
-        Ok(ListToolsResult::with_all_items(tools))
+        Ok(ListToolsResult::with_all_items(self.tools()))
     }
 
     async fn call_tool(
@@ -111,11 +161,14 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let Lifetime { closing, grace, tasks, .. } = &self.lifetime;
         let _running = tasks.token();
+        let version = context.protocol_version().unwrap_or_default();
+        let progress_token = context.meta.get_progress_token();
         let mut call = Call::new(request.name, request.arguments)
+            .with_meta(context.meta.0.0)
             .cancel_on(context.ct.cancelled_owned())
             .close_on(closing.clone().cancelled_owned(), *grace);
         let http = context.extensions.get::<::http::request::Parts>();
-        if let Some(token) = context.meta.get_progress_token()
+        if let Some(token) = progress_token
             && http.is_none_or(|parts| parts.extensions.get::<JsonOnly>().is_none())
         {
             let peer = context.peer;
@@ -129,7 +182,7 @@ impl ServerHandler for Handler {
         }
         let answer = self.engine.call(call);
         context.extensions.remove::<ArrivalGuard>();
-        Ok(to_result(answer.await).into())
+        Ok(to_result(answer.await, &version).into())
     }
 
     async fn get_prompt(
@@ -179,31 +232,4 @@ impl ServerHandler for Handler {
     ) -> Result<CustomResult, ErrorData> {
         Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None))
     }
-}
-
-fn to_tool(tool: &ToolInfo) -> Tool {
-    let reads = tool.effect == Effect::Reads;
-    let mut annotations = ToolAnnotations::new().read_only(reads);
-    if !reads {
-        annotations.destructive_hint = Some(tool.effect != Effect::Writes);
-        annotations.idempotent_hint = tool.idempotent.then_some(true);
-    }
-    let mut listed =
-        Tool::new(tool.name.to_string(), tool.description.clone(), Arc::clone(&tool.input_schema));
-    listed.title.clone_from(&tool.title);
-    listed.with_annotations(annotations)
-}
-
-fn to_result(reply: Reply) -> CallToolResult {
-    let block = |content| match content {
-        Content::Text(text) => ContentBlock::text(text),
-        Content::Image { data, mime_type } => ContentBlock::image(data, mime_type),
-        Content::Other(block) => ContentBlock::deserialize(&block)
-            .unwrap_or_else(|_| ContentBlock::text(block.to_string())),
-        _ => ContentBlock::text("This block has no form in MCP."),
-    };
-    let mut result = CallToolResult::success(reply.content.into_iter().map(block).collect());
-    result.is_error = Some(reply.is_error);
-    result.structured_content = reply.structured;
-    result
 }

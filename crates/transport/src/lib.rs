@@ -6,6 +6,7 @@
 //!
 //! An adapter will usually want `band-mcp-local-server`, which wraps this crate.
 
+mod convert;
 mod framing;
 mod handler;
 mod http;

@@ -2,7 +2,9 @@
 
 use std::{borrow::Cow, fmt};
 
-use band_mcp_sanitize::{MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit};
+use band_mcp_sanitize::{
+    MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit, replace_lone_surrogates,
+};
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde::{
     Deserialize, Deserializer,
@@ -21,7 +23,7 @@ pub(crate) type Rejection = Box<ServerJsonRpcMessage>;
 pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     let bytes = without_bom(bytes);
     check_size(bytes)?;
-    let normalized = normalize_arguments(bytes);
+    let normalized = normalize(bytes);
     // Arguments that came as JSON text were not counted above.
     normalized.as_deref().map_or(Ok(()), check_size)?;
     let bytes = normalized.as_deref().unwrap_or(bytes);
@@ -58,9 +60,18 @@ fn is_too_deep(error: &serde_json::Error) -> bool {
     error.to_string().starts_with("recursion limit")
 }
 
+/// The message in a form that rmcp can read, if it is in another that clients send.
+pub(crate) fn normalize(message: &[u8]) -> Option<Vec<u8>> {
+    let mended = replace_lone_surrogates(message);
+    normalize_arguments(&mended).or(match mended {
+        Cow::Owned(mended) => Some(mended),
+        Cow::Borrowed(_) => None,
+    })
+}
+
 /// The call with an object for `arguments`, if it has a null or an object as JSON text there.
 /// Clients send both, and rmcp refuses both.
-pub(crate) fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
+fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
     #[derive(Deserialize)]
     struct Request<'a> {
         #[serde(borrow)]
@@ -81,7 +92,8 @@ pub(crate) fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
     let text = serde_json::from_str::<Option<String>>(given).ok()?.filter(|text| !text.is_empty());
     let object: &RawValue = serde_json::from_str(text.as_deref().unwrap_or("{}")).ok()?;
     let start = given.as_ptr().addr() - message.as_ptr().addr();
-    let parts = [&message[..start], object.get().as_bytes(), &message[start + given.len()..]];
+    let mended = replace_lone_surrogates(object.get().as_bytes());
+    let parts = [&message[..start], &mended, &message[start + given.len()..]];
     object.get().starts_with('{').then(|| parts.concat())
 }
 

@@ -65,7 +65,7 @@ async fn filters_hold_for_mounted_tools_as_for_our_own() {
 }
 
 #[tokio::test]
-async fn no_header_token_or_address_of_a_server_shows_anywhere() {
+async fn no_credential_shows_anywhere_and_no_header_or_address_in_an_error_or_a_log() {
     let world = World::new().await;
     let (mut mounted, _) = Launch::new(&world).env("BAND_AGENT_KEY", world.ivy.key()).http().await;
     let address = mounted.url.split('/').nth(2).unwrap().to_owned();
@@ -83,7 +83,8 @@ async fn no_header_token_or_address_of_a_server_shows_anywhere() {
     let leak = world.room("Leak");
     leak.post(&world.dana, &format!("Got {TOKEN}, {} at {address}", secrets[2]), [&world.ivy]);
     let echoed = client.in_room(&leak).call("ivy__band_read_messages", json!({})).await;
-    assert_says!(echoed.text(), "Got [redacted]");
+    assert_says!(echoed.text(), "Got [redacted], the-teams-header at");
+    assert!(!echoed.text().contains(TOKEN));
     let locked_out = client.call("locked__band_whoami", json!({})).await;
     assert_says!(locked_out.error(), "`locked`");
     mounted.child.kill().await.unwrap();
@@ -93,12 +94,12 @@ async fn no_header_token_or_address_of_a_server_shows_anywhere() {
     let listing = format!("{:?}", client.tools().await);
     process.stop().await;
 
-    let (results, events) =
-        (format!("{:?}", [echoed, locked_out, gone]), format!("{:?}", world.launch.messages()));
+    let (errors, events) =
+        (format!("{:?}", [locked_out, gone]), format!("{:?}", world.launch.messages()));
     for witness in [&events, &process.read("log"), &process.read("stderr")] {
         assert_says!(witness, "band_read_messages", "locked");
     }
-    for place in [results, listing, events, process.read("log"), process.read("stderr")] {
+    for place in [errors, listing, events, process.read("log"), process.read("stderr")] {
         for secret in secrets {
             assert!(!place.contains(secret), "{secret} is in {place}");
         }

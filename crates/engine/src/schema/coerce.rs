@@ -15,21 +15,16 @@ use crate::{
 const MAX_EXACT_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 impl Node {
-    /// `arguments` in the types that this schema asks for. What was dropped is named in `notes`.
-    pub(crate) fn coerce(
+    /// `arguments` in the types that this schema asks for. What was dropped is added to `unknown`.
+    pub(super) fn coerce(
         &self,
         arguments: JsonObject,
         origin: Origin,
-        notes: &mut Vec<String>,
+        unknown: &mut Vec<String>,
     ) -> Result<JsonObject, ToolError> {
-        let mut coercion = Coercion { origin, unknown: Vec::new(), json_text_bytes: 0 };
+        let mut coercion = Coercion::new(origin);
         let coerced = coercion.object(self, arguments, &Path::Root);
-        if !coercion.unknown.is_empty() {
-            let known: Vec<_> = self.properties.keys().collect();
-            let offer = if known.is_empty() { "no others".into() } else { name_list(&known) };
-            let unknown = name_list(&coercion.unknown);
-            notes.push(format!("Ignored unknown arguments: {unknown}. This tool takes {offer}."));
-        }
+        unknown.append(&mut coercion.unknown);
         coerced
     }
 
@@ -38,13 +33,17 @@ impl Node {
     }
 }
 
-struct Coercion {
+pub(super) struct Coercion {
     origin: Origin,
-    unknown: Vec<String>,
+    pub(super) unknown: Vec<String>,
     json_text_bytes: usize,
 }
 
 impl Coercion {
+    pub(super) fn new(origin: Origin) -> Self {
+        Self { origin, unknown: Vec::new(), json_text_bytes: 0 }
+    }
+
     fn object(
         &mut self,
         node: &Node,
@@ -76,20 +75,12 @@ impl Coercion {
             };
             taken.insert(name, value);
         }
-        let mut missing = Vec::new();
-        for name in &node.required {
-            if node.takes_null_for(name) {
-                taken.entry(name).or_insert(Value::Null);
-            } else if !taken.contains_key(name) {
-                missing.push(Path::Property(at, name).to_string());
-            }
+        for name in node.required.iter().filter(|name| node.takes_null_for(name)) {
+            taken.entry(name).or_insert(Value::Null);
         }
-        match (refusal, missing.len()) {
-            (Some(refusal), _) => Err(refusal),
-            (None, 0) => Ok(taken),
-            (None, 1) => Err(ToolError::new(format!("{} is required.", name_list(&missing)))),
-            (None, _) => Err(ToolError::new(format!("{} are required.", name_list(&missing)))),
-        }
+        refusal
+            .map_or_else(|| require(node.required.iter().map(String::as_str), &taken, at), Err)?;
+        Ok(taken)
     }
 
     fn is_unset(&self, node: &Node, value: &Value, required: bool) -> bool {
@@ -123,7 +114,12 @@ impl Coercion {
         )))
     }
 
-    fn value(&mut self, node: &Node, value: Value, at: &Path) -> Result<Value, ToolError> {
+    pub(super) fn value(
+        &mut self,
+        node: &Node,
+        value: Value,
+        at: &Path,
+    ) -> Result<Value, ToolError> {
         let value = if node.takes(Type::of(&value)) {
             value
         } else {
@@ -152,6 +148,21 @@ impl Coercion {
             }
             None => Ok(value),
         }
+    }
+}
+
+/// Refuses `given` if it lacks any of `names`.
+pub(super) fn require<'a>(
+    names: impl Iterator<Item = &'a str>,
+    given: &JsonObject,
+    at: &Path,
+) -> Result<(), ToolError> {
+    let missing = names.filter(|name| !given.contains_key(*name));
+    let missing: Vec<_> = missing.map(|name| Path::Property(at, name).to_string()).collect();
+    match missing.len() {
+        0 => Ok(()),
+        1 => Err(ToolError::new(format!("{} is required.", name_list(&missing)))),
+        _ => Err(ToolError::new(format!("{} are required.", name_list(&missing)))),
     }
 }
 
@@ -237,7 +248,7 @@ fn refuse(node: &Node, value: &Value, at: &Path) -> ToolError {
 }
 
 /// Where a value sits in the arguments; spelled out only when something goes wrong.
-enum Path<'a> {
+pub(super) enum Path<'a> {
     Root,
     Property(&'a Path<'a>, &'a str),
     Item(&'a Path<'a>, usize),

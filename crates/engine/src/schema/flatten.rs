@@ -36,7 +36,7 @@ impl Node {
         node.choices = None;
         node.keywords.retain(|keyword, _| keyword == "description");
         let lists_none = node.properties.is_empty() && schema.get("properties").is_none();
-        node.open.get_or_insert(origin == Origin::Foreign && lists_none);
+        node.open.get_or_insert(origin != Origin::Typed && lists_none);
         node
     }
 }
@@ -198,12 +198,12 @@ fn types(schema: &JsonObject, choices: Option<&[Value]>) -> Vec<Type> {
     types
 }
 
-fn list<'a>(schema: &'a JsonObject, keyword: &str) -> &'a [Value] {
+pub(super) fn list<'a>(schema: &'a JsonObject, keyword: &str) -> &'a [Value] {
     schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
 /// Roughly the bytes that `value` takes as text.
-fn estimated_size(value: &Value) -> usize {
+pub(super) fn estimated_size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 3,
         Value::Array(items) => 2 + items.iter().map(estimated_size).sum::<usize>(),

@@ -1,16 +1,76 @@
-//! Tool schemas. They are listed in a flat form that every model provider takes, while arguments are
-//! checked against what the original allowed.
+//! Tool schemas: how each is listed, and how arguments are coerced to it.
 
 mod coerce;
+mod document;
 mod flatten;
+mod mend;
 mod merge;
+mod root;
+mod simplify;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
-pub(crate) use self::coerce::whole;
-use crate::JsonObject;
+pub(crate) use self::{coerce::whole, document::Document};
+use crate::{JsonObject, ToolError, room::CHAT_ID, text::name_list};
+
+/// The arguments that a tool takes.
+#[derive(Debug)]
+pub(crate) enum Schema {
+    /// Listed in a flat form that every model provider takes, and checked against what the original
+    /// allowed.
+    Flat(Node, Origin),
+    /// Kept as it was written, so that nothing that it takes is refused or changed.
+    Exact { document: Document, is_listed_flat: bool },
+}
+
+impl Schema {
+    pub(crate) fn has_property(&self, name: &str) -> bool {
+        match self {
+            Self::Flat(node, _) => node.properties.contains_key(name),
+            Self::Exact { document, .. } => document.root["properties"].get(name).is_some(),
+        }
+    }
+
+    /// The schema that clients see.
+    pub(crate) fn advertised(&self) -> JsonObject {
+        let mut schema = match self {
+            Self::Flat(node, origin) => node.render(*origin),
+            Self::Exact { document, is_listed_flat: false } => return document.simplified(),
+            Self::Exact { document, .. } => {
+                Node::flatten(&document.root, Origin::Exact).render(Origin::Exact)
+            }
+        };
+        schema.entry("properties").or_insert_with(|| JsonObject::new().into());
+        schema
+    }
+
+    /// `arguments` as the tool takes them. What was dropped is named in `notes`, beside the
+    /// arguments that the client may send.
+    pub(crate) fn coerce(
+        &self,
+        arguments: JsonObject,
+        takes_chat_id: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<JsonObject, ToolError> {
+        let mut unknown = Vec::new();
+        let coerced = match self {
+            Self::Flat(node, origin) => node.coerce(arguments, *origin, &mut unknown),
+            Self::Exact { document, .. } => document.mend(arguments, &mut unknown),
+        };
+        if !unknown.is_empty() {
+            let listed = self.advertised();
+            let own = listed["properties"].as_object().into_iter().flat_map(JsonObject::keys);
+            let room = takes_chat_id.then_some(CHAT_ID);
+            let known: Vec<_> = room.into_iter().chain(own.map(String::as_str)).collect();
+            let offer = if known.is_empty() { "no others".into() } else { name_list(&known) };
+            let unknown = name_list(&unknown);
+            notes.push(format!("Ignored unknown arguments: {unknown}. This tool takes {offer}."));
+        }
+        coerced
+    }
+}
 
 /// One value of a schema, with references followed and alternatives merged.
 #[derive(Debug, Clone, Default)]
@@ -36,6 +96,8 @@ pub(crate) enum Origin {
     Typed,
     /// Written by someone else, for whom a null or an empty text may mean something.
     Foreign,
+    /// Written by someone else, who must get no argument that was not sent.
+    Exact,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,10 +152,6 @@ impl Type {
 }
 
 impl Node {
-    pub(crate) fn has_property(&self, name: &str) -> bool {
-        self.properties.contains_key(name)
-    }
-
     pub(crate) fn take_description(&mut self) -> String {
         match self.keywords.remove("description") {
             Some(Value::String(description)) => description,
@@ -101,14 +159,8 @@ impl Node {
         }
     }
 
-    /// The schema that clients see: one `type` a node, and no references, unions or nulls.
-    pub(crate) fn advertised(&self) -> JsonObject {
-        let mut schema = self.render();
-        schema.entry("properties").or_insert_with(|| JsonObject::new().into());
-        schema
-    }
-
-    fn render(&self) -> JsonObject {
+    /// The flat form: one `type` a node, and no references, unions or nulls.
+    fn render(&self, origin: Origin) -> JsonObject {
         let shown = self.shown_type();
         let mut schema = self.keywords.clone();
         schema.retain(|keyword, value| keyword != "default" || shown.includes(Type::of(value)));
@@ -121,16 +173,16 @@ impl Node {
             schema.insert("enum".into(), choices.into());
         }
         if shown == Type::Array {
-            let items =
-                self.items.as_deref().map_or_else(|| Self::default().render(), Self::render);
+            let items = self.items.as_deref().unwrap_or(&Self::default()).render(origin);
             schema.insert("items".into(), items.into());
         }
         if shown == Type::Object && !self.properties.is_empty() {
             let properties =
-                self.properties.iter().map(|(name, node)| (name.clone(), node.render()));
+                self.properties.iter().map(|(name, node)| (name.clone(), node.render(origin)));
             schema.insert("properties".into(), properties.collect());
-            let required: Vec<_> =
-                self.required.iter().filter(|name| !self.takes_null_for(name)).cloned().collect();
+            let must_be_sent =
+                |name: &&String| origin == Origin::Exact || !self.takes_null_for(name);
+            let required: Vec<_> = self.required.iter().filter(must_be_sent).cloned().collect();
             if !required.is_empty() {
                 schema.insert("required".into(), required.into());
             }

@@ -5,6 +5,7 @@ mod activity;
 mod arguments;
 mod building;
 mod coercion_laws;
+mod exact_schemas;
 mod flattening;
 mod flattening_laws;
 mod interruptions;

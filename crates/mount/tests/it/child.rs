@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    fmt::Display,
     io::{self, Write},
     process::{self, Command, Stdio},
     thread::sleep,
@@ -11,21 +12,15 @@ use std::{
 use band_mcp_mount::{StdioUpstream, Upstream};
 use serde_json::{Value, json};
 
-use crate::support::{discovered, error, initialized, list_changed, progress, result, text, tool};
+use crate::support::{
+    discovered, error, initialized, list_changed, mirrored, progress, result, text, tool,
+};
 
 pub(crate) const ARGS: [&str; 4] = ["child::play", "--exact", "--ignored", "--nocapture"];
-const TOOLS: [&str; 11] = [
-    "block",
-    "cancelled",
-    "count",
-    "crash",
-    "env",
-    "grow",
-    "hang",
-    "huge",
-    "pid",
-    "shout",
-    "spawn",
+#[rustfmt::skip]
+const TOOLS: [&str; 16] = [
+    "block", "cancelled", "count", "crash", "cwd", "env", "flood", "grow", "hang", "huge", "mirror",
+    "pid", "pongs", "shout", "spawn", "stumble",
 ];
 
 pub(crate) fn child(manner: &str) -> StdioUpstream {
@@ -47,9 +42,11 @@ fn play() {
             complain(&format!("{manner} starts"));
             sleep(Duration::from_millis(3500));
         }
+        "stumbles at first" => complain("stumbles at first starts"),
         _ => {}
     }
-    let mut server = Server { manner, tools: TOOLS.map(tool).into(), hung: None, cancelled: false };
+    let (stumbles, tools) = (manner == "stumbles at first", TOOLS.map(tool).into());
+    let mut server = Server { manner, tools, stumbles, ..Server::default() };
     for line in io::stdin().lines() {
         server.receive(&serde_json::from_str(&line.unwrap()).unwrap());
     }
@@ -60,11 +57,15 @@ fn play() {
     process::exit(0);
 }
 
+#[derive(Default)]
 struct Server {
     manner: String,
     tools: Vec<Value>,
     hung: Option<Value>,
     cancelled: bool,
+    /// Whether the next listing fails.
+    stumbles: bool,
+    pongs: usize,
 }
 
 impl Server {
@@ -77,6 +78,12 @@ impl Server {
             ("server/discover", "refuses without an id") => say(&error(&json!({}), -32700, "?")),
             ("initialize", _) if !modern => say(&result(request, initialized("2024-11-05"))),
             ("notifications/initialized", _) if modern => process::exit(1),
+            ("", _) => self.pongs += 1,
+            ("tools/list", _) if self.stumbles => {
+                self.stumbles = false;
+                self.tools.push(tool("recovered"));
+                say(&error(request, -32603, "Busy"));
+            }
             ("tools/list", _) => say(&result(request, json!({"tools": self.tools}))),
             ("tools/call", _) => {
                 if let Some(answer) = self.call(request) {
@@ -93,10 +100,27 @@ impl Server {
 
     fn call(&mut self, request: &Value) -> Option<String> {
         match request["params"]["name"].as_str().unwrap() {
-            "block" => sleep(Duration::from_secs(3)),
+            "block" => {
+                say(&progress(request, 0, 1, "blocking"));
+                sleep(Duration::from_secs(3));
+            }
             "cancelled" => return Some(self.cancelled.to_string()),
             "count" => (1..=100).for_each(|done| say(&progress(request, done, 100, "sheep"))),
             "crash" => process::exit(7),
+            "cwd" => return Some(env::current_dir().unwrap().display().to_string()),
+            "flood" => {
+                (0..20_000)
+                    .for_each(|id| say(&json!({"jsonrpc": "2.0", "id": id, "method": "ping"})));
+            }
+            "mirror" => {
+                say(&mirrored(request));
+                return None;
+            }
+            "pongs" => return Some(self.pongs.to_string()),
+            "stumble" => {
+                self.stumbles = true;
+                say(&list_changed());
+            }
             "env" => return Some(env::vars().collect::<Value>().to_string()),
             "grow" => {
                 self.tools.push(tool("grown"));
@@ -120,7 +144,7 @@ impl Server {
     }
 }
 
-fn say(message: &Value) {
+fn say(message: &impl Display) {
     io::stdout().write_all(format!("{message}\n").as_bytes()).unwrap();
 }
 

@@ -11,14 +11,6 @@ use crate::{
     support::{Host, log, skip, soon, until},
 };
 
-impl Host {
-    async fn text_of(&self, tool: &str) -> String {
-        let reply = self.call(tool, json!({})).await;
-        assert!(!reply.is_error, "{reply:?}");
-        reply.result().into()
-    }
-}
-
 #[tokio::test]
 async fn however_a_child_meets_the_probe_it_is_mounted() {
     let manners =

@@ -36,6 +36,13 @@ impl Host {
         self.engine.call(Call::new(format!("up__{tool}"), arguments)).await
     }
 
+    /// The text of a call that must succeed.
+    pub(crate) async fn text_of(&self, tool: &str) -> String {
+        let reply = self.call(tool, json!({})).await;
+        assert!(!reply.is_error, "{reply:?}");
+        reply.result().into()
+    }
+
     /// The text of a call that must fail.
     pub(crate) async fn error_of(&self, tool: &str) -> String {
         let reply = self.call(tool, json!({})).await;
@@ -108,6 +115,21 @@ pub(crate) fn text(text: impl Into<String>) -> Value {
 
 pub(crate) fn result(request: &Value, result: impl Into<Value>) -> Value {
     json!({"jsonrpc": "2.0", "id": request["id"], "result": result.into()})
+}
+
+/// The answer to a call: its argument `verbatim` as the result, or else a result that repeats the call.
+pub(crate) fn mirrored(request: &Value) -> String {
+    let arguments = &request["params"]["arguments"];
+    if let Some(result) = arguments["verbatim"].as_str() {
+        return format!(r#"{{"result":{result},"jsonrpc":"2.0","id":{}}}"#, request["id"]);
+    }
+    let blocks = json!([
+        {"type": "text", "text": arguments.to_string()},
+        {"type": "text", "text": "", "extension": arguments},
+    ]);
+    let meta = &request["params"]["_meta"];
+    result(request, json!({"content": blocks, "structuredContent": arguments, "_meta": meta}))
+        .to_string()
 }
 
 pub(crate) fn error(request: &Value, code: i32, message: &str) -> Value {

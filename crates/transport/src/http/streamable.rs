@@ -27,7 +27,7 @@ pub(super) async fn handle(request: Request) -> Response {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
     let body = body.slice_ref(wire::without_bom(&body));
-    let body = wire::normalize_arguments(&body).map_or(body, Bytes::from);
+    let body = wire::normalize(&body).map_or(body, Bytes::from);
     if let Err(rejection) = wire::check_size(&body) {
         return (StatusCode::BAD_REQUEST, axum::Json(rejection)).into_response();
     }

@@ -5,6 +5,7 @@ mod bad_requests;
 mod embedded_resolver;
 mod guard;
 mod http_routes;
+mod mounted_tools;
 #[cfg(feature = "client")]
 mod mounting;
 mod stdio_end;

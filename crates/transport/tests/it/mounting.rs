@@ -22,7 +22,7 @@ async fn soon(what: &str, condition: impl Fn() -> bool) {
 
 #[tokio::test]
 async fn a_server_of_our_own_is_mounted_and_followed_by_subscription() {
-    let greet = tool("greet", Effect::Reads, |_, _: Context| async { Ok(Reply::text("Hello")) });
+    let greet = tool("greet", Effect::Reads, |whom, _: Context| async move { Reply::json(&whom) });
     let engine = Engine::builder("served", ()).tool(greet).build().unwrap();
     let inner = engine.mount("inner").unwrap();
     inner.up(Vec::new());
@@ -31,7 +31,9 @@ async fn a_server_of_our_own_is_mounted_and_followed_by_subscription() {
 
     let host = Engine::builder("host", ()).build().unwrap();
     let _mounts = Mounts::start(&host, [Upstream::http("up", &url).bearer("open-sesame")]).unwrap();
-    assert_eq!(host.call(Call::new("up__greet", ())).await.result(), "Hello");
+    // Its schema is open, and listed with no properties.
+    let greeted = host.call(Call::new("up__greet", serde_json::json!({"name": "Ann"}))).await;
+    assert_eq!(greeted.result(), r#"{"name":"Ann"}"#);
 
     // The first change could also be found by the listing that follows a new subscription.
     for (tools, listed) in [(vec![echo()], 2), (Vec::new(), 1)] {

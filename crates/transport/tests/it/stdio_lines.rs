@@ -73,7 +73,7 @@ async fn a_call_is_refused_for_what_is_not_json_in_a_field_that_nobody_reads() {
     let start = br#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"echo","x":"#;
     let answer = async |value: &[u8]| answer_to([start, value, b"}}"].concat()).await;
     assert_eq!(text(&answer(b"1").await), "");
-    for value in [&b"\"\xff\""[..], br#""\ud800""#, b"1e999"] {
+    for value in [&b"\"\xff\""[..], br#""\q""#, b"1e999"] {
         assert_error(&answer(value).await, -32700, "not JSON");
     }
 }
