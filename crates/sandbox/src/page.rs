@@ -13,11 +13,37 @@ use crate::{
     world::{File, World},
 };
 
-/// The path, type and text of each file in `page/`.
-const FILES: [(&str, &str, &str); 3] = [
-    ("/", "text/html", include_str!("../page/index.html")),
-    ("/page.css", "text/css", include_str!("../page/page.css")),
-    ("/page.js", "text/javascript", include_str!("../page/page.js")),
+macro_rules! page_files {
+    ($($name:literal,)*) => { &[$(($name, include_str!(concat!("../page/", $name)))),*] };
+}
+
+/// The name and text of each file in `page/`.
+const FILES: &[(&str, &str)] = page_files![
+    "api.js",
+    "composer.css",
+    "composer.js",
+    "dialogs.css",
+    "dialogs.js",
+    "dom.js",
+    "errors.js",
+    "event-row.js",
+    "index.html",
+    "layout.css",
+    "main.js",
+    "mentions.js",
+    "panes.js",
+    "people.js",
+    "room-list.js",
+    "room.js",
+    "socket.js",
+    "suggestions.js",
+    "text-row.js",
+    "theme.css",
+    "time.js",
+    "timeline.js",
+    "transcript.css",
+    "transcript.js",
+    "types.js",
 ];
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -45,9 +71,7 @@ pub(crate) fn serve<B>(platform: &Platform, request: &Request<B>) -> Option<Repl
         let missing = || Refusal::not_found("File").into();
         (file.as_deref().map_or_else(missing, shared_file), SHARED_FILE_POLICY)
     } else {
-        let (_, kind, text) = FILES.into_iter().find(|(known, ..)| *known == path)?;
-        let reply = Reply::raw(Bytes::from_static(text.as_bytes()));
-        (reply.header(header::CONTENT_TYPE, format!("{kind}; charset=utf-8")), PAGE_POLICY)
+        (own_file(path)?, PAGE_POLICY)
     };
     Some(
         reply
@@ -58,6 +82,17 @@ pub(crate) fn serve<B>(platform: &Platform, request: &Request<B>) -> Option<Repl
             .header(header::CACHE_CONTROL, "no-store")
             .header(HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
     )
+}
+
+fn own_file(path: &str) -> Option<Reply> {
+    let name = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
+    let (_, text) = FILES.iter().find(|(known, _)| *known == name)?;
+    let kind = match name.rsplit_once('.')? {
+        (_, "js") => "javascript",
+        (_, extension) => extension,
+    };
+    let reply = Reply::raw(Bytes::from_static(text.as_bytes()));
+    Some(reply.header(header::CONTENT_TYPE, format!("text/{kind}; charset=utf-8")))
 }
 
 /// Whom the page can act as, oldest first.

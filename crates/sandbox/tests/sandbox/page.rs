@@ -1,6 +1,6 @@
 //! Serving the page, and keeping other pages out.
 
-use std::net::Ipv4Addr;
+use std::{fs, net::Ipv4Addr};
 
 use band_mcp_sandbox::{Fault, Sandbox};
 use reqwest::Response;
@@ -28,7 +28,7 @@ async fn the_page_loads_despite_faults_and_runs_only_its_own_scripts() {
     let Scene { band, dana, .. } = &Scene::new().await;
     band.user("bo");
     band.inject(Fault::status(503));
-    for (path, kind) in [("/", "html"), ("/page.css", "css"), ("/page.js", "javascript")] {
+    for (path, kind) in [("/", "html"), ("/theme.css", "css"), ("/main.js", "javascript")] {
         let response = get(band, path, &[]).await;
         assert_eq!(header(&response, "content-type"), format!("text/{kind}; charset=utf-8"));
         let policy = header(&response, "content-security-policy");
@@ -39,6 +39,17 @@ async fn the_page_loads_despite_faults_and_runs_only_its_own_scripts() {
     let users = users["data"].as_array().unwrap();
     assert_eq!(users.iter().map(|user| &user["handle"]).collect::<Vec<_>>(), ["dana", "bo"]);
     assert_eq!(users[0]["api_key"], dana.key());
+}
+
+#[tokio::test]
+async fn every_file_of_the_page_is_served() {
+    let band = Sandbox::start().await.unwrap();
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/page")).unwrap() {
+        let file = entry.unwrap().path();
+        let path = format!("/{}", file.file_name().unwrap().display());
+        let served = get(&band, &path, &[]).await.text().await.unwrap();
+        assert!(served == fs::read_to_string(file).unwrap(), "page.rs does not list {path}");
+    }
 }
 
 #[tokio::test]

@@ -1,0 +1,158 @@
+// The open room: joins its topics, reads its state, and hands both to the parts that show them.
+
+/** @import { Channel, Socket } from "./socket.js" */
+/** @import { Activity, Message, Person, Room } from "./types.js" */
+
+import { Api } from "./api.js";
+import * as composer from "./composer.js";
+import { askForPeople } from "./dialogs.js";
+import { button, find, h, setText } from "./dom.js";
+import { report } from "./errors.js";
+import { showPeople } from "./people.js";
+import { titleOf } from "./room-list.js";
+import * as transcript from "./transcript.js";
+
+const title = find("h1", "title");
+const roomId = find("code", "room-id");
+const roomError = find("div", "room-error");
+const noRoom = find("div", "no-room");
+const noMessages = find("div", "no-messages");
+const addButton = find("button", "add-people");
+
+/** @type {{ id: string, api: Api, socket: Socket, visit: AbortController } | undefined} */
+let current;
+
+addButton.addEventListener("click", addPeople);
+
+/**
+ * @param {Api} api
+ * @param {Socket} socket
+ * @param {Room} room
+ * @param {Map<string, Room>} rooms All that there are.
+ */
+export function showRoom(api, socket, room, rooms) {
+  setText(title, titleOf(room));
+  setText(roomId, room.id);
+  document.title = `${titleOf(room)} · Band sandbox`;
+  document.body.classList.add("has-room");
+  noRoom.hidden = true;
+  if (current?.id === room.id && current.socket === socket) return;
+
+  if (current?.id !== room.id) {
+    transcript.clear();
+    showPeople(api, room.id, [], new Map());
+  }
+  composer.open(api, room.id, rooms);
+  visit(api, socket, room.id);
+}
+
+/** @param {() => void} create */
+export function showNoRoom(create) {
+  current?.visit.abort();
+  current = undefined;
+  document.title = "Band sandbox";
+  setText(title, document.title);
+  roomError.replaceChildren();
+  document.body.classList.remove("has-room");
+  if (document.body.dataset.pane === "people") document.body.dataset.pane = "room";
+  noRoom.hidden = false;
+  noRoom.replaceChildren(
+    h("h2", {}, "No rooms yet"),
+    h("p", {}, "Open a room, add an agent, and mention it."),
+    button("Open a room", create, { class: "primary" }),
+  );
+}
+
+/**
+ * @param {Api} api
+ * @param {Socket} socket
+ * @param {string} id
+ */
+function visit(api, socket, id) {
+  current?.visit.abort();
+  current = { id, api, socket, visit: new AbortController() };
+  roomError.replaceChildren();
+  const signal = AbortSignal.any([api.signal, current.visit.signal]);
+  follow(new Api(api.user, signal), socket, id).catch((error) => {
+    report(roomError, error, () => visit(api, socket, id));
+  });
+}
+
+/**
+ * @param {Api} api
+ * @param {Socket} socket
+ * @param {string} id
+ */
+async function follow(api, socket, id) {
+  /**
+   * @type {[
+   *   Channel<unknown, Message>,
+   *   Channel<unknown, Person>,
+   *   Channel<{ agents: Activity[] }, Activity>,
+   * ]}
+   */
+  const [chat, participants, work] = await Promise.all([
+    socket.join(`chat_room:${id}`, api.signal),
+    socket.join(`room_participants:${id}`, api.signal),
+    socket.join(`room_activity:${id}`, api.signal),
+  ]);
+  chat.listen((_, message) => transcript.receive(message));
+  transcript.open(api, id);
+
+  const people = new Map((await api.participants(id)).map((person) => [person.id, person]));
+  const activities = new Map(work.response.agents.map((agent) => [agent.agent_id, agent]));
+  const showRoster = () => {
+    const others = [...people.values()].filter((person) => person.id !== api.user.id);
+    const isMember = people.has(api.user.id);
+    addButton.disabled = !isMember;
+    composer.setPeople(others, isMember);
+    noMessages.replaceChildren(...advice(others, isMember));
+  };
+  const showStates = () => showPeople(api, id, [...people.values()], activities);
+
+  participants.listen((event, person) => {
+    const known = people.get(person.id);
+    if (event === "participant_added") {
+      people.set(person.id, person);
+      showRoster();
+    } else if (event === "participant_removed") {
+      people.delete(person.id);
+      activities.delete(person.id);
+      showRoster();
+    } else if (event === "participant_presence_changed" && known) {
+      known.online = person.online;
+    }
+    showStates();
+  });
+  work.listen((_, activity) => {
+    activities.set(activity.agent_id, activity);
+    showStates();
+  });
+  showRoster();
+  showStates();
+}
+
+/**
+ * What to do in a room without messages.
+ * @param {Person[]} others
+ * @param {boolean} isMember
+ */
+function advice(others, isMember) {
+  const heading = h("h2", {}, "No messages yet");
+  if (!isMember) return [heading, h("p", {}, "What is said here will show as it happens.")];
+  if (others.length > 0) {
+    return [
+      heading,
+      h("p", {}, "Type @ below and choose a name. An agent hears only its mentions."),
+    ];
+  }
+  return [
+    h("h2", {}, "Only you are here"),
+    h("p", {}, "Add an agent or a contact, then mention them."),
+    button("Add someone", addPeople, { class: "primary" }),
+  ];
+}
+
+function addPeople() {
+  if (current) askForPeople(current.api, current.id);
+}
