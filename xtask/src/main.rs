@@ -20,6 +20,8 @@ enum Chore {
     Docs(docs::Args),
     /// Check band-mcp against real clients, servers and proxies
     Interop(interop::Args),
+    /// Take the README's picture of the sandbox's page
+    Screenshot,
     /// Measure speed and memory against their targets
     Bench(bench::Args),
     /// Keep both front doors busy while Band fails and clients hang up
@@ -42,6 +44,7 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Docs(args) => docs::run(&args),
         Chore::Interop(args) => interop::run(&args),
+        Chore::Screenshot => interop::screenshot(),
         Chore::Bench(args) => bench::run(&args),
         Chore::Soak(args) => soak::run(&args),
         Chore::Limits(args) => limits::run(&args),

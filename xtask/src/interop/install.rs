@@ -16,6 +16,8 @@ use crate::workspace;
 /// The conformance suite needs Node.js 22, and this release runs TypeScript unaided.
 const OLDEST_NODE: (u32, u32) = (22, 18);
 const CONDA_NODE: &str = "nodejs=24.16.0";
+const NODE_CONFIGURATION: [&str; 5] =
+    ["biome.json", "package.json", "package-lock.json", "tsconfig.json", "tsconfig.page.json"];
 
 /// The environment for the scripts in one folder of `xtask/interop/python`.
 pub(super) struct Python {
@@ -43,7 +45,8 @@ impl Python {
 /// Node.js, and the packages of `xtask/interop/node`.
 pub(super) struct Node {
     program: PathBuf,
-    /// Holds `node_modules`, and in `src` a copy of the repository's TypeScript, which can so import them.
+    /// Holds `node_modules`, and in `src` a copy of the repository's TypeScript, which can so import them,
+    /// and of the sandbox's page.
     pub(super) project: PathBuf,
 }
 
@@ -52,12 +55,14 @@ impl Node {
         let shell = workspace::shell()?;
         let (program, project) = (node_program(harness)?, workspace::cache()?.join("interop-node"));
         shell.create_dir(&project)?;
-        for file in ["biome.json", "package.json", "package-lock.json", "tsconfig.json"] {
+        for file in NODE_CONFIGURATION {
             shell.copy_file(asset("node").join(file), &project)?;
         }
         shell.remove_path(project.join("src"))?;
-        for file in repository_files("*.ts")? {
-            shell.write_file(project.join("src").join(&file), shell.read_file(&file)?)?;
+        for pattern in ["*.ts", "xtask/interop/node/*.toml", "crates/sandbox/page"] {
+            for file in repository_files(pattern)? {
+                shell.write_file(project.join("src").join(&file), shell.read_file(&file)?)?;
+            }
         }
         let (stamp, wanted) =
             (project.join("installed"), shell.read_file(project.join("package-lock.json"))?);
@@ -135,17 +140,39 @@ pub(super) fn debian_program(harness: &Harness, file: &str, packages: &[&str]) -
     Ok(cached)
 }
 
-fn unpack(harness: &Harness, file: &str, packages: &[&str]) -> Result<PathBuf> {
-    // The system's package lists may be missing or stale, and only root can update those.
+/// Unpacks `packages` into `root`, with all that they need and the system lacks.
+pub(super) fn debian_tree(harness: &Harness, root: &Path, packages: &[&str]) -> Result<()> {
+    let (apt, folder) = (apt_get(harness)?, harness.folder("archives")?);
+    fs::create_dir(folder.join("partial"))?;
+    let mut download = apt(&["install", "--download-only", "--no-install-recommends", "--yes"]);
+    download.arg(format!("-oDir::Cache::Archives={}", folder.display()));
+    install(harness, "apt-get install", download.arg("-oDebug::NoLocking=1").args(packages))?;
+    for entry in fs::read_dir(folder)? {
+        let archive = entry?.path();
+        if archive.extension().is_some_and(|extension| extension == "deb") {
+            install(harness, "dpkg", Command::new("dpkg").arg("--extract").arg(archive).arg(root))?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes commands of `apt-get` that use fresh package lists of their own. The system's may be
+/// missing or stale, and only root can update those.
+fn apt_get(harness: &Harness) -> Result<impl Fn(&[&str]) -> Command> {
     let lists = harness.folder("apt-lists")?;
     fs::create_dir(lists.join("partial"))?;
-    let apt = |arguments: &[&str]| {
+    let apt = move |arguments: &[&str]| {
         let mut apt = Command::new("apt-get");
         apt.arg(format!("-oDir::State::Lists={}", lists.display()));
         apt.arg(format!("-oDir::Cache={}", lists.display())).args(arguments);
         apt
     };
     install(harness, "apt-get update", &mut apt(&["update"]))?;
+    Ok(apt)
+}
+
+fn unpack(harness: &Harness, file: &str, packages: &[&str]) -> Result<PathBuf> {
+    let apt = apt_get(harness)?;
     let from = |package| -> Result<PathBuf> {
         let folder = harness.folder(package)?;
         install(harness, "apt-get download", apt(&["download", package]).current_dir(&folder))?;

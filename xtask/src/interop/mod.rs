@@ -1,6 +1,7 @@
 //! `cargo xtask interop`: band-mcp among other people's real clients, servers and proxies.
 
 mod band;
+mod browser;
 mod client;
 mod harness;
 mod http;
@@ -18,6 +19,7 @@ use self::{
     harness::{Check, Harness},
     suites::Suite,
 };
+use crate::workspace;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -63,5 +65,14 @@ pub(crate) fn run(Args { suites, verbose }: &Args) -> Result<()> {
     if failed > 0 {
         std::process::exit(1);
     }
+    Ok(())
+}
+
+/// `cargo xtask screenshot`.
+pub(crate) fn screenshot() -> Result<()> {
+    let built = OnceCell::new();
+    let (harness, file) = (Harness::new(&built)?, workspace::root().join("docs/sandbox.webp"));
+    harness.run("screenshot", browser::script(&harness, "screenshot.ts")?.arg(&file))?;
+    println!("Wrote {}", file.display());
     Ok(())
 }

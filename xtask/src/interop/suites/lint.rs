@@ -1,4 +1,4 @@
-//! The repository's Python and TypeScript, linted and type-checked.
+//! The repository's Python and TypeScript, and the sandbox's page, linted and type-checked.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -43,10 +43,12 @@ pub(super) fn run(harness: &Harness) -> Result<()> {
     }
 
     let node = Node::install(harness)?;
-    for (tool, arguments) in
-        [("tsc", &["--noEmit"][..]), ("biome", &["ci", "--error-on-warnings", "src"])]
-    {
-        harness.check(tool, || {
+    for (name, tool, arguments) in [
+        ("tsc", "tsc", &["--noEmit"][..]),
+        ("tsc, on the page", "tsc", &["--project", "tsconfig.page.json"]),
+        ("biome", "biome", &["ci", "--error-on-warnings", "src"]),
+    ] {
+        harness.check(name, || {
             harness
                 .run(tool, node.bin(harness, tool).args(arguments).current_dir(&node.project))
                 .map(drop)

@@ -9,6 +9,7 @@ mod frameworks;
 mod lint;
 mod metrics;
 mod mounts;
+mod page;
 mod peer;
 mod replicas;
 
@@ -21,7 +22,7 @@ use super::harness::Harness;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Suite {
-    /// ruff and mypy on all Python; tsc and Biome on all TypeScript
+    /// ruff and mypy on all Python; tsc and Biome on all TypeScript and the sandbox's page
     Lint,
     /// The runnable examples
     Examples,
@@ -31,6 +32,8 @@ pub(super) enum Suite {
     Peer,
     /// An agent of Band's SDK in our sandbox
     BandSdk,
+    /// The sandbox's page, in Chromium
+    Page,
     /// The official MCP conformance suite
     Conformance,
     /// The OpenAI Agents SDK and Google's ADK
@@ -53,6 +56,7 @@ impl Suite {
             Self::Clients => clients::run(harness),
             Self::Peer => peer::run(harness),
             Self::BandSdk => band_sdk::run(harness),
+            Self::Page => page::run(harness),
             Self::Conformance => conformance::run(harness),
             Self::Frameworks => frameworks::run(harness),
             Self::CommandLines => command_lines::run(harness),

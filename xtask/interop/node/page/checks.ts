@@ -1,0 +1,9 @@
+// Runs every check of the page, one after another.
+
+import { finish } from "./browser.ts";
+
+await import("./talking.ts");
+await import("./content.ts");
+await import("./recovery.ts");
+await import("./scale.ts");
+await finish();
