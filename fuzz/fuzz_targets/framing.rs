@@ -35,7 +35,10 @@ fuzz_target!(|data: &[u8]| {
     assert!(matches!(answers[..], [answer] if answer["result"]["isError"] == false), "{output}");
     let refusals = messages.iter().filter(|message| message["error"]["code"] == -32700);
     let lines = data.split(|&byte| byte == b'\n');
-    assert_eq!(refusals.count(), lines.filter(|line| is_unreadable(line)).count(), "{output}");
+    // A line with a method may be a notification, which gets no answer.
+    let unreadable: Vec<_> = lines.filter(|line| is_unreadable(line)).collect();
+    let owed = unreadable.iter().filter(|line| !may_be_notification(line)).count();
+    assert!((owed..=unreadable.len()).contains(&refusals.count()), "{output}");
 });
 
 async fn serve(input: &[u8], piece: usize) -> String {
@@ -45,6 +48,12 @@ async fn serve(input: &[u8], piece: usize) -> String {
     let serve = serve_streams(echo(&json!({})), stdin, stdout, std::future::pending());
     tokio::try_join!(write, serve, reader.read_to_string(&mut output)).unwrap();
     output
+}
+
+/// Whether it fails only inside a value, such as `1e999`, so that its envelope can still be read.
+fn may_be_notification(line: &[u8]) -> bool {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
 }
 
 fn is_unreadable(line: &[u8]) -> bool {

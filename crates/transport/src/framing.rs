@@ -11,7 +11,8 @@ use crate::wire::{self, MAX_REQUEST_BYTES, Rejection};
 /// How much of each end of an oversized line is kept, to find its id.
 const KEPT_BYTES: usize = 512;
 
-/// Decodes a message from each line. A bad line gives a rejection, and the stream goes on after it.
+/// Decodes a message from each line. A bad line gives a rejection, unless it is a notification, and the
+/// stream goes on after it.
 #[derive(Debug, Default)]
 pub(crate) struct LineDecoder {
     /// How far the buffer is known to hold no line end.
@@ -33,7 +34,8 @@ impl LineDecoder {
                 Some(Err(wire::too_large(&line[..KEPT_BYTES], tail)))
             }
             None if wire::without_bom(line).is_empty() => None,
-            None => Some(wire::decode(line)),
+            None => Some(wire::decode(line))
+                .filter(|frame| frame.is_ok() || !wire::is_notification(line)),
         }
     }
 }

@@ -13,9 +13,10 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, DiscoverResult,
         ErrorCode, ErrorData, GetPromptRequestParams, GetPromptResponse, Implementation,
-        InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams,
-        ProgressNotificationParam, ReadResourceRequestParams, ReadResourceResponse,
-        ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+        InitializeRequestParams, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
+        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
+        SubscriptionFilter, Tool,
     },
     service::{RequestContext, SubscriptionContext},
 };
@@ -33,6 +34,8 @@ const INSTRUCTIONS_WAIT: Duration = Duration::from_secs(1);
 pub(crate) struct Handler {
     pub(crate) engine: Engine,
     pub(crate) lifetime: Lifetime,
+    /// Whether the client has a session, over which a notification can reach it unasked.
+    pub(crate) has_session: bool,
     /// The instructions that this client got in its handshake. Only a session remembers them.
     told: OnceLock<String>,
 }
@@ -79,7 +82,7 @@ pub(crate) struct ArrivalGuard {
 
 impl Handler {
     pub(crate) fn new(engine: Engine, lifetime: Lifetime) -> Self {
-        Self { engine, lifetime, told: OnceLock::new() }
+        Self { engine, lifetime, has_session: false, told: OnceLock::new() }
     }
 
     async fn instructions(&self) -> Option<String> {
@@ -112,6 +115,17 @@ impl Handler {
 type Page = Option<PaginatedRequestParams>;
 type Context = RequestContext<RoleServer>;
 
+/// Every list comes whole, so no cursor is ours. Some clients ask for the first page with an empty one.
+fn check_first(page: Page) -> Result<(), ErrorData> {
+    match page.and_then(|page| page.cursor).as_deref() {
+        None | Some("") => Ok(()),
+        Some(_) => Err(ErrorData::invalid_params(
+            "This server made no such cursor. List without one.",
+            None,
+        )),
+    }
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         // Many clients list prompts and resources even if none are offered, and show a refusal as a
@@ -136,6 +150,10 @@ impl ServerHandler for Handler {
         context.peer.set_peer_info(request.clone());
         let mut result = self.negotiate_initialize(&request)?;
         result.instructions = self.instructions().await;
+        // The versions that have this handshake have no subscriptions.
+        if let Some(tools) = result.capabilities.tools.as_mut().filter(|_| !self.has_session) {
+            tools.list_changed = Some(false);
+        }
         Ok(result)
     }
 
@@ -149,7 +167,8 @@ impl ServerHandler for Handler {
         self.engine.tool(name).as_deref().map(to_tool)
     }
 
-    async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+    async fn list_tools(&self, page: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
+        check_first(page)?;
         self.lifetime.closing.run_until_cancelled(self.engine.settled()).await;
         Ok(ListToolsResult::with_all_items(self.tools()))
     }
@@ -183,6 +202,26 @@ impl ServerHandler for Handler {
         let answer = self.engine.call(call);
         context.extensions.remove::<ArrivalGuard>();
         Ok(to_result(answer.await, &version).into())
+    }
+
+    async fn list_prompts(&self, page: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
+        check_first(page).map(|()| ListPromptsResult::default())
+    }
+
+    async fn list_resources(
+        &self,
+        page: Page,
+        _: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        check_first(page).map(|()| ListResourcesResult::default())
+    }
+
+    async fn list_resource_templates(
+        &self,
+        page: Page,
+        _: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        check_first(page).map(|()| ListResourceTemplatesResult::default())
     }
 
     async fn get_prompt(

@@ -31,6 +31,7 @@ pub(crate) async fn serve(
     gone: CancellationToken,
 ) {
     let engine = handler.engine.clone();
+    handler.has_session = true;
     let (closing, calls) = (handler.lifetime.closing.child_token(), TaskTracker::new());
     handler.lifetime.closing = closing.clone();
     let server_tasks = std::mem::replace(&mut handler.lifetime.tasks, calls.clone());

@@ -41,6 +41,24 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     })
 }
 
+/// Whether a message has a method and no id. Its sender expects no answer, whatever else is wrong with it.
+pub(crate) fn is_notification(message: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Envelope {
+        #[serde(rename = "method")]
+        _method: String,
+        #[serde(default, rename = "id", deserialize_with = "is_present")]
+        has_id: bool,
+    }
+    fn is_present<'de, D: Deserializer<'de>>(id: D) -> Result<bool, D::Error> {
+        IgnoredAny::deserialize(id).map(|_| true)
+    }
+
+    let message = without_bom(message).trim_ascii_start();
+    message.starts_with(b"{")
+        && serde_json::from_slice(message).is_ok_and(|it: Envelope| !it.has_id)
+}
+
 /// Refuses, unparsed, a request that would take too much memory.
 pub(crate) fn check_size(message: &[u8]) -> Result<(), Rejection> {
     if !exceeds_value_limit(message) {

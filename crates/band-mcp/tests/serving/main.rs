@@ -9,6 +9,7 @@ mod many_rooms;
 mod metrics;
 mod mounts;
 mod process;
+mod protocol;
 mod relay;
 mod stdio;
 

@@ -57,6 +57,13 @@ pub(super) async fn guard(
     };
     let endpoint = match endpoint {
         Ok(endpoint) => endpoint,
+        Err(refusal) if refusal.0 == BAD_TOKEN.0 => {
+            // RFC 6750 names an error only to a client that has sent a token.
+            let challenge =
+                bearer(&request).map_or("Bearer", |_| r#"Bearer error="invalid_token""#);
+            let response = refuse_unread(&state, request, refusal);
+            return ([(header::WWW_AUTHENTICATE, challenge)], response).into_response();
+        }
         Err(refusal) => return refuse_unread(&state, request, refusal),
     };
     let (mut parts, mut body) = request.into_parts();

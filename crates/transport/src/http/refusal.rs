@@ -6,7 +6,7 @@ use axum::{
     Json,
     response::{IntoResponse, Response},
 };
-use http::{HeaderValue, StatusCode, header};
+use http::StatusCode;
 use rmcp::model::{ErrorData, ServerJsonRpcMessage};
 
 #[derive(Debug, Clone)]
@@ -28,12 +28,6 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Self(status, message) = self;
         let error = ServerJsonRpcMessage::error(ErrorData::invalid_request(message, None), None);
-        let mut response = (status, Json(error)).into_response();
-        if status == StatusCode::UNAUTHORIZED {
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        (status, Json(error)).into_response()
     }
 }
