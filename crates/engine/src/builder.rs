@@ -9,7 +9,7 @@ use tokio::sync::{Semaphore, watch};
 use crate::{
     Engine, Resolver, RoomId, Tool, ToolError, ToolInfo,
     activity::Publisher,
-    engine::{Filter, Instructions, Shared},
+    engine::{ExplainHidden, Filter, Instructions, Shared},
     listing::Listing,
     order::RoomQueues,
     registry::{MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Registration, is_name_character},
@@ -33,6 +33,7 @@ pub struct Builder<S> {
     policy: RoomPolicy,
     tools: Vec<Tool>,
     filter: Filter,
+    explain_hidden: ExplainHidden,
     instructions: Option<Instructions>,
     activity: Publisher,
     timeout: Duration,
@@ -59,6 +60,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             }),
             tools: Vec::new(),
             filter: Box::new(|_| true),
+            explain_hidden: Box::new(|_| None),
             instructions: None,
             activity: Publisher::default(),
             timeout: Duration::from_secs(50),
@@ -117,6 +119,16 @@ impl<S: Send + Sync + 'static> Builder<S> {
     pub fn filter(mut self, keep: impl Fn(&ToolInfo) -> bool + Send + Sync + 'static) -> Self {
         let earlier = self.filter;
         self.filter = Box::new(move |tool| earlier(tool) && keep(tool));
+        self
+    }
+
+    /// Adds to the error for a tool that is not on offer. Given the name that was called, `explain` may say
+    /// in a sentence which setting hides it.
+    pub fn explain_hidden(
+        mut self,
+        explain: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.explain_hidden = Box::new(explain);
         self
     }
 
@@ -180,6 +192,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             name: self.name,
             version: self.version,
             filter: self.filter,
+            explain_hidden: self.explain_hidden,
             instructions: self.instructions,
             timeout: self.timeout,
             slots: Arc::new(Slots::new(self.max_calls)),

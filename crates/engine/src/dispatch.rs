@@ -146,11 +146,14 @@ fn estimated_size(value: &Value) -> usize {
 }
 
 fn unknown_tool(engine: &Engine, name: &str) -> ToolError {
+    let hidden = (engine.shared.explain_hidden)(name);
     let listing = engine.shared.listing.borrow();
-    let advice = match (listing.absent_server_of(name), listing.registry.closest(name)) {
-        (Some(server), _) => format!("The server `{server}` is not connected; try again later."),
-        (None, Some(closest)) => format!("Did you mean `{closest}`?"),
-        (None, None) => "List the tools to see what this server offers.".into(),
+    let advice = match (listing.absent_server_of(name), hidden, listing.registry.closest(name)) {
+        (Some(server), ..) => format!("The server `{server}` is not connected; try again later."),
+        (None, Some(why), Some(closest)) => format!("{why} Did you mean `{closest}`?"),
+        (None, Some(why), None) => why,
+        (None, None, Some(closest)) => format!("Did you mean `{closest}`?"),
+        (None, None, None) => "List the tools to see what this server offers.".into(),
     };
     ToolError::new(format!("Unknown tool {:?}. {advice}", clip(name, 100)))
 }

@@ -26,6 +26,7 @@ pub struct Engine {
 }
 
 pub(crate) type Filter = Box<dyn Fn(&ToolInfo) -> bool + Send + Sync>;
+pub(crate) type ExplainHidden = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 pub(crate) type Instructions = Box<dyn Fn(&Engine) -> String + Send + Sync>;
 
 pub(crate) struct Shared {
@@ -34,6 +35,7 @@ pub(crate) struct Shared {
     pub(crate) instructions: Option<Instructions>,
     pub(crate) listing: watch::Sender<Listing>,
     pub(crate) filter: Filter,
+    pub(crate) explain_hidden: ExplainHidden,
     pub(crate) timeout: Duration,
     pub(crate) slots: Arc<Slots>,
     pub(crate) backlog: Mutex<Backlog>,

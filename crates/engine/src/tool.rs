@@ -215,6 +215,11 @@ impl<S> Tool<S> {
     pub fn name(&self) -> &str {
         &self.spec.name
     }
+
+    /// What running it does.
+    pub fn effect(&self) -> Effect {
+        self.spec.effect
+    }
 }
 
 impl Spec {
