@@ -1,7 +1,7 @@
 //! `BAND_MCP_SERVERS` means the same however it is pasted, and no error repeats a value.
 #![no_main]
 
-#[path = "../../crates/band-mcp/src/settings/servers.rs"]
+#[path = "../../crates/band-mcp/src/settings/servers/mod.rs"]
 mod servers;
 
 use std::collections::HashSet;
@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use band_mcp_fuzz::object;
 use libfuzzer_sys::{arbitrary::Unstructured, fuzz_target};
 use serde_json::{Value, json};
-use servers::{Address, Server, parse};
+use servers::{Address, Parsed, Program, Server};
 
 const WORDS: &[&str] = &[
     "name",
@@ -20,6 +20,13 @@ const WORDS: &[&str] = &[
     "env",
     "type",
     "disabled",
+    "enabled",
+    "httpUrl",
+    "cwd",
+    "excludeTools",
+    "schemas",
+    "${SET}",
+    "${UNSET}",
     "value",
     "source",
     "ServiceAccountToken",
@@ -52,6 +59,7 @@ fuzz_target!(|data: &[u8]| {
         for pasted in [
             format!("\u{feff}{servers:#}\n").replace('\n', "\r\n"),
             format!(" '{servers}' "),
+            format!("// A comment.\n{servers} /* Another. */"),
             format!("\"{servers}\""),
             Value::from(servers.to_string()).to_string(),
         ] {
@@ -60,14 +68,19 @@ fuzz_target!(|data: &[u8]| {
     }
 });
 
-fn check(read: &Result<Vec<Server>, String>) {
+fn parse(text: &str) -> Result<Parsed, String> {
+    servers::parse(text, &|name| (name == "SET").then(|| SECRET.into()))
+}
+
+fn check(read: &Result<Parsed, String>) {
     let servers = match read {
-        Ok(servers) => servers,
+        Ok(parsed) => &parsed.servers,
         Err(error) => return assert!(error.len() < 2_000 && !error.contains(char::is_control)),
     };
     let mut names = HashSet::new();
     for Server { name, address, .. } in servers {
-        let (Address::Http { url: target, .. } | Address::Stdio { command: target, .. }) = address;
+        let (Address::Http { url: target, .. } | Address::Stdio(Program { command: target, .. })) =
+            address;
         assert!(names.insert(name) && !name.trim().is_empty() && !target.trim().is_empty());
     }
 }

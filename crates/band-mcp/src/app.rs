@@ -57,7 +57,7 @@ impl App {
         let mounts =
             Mounts::start(&engine, settings.mounted_servers.upstreams()).map_err(|error| {
                 Problem::new(
-                    format!("BAND_MCP_SERVERS: {error}"),
+                    format!("{}: {error}", settings.mounted_servers.setting),
                     "correct that entry, or remove it",
                 )
             })?;
@@ -80,6 +80,10 @@ fn build_engine(settings: &Settings, band: &Band) -> Result<Engine, Failure> {
         .version(env!("CARGO_PKG_VERSION"))
         .tools(selection.catalogue().tools())
         .filter(move |tool| selection.keeps(tool))
+        .explain_hidden({
+            let selection = settings.selection.clone();
+            move |tool| selection.why_hidden(tool)
+        })
         .timeout(settings.timeout)
         .instructions(move |engine| band_mcp_tools::instructions(engine) + &tour);
     for secret in &settings.secrets {

@@ -33,7 +33,19 @@ impl Cli {
             .after_help(after_help())
             .args_override_self(true)
             .args(flags())
-            .mut_subcommands(|subcommand| subcommand.args(flags()))
+            .mut_subcommands(|subcommand| {
+                let name = subcommand.get_name().to_owned();
+                subcommand.args(table::ALL.iter().filter_map(|it| flag_of_subcommand(&name, it)))
+            })
+    }
+
+    pub(crate) fn help_of(subcommand: &str) -> String {
+        let mut definition = Self::definition();
+        definition.build();
+        definition
+            .find_subcommand_mut(subcommand)
+            .map(|it| it.render_help().to_string())
+            .unwrap_or_default()
     }
 
     pub(crate) fn read() -> Result<Self, Failure> {
@@ -64,11 +76,16 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Run one tool and print its result
+    #[command(disable_help_flag = true)]
     Call {
-        /// The tool's name; `band-mcp tools --json` shows each one's arguments
-        tool: String,
+        /// The tool's name, as `band-mcp tools` lists it
+        #[arg(required_unless_present = "help")]
+        tool: Option<String>,
         /// name=value pairs, a JSON object, or - to read one from stdin
         arguments: Vec<String>,
+        /// Print help; after a tool's name, that tool's arguments
+        #[arg(short, long)]
+        help: bool,
     },
     /// Check the settings, the keys, the plan, the pinned room and the mounted servers
     Doctor,
@@ -154,6 +171,23 @@ fn flag(setting: &'static Setting) -> Option<Arg> {
             flag.value_parser(PossibleValuesParser::new(names)).ignore_case(true)
         }
     })
+}
+
+/// A subcommand takes every flag, so that one line of them serves all, but its help shows only those that it uses.
+fn flag_of_subcommand(subcommand: &str, setting: &'static Setting) -> Option<Arg> {
+    let is_used = match subcommand {
+        "tools" => {
+            setting.topic == table::TOOLS.topic
+                || [table::ROOM_ID, table::ENV_FILE].contains(&setting)
+        }
+        "call" => setting.topic != table::TRANSPORT.topic,
+        "sandbox" => matches!(setting.flag, Some("port" | "world" | "log-format" | "env-file")),
+        "completions" => false,
+        _ => true,
+    };
+    let flag = flag(setting)?.hide(!is_used);
+    let is_sandbox_port = subcommand == "sandbox" && setting == table::PORT;
+    Some(if is_sandbox_port { flag.help("The port; by default a free one") } else { flag })
 }
 
 fn help(setting: &Setting, variable: &str) -> String {

@@ -7,14 +7,13 @@ use std::{
 };
 
 use band_mcp_engine::{Call, Content, JsonObject, Reply};
-use band_mcp_tools::{Catalogue, Group, Scope};
 use serde_json::{Value, json};
 
 use crate::{
     app::App,
     failure::{Failure, Problem},
     output,
-    settings::{Selection, Settings},
+    settings::Settings,
     signals::{self, OnHangup},
 };
 
@@ -30,13 +29,7 @@ pub(super) async fn run(
     let arguments = read_arguments(arguments)?;
     let stop = signals::stop_requested(OnHangup::Stop)?;
     let app = App::start(settings).await?;
-    let mut reply = app.engine.call(Call::new(tool, arguments).close_on(stop, GRACE)).await;
-    if app.engine.tool(tool).is_none()
-        && let Some(hint) = how_to_offer(&settings.selection, tool)
-    {
-        reply.content =
-            vec![Content::Text(Problem::new(format!("{tool} is not selected"), hint).to_string())];
-    }
+    let reply = app.engine.call(Call::new(tool, arguments).close_on(stop, GRACE)).await;
     app.close().await;
     // On a terminal, what led to the result should stand above it.
     output::flush_stderr();
@@ -44,7 +37,7 @@ pub(super) async fn run(
 }
 
 /// The result goes to stdout; notes and failures go to stderr.
-fn print(reply: &Reply) -> Result<(), Failure> {
+pub(super) fn print(reply: &Reply) -> Result<(), Failure> {
     for (index, block) in reply.content.iter().enumerate() {
         let text = match block {
             Content::Text(text) => text,
@@ -109,28 +102,5 @@ fn read_stdin() -> Result<String, Problem> {
 fn read_json(json: &str) -> Result<JsonObject, Failure> {
     serde_json::from_str(json).map_err(|error| {
         Problem::new(format!("the arguments are not a JSON object: {error}"), FORMS).into()
-    })
-}
-
-/// What would put one of Band's tools on offer.
-fn how_to_offer(selection: &Selection, tool: &str) -> Option<String> {
-    let groups = || [None].into_iter().chain(Group::ALL.iter().copied().map(Some));
-    let mut places = Scope::ALL.iter().flat_map(|&scope| groups().map(move |group| (scope, group)));
-    let (scope, group) = places.find(|&(scope, group)| {
-        Catalogue::standalone()
-            .scopes([scope])
-            .groups(group)
-            .tools()
-            .iter()
-            .any(|known| known.name() == tool)
-    })?;
-    let scope = (!selection.scopes.contains(&scope)).then(|| format!(" --scope {}", scope.name()));
-    let group = group.filter(|group| !selection.groups.contains(group));
-    let flags: String =
-        scope.into_iter().chain(group.map(|group| format!(" --tools {}", group.name()))).collect();
-    Some(if flags.is_empty() {
-        "--read-only, --allow or --deny hides it".into()
-    } else {
-        format!("add{flags}")
     })
 }

@@ -12,7 +12,7 @@ use crate::{
     settings::{Loaded, Platform, Settings},
 };
 
-const SERVER_FIX: &str = "check its entry in BAND_MCP_SERVERS. A `url` must be up. A `command` gets only the \
+const SERVER_FIX: &str = "check its entry in BAND_MCP_SERVERS or BAND_MCP_SERVERS_FILE. A `url` must be up. A `command` gets only the \
     variables in its `env`, and BAND_LOG_LEVEL=debug shows its stderr";
 const PROBE_TIME: Duration = Duration::from_secs(10);
 

@@ -5,6 +5,7 @@ mod config;
 mod doctor;
 mod sandbox;
 mod serve;
+mod tool_help;
 mod tools;
 
 use crate::{
@@ -23,7 +24,13 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
             let settings = settings(&flags, Purpose::List)?;
             with_app(&settings, async |app| tools::run(app, json).await).await
         }
-        Some(Command::Call { tool, arguments }) => {
+        Some(Command::Call { tool: None, .. }) => {
+            Ok(output::to_stdout(Cli::help_of("call").trim_end())?)
+        }
+        Some(Command::Call { tool: Some(tool), help: true, .. }) => {
+            tool_help::run(settings(&flags, Purpose::List)?, &tool).await
+        }
+        Some(Command::Call { tool: Some(tool), arguments, .. }) => {
             call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
         }
         Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check), &flags).await,

@@ -10,7 +10,6 @@ use super::text::trim;
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Entry {
     pub(super) line: usize,
-    /// In upper case.
     pub(super) name: String,
     /// Or what is wrong with the line.
     pub(super) value: Result<String, &'static str>,
@@ -53,7 +52,7 @@ fn assignment(text: &str) -> (Option<(String, Value)>, &str) {
         Some(value) if named.len() == start.len() => read_value(value),
         _ => (Err("it is not of the form NAME=value"), rest),
     };
-    (Some((name.to_ascii_uppercase(), value)), after)
+    (Some((name.to_owned(), value)), after)
 }
 
 fn read_value(after_equals: &str) -> (Value, &str) {
@@ -132,7 +131,7 @@ mod tests {
         let entries = parse(&format!("{text}\nLAST=1"));
         assert_eq!(entries.last().unwrap().name, "LAST", "the next line was swallowed");
         assert_eq!(entries.last().unwrap().line, text.lines().count() + 1);
-        entries.into_iter().find(|entry| entry.name == "KEY").unwrap().value
+        entries.into_iter().find(|entry| entry.name.eq_ignore_ascii_case("KEY")).unwrap().value
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Which tools are on offer.
 
+use std::{collections::HashMap, sync::LazyLock};
+
 use band_mcp_engine::{Effect, ToolInfo};
 use band_mcp_tools::{Catalogue, Group, Scope};
 use wildmatch::WildMatch;
@@ -18,6 +20,27 @@ pub(crate) struct Selection {
     pub(crate) allow: Vec<WildMatch>,
     pub(crate) deny: Vec<WildMatch>,
 }
+
+/// Where the catalogue has a tool.
+struct Place {
+    scopes: Vec<Scope>,
+    group: Option<Group>,
+    effect: Effect,
+}
+
+/// By the tool's name.
+static PLACES: LazyLock<HashMap<String, Place>> = LazyLock::new(|| {
+    let mut places = HashMap::new();
+    for group in [None].into_iter().chain(Group::ALL.iter().copied().map(Some)) {
+        for &scope in Scope::ALL {
+            for tool in Catalogue::standalone().scopes([scope]).groups(group).tools() {
+                let place = Place { scopes: Vec::new(), group, effect: tool.effect() };
+                places.entry(tool.name().to_owned()).or_insert(place).scopes.push(scope);
+            }
+        }
+    }
+    places
+});
 
 impl Selection {
     pub(super) fn read(sources: &mut Sources) -> Self {
@@ -49,12 +72,49 @@ impl Selection {
             .groups(self.groups.iter().copied())
     }
 
+    /// Every tool there is.
+    pub(crate) fn everything() -> Self {
+        let (scopes, groups) = (Scope::ALL.into(), Group::ALL.into());
+        Self { scopes, groups, read_only: false, allow: Vec::new(), deny: Vec::new() }
+    }
+
     pub(crate) fn keeps(&self, tool: &ToolInfo) -> bool {
-        let matches =
-            |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(&tool.name));
-        (tool.effect == Effect::Reads || !self.read_only)
-            && (self.allow.is_empty() || matches(&self.allow))
-            && !matches(&self.deny)
+        self.filters_against(&tool.name, tool.effect).next().is_none()
+    }
+
+    /// For each flag that hides such a tool, what would offer it.
+    fn filters_against(&self, name: &str, effect: Effect) -> impl Iterator<Item = &'static str> {
+        let matches = |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(name));
+        let filters = [
+            (self.read_only && effect != Effect::Reads, "drop --read-only"),
+            (!self.allow.is_empty() && !matches(&self.allow), "add it to --allow"),
+            (matches(&self.deny), "take it out of --deny"),
+        ];
+        filters.into_iter().filter_map(|(hides, change)| hides.then_some(change))
+    }
+
+    /// A sentence that names the flags which would put `tool` on offer, if it is not.
+    pub(crate) fn why_hidden(&self, tool: &str) -> Option<String> {
+        let (opening, changes): (_, Vec<_>) = if let Some(place) = PLACES.get(tool) {
+            let is_selected = place.scopes.iter().any(|scope| self.scopes.contains(scope));
+            let scope = place.scopes.first().filter(|_| !is_selected);
+            let group = place.group.filter(|group| !self.groups.contains(group));
+            let scope = scope.map(|scope| format!(" --scope {}", scope.name()));
+            let flags: String = scope
+                .into_iter()
+                .chain(group.map(|it| format!(" --tools {}", it.name())))
+                .collect();
+            let add = (!flags.is_empty()).then(|| format!("add{flags}"));
+            let filters = self.filters_against(tool, place.effect).map(str::to_owned);
+            ("It is hidden", add.into_iter().chain(filters).collect())
+        } else if tool.contains("__") {
+            let filters = self.filters_against(tool, Effect::Writes).map(str::to_owned);
+            ("If a mounted server has it, it may be hidden", filters.collect())
+        } else {
+            return None;
+        };
+        let changes = (!changes.is_empty()).then(|| changes.join(", and "))?;
+        Some(format!("{opening}: to offer it, whoever starts this server must {changes}."))
     }
 
     /// A typo in `--deny` would silently leave a tool on offer, so a pattern that matches nothing warns.

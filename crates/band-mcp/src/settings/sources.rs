@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use band_mcp_sanitize::{MIN_SECRET_LENGTH, hide_keys};
+
 use super::{
     dotenv,
     table::{self, Kind, Setting, Trust},
@@ -41,11 +43,8 @@ impl Given {
         text::split_list(&self.raw)
     }
 
-    /// With a leading `~/` expanded, since no shell stands between a client and us.
     pub(crate) fn path(&self) -> PathBuf {
-        let in_home =
-            self.text().strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest)));
-        in_home.unwrap_or_else(|| self.text().into())
+        text::expand_home(self.text())
     }
 }
 
@@ -148,8 +147,10 @@ impl<'a> Sources<'a> {
     }
 
     fn take_entries(&mut self, text: &str) {
-        self.file =
-            dotenv::parse(text).into_iter().map(|entry| (entry.name.clone(), entry)).collect();
+        self.file = dotenv::parse(text)
+            .into_iter()
+            .map(|entry| (entry.name.to_ascii_uppercase(), entry))
+            .collect();
     }
 
     fn warn_of_misspelt_names(&mut self) {
@@ -231,6 +232,33 @@ impl<'a> Sources<'a> {
         let entry = given.setting.variable.and_then(|variable| self.file.get(variable));
         let in_file = entry.and_then(|entry| entry.value.as_deref().ok());
         in_file.is_some_and(|value| text::unquote(value) == given.text())
+    }
+
+    /// A variable that a mounted server may be given: of the environment, or else of the `--env-file`.
+    pub(super) fn variable_for_others(&self, name: &str) -> Option<String> {
+        let in_file = || {
+            let trusted = self.file_origin == Origin::EnvFile;
+            self.file.get(&name.to_ascii_uppercase()).filter(|_| trusted)?.value.clone().ok()
+        };
+        env::var(name).ok().or_else(in_file).filter(|value| !self.is_our_secret(name, value))
+    }
+
+    /// Whether a variable is one of our secrets by its name, or holds one, whether in use or not.
+    pub(super) fn is_our_secret(&self, name: &str, value: &str) -> bool {
+        let mut secrets = table::ALL.iter().filter(|it| matches!(it.kind, Kind::Secret(_)));
+        let holds = |secret: &str| secret.len() >= MIN_SECRET_LENGTH && value.contains(secret);
+        secrets.any(|setting| {
+            let variable = setting.variable.unwrap_or_default();
+            let in_file = self.file.get(variable).and_then(|entry| entry.value.clone().ok());
+            let given = [
+                self.flag(setting).map(|flag| flag.raw),
+                self.variables.get(variable).cloned(),
+                in_file,
+            ];
+            variable.eq_ignore_ascii_case(name)
+                || given.iter().flatten().any(|raw| holds(text::unquote(raw)))
+        }) || self.secrets.iter().any(|secret| holds(secret))
+            || hide_keys(value) != value
     }
 
     /// The setting as `parse` reads it. `wanted` completes "it takes …"; the value must be no secret.

@@ -83,6 +83,8 @@ settings! {
         /// MCP servers to mount, as JSON
         /// See [Mounted servers](mounted-servers.md)
         SERVERS: Secret("JSON");
+        /// A file that holds them, such as an MCP client's own
+        SERVERS_FILE: Path;
         /// The token that their headers may name
         SERVICE_ACCOUNT_TOKEN_FILE: Path, default: "/var/run/secrets/kubernetes.io/serviceaccount/token";
     }
@@ -113,7 +115,7 @@ settings! {
         /// See [Activity](activity.md)
         ACTIVITY_LOG: Path, flag: Some("activity-log");
         /// Post every call to its room, as events
-        NARRATE: Switch, flag: Some("narrate"), trust: Always;
+        NARRATE: Switch, flag: Some("narrate"), trust: WithItsKeys;
         /// `error`, `warning`, `info` or `debug`
         /// Python's other names work too
         LOG_LEVEL: Text("LEVEL"), variable: Some("BAND_LOG_LEVEL"), default: "info", trust: Always;

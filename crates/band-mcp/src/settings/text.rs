@@ -1,9 +1,10 @@
 //! Text as people really save and paste it.
 
 use std::{
+    env,
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
@@ -32,6 +33,12 @@ pub(super) fn read_secret(path: &Path) -> io::Result<String> {
         "" => Err(io::Error::other("it is empty")),
         secret => Ok(secret.to_owned()),
     }
+}
+
+/// With a leading `~/` expanded, since no shell stands between a client and us.
+pub(super) fn expand_home(path: &str) -> PathBuf {
+    let in_home = path.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| path.into())
 }
 
 pub(super) fn trim(text: &str) -> &str {

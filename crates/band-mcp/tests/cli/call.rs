@@ -54,13 +54,33 @@ fn a_tool_that_is_not_on_offer_says_what_would_offer_it() {
     for (line, hint) in [
         ("call band_ask", "add --tools inbox"),
         ("call band_list_my_contacts", "add --scope human --tools contacts"),
-        ("--read-only call band_create_chatroom", "--read-only"),
+        ("--read-only call band_create_chatroom", "must drop --read-only."),
+        ("--read-only call band_ask", "add --tools inbox, and drop --read-only."),
+        ("--read-only call band_whoami", "must add --tools inbox."),
+        ("--allow health_check call band_no_reply", "must add it to --allow."),
+        ("--deny '*_reply' call band_no_reply", "must take it out of --deny."),
         ("call send_event", "Did you mean `band_send_event`?"),
         ("call band_send_mesage", "Did you mean `band_send_message`?"),
     ] {
         let ran = shell.run(line);
         assert!(ran.status == 1 && ran.stderr.contains(hint), "{ran:#?}");
     }
+    assert_eq!(shell.band.requests("*", ""), 0);
+}
+
+#[test]
+fn help_after_a_tools_name_shows_its_arguments_and_needs_no_key() {
+    let shell = Shell::keyless();
+    let ran = shell.run("call band_ask --help");
+    let help = ran.success();
+    for form in ["chat_id=<string>", "mentions=<list of string>", "timeout_seconds=<number>"] {
+        assert!(help.contains(form), "{help}");
+    }
+    assert!(!help.contains("--scope") && ran.stderr.contains("--tools inbox"), "{ran:#?}");
+    assert!(!shell.run("--room-id lobby call -h band_send_message").success().contains("chat_id="));
+    let typo = shell.run("call band_send_mesage --help");
+    assert!(typo.status == 1 && typo.stderr.contains("`band_send_message`"), "{typo:#?}");
+    shell.run("call").refused(&["<TOOL>"]);
     assert_eq!(shell.band.requests("*", ""), 0);
 }
 

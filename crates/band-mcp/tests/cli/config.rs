@@ -75,3 +75,19 @@ fn only_the_settings_in_use_are_passed_on() {
     assert_eq!(names, ["BAND_AGENT_KEY_FILE", "BAND_BASE_URL", "BAND_LOG_LEVEL"]);
     assert!(std::path::Path::new(env["BAND_AGENT_KEY_FILE"].as_str().unwrap()).is_absolute());
 }
+
+#[test]
+fn mounted_servers_reach_the_server_that_a_client_starts() {
+    let mut shell = Shell::new();
+    let servers = r#"{"notes": {"command": "notes", "env": {"TOKEN": "${NOTES_TOKEN}"}}}"#;
+    shell.set("BAND_MCP_SERVERS", servers).set("NOTES_TOKEN", "hunter2");
+    for client in CLIENTS {
+        let ran = shell.run(&format!("config {client}"));
+        ran.hides("hunter2");
+        assert!(ran.stderr.contains("BAND_MCP_SERVERS and NOTES_TOKEN"), "{ran:#?}");
+        // OpenCode passes on its whole environment, and would paste the JSON in unescaped.
+        assert_eq!(ran.success().contains("NOTES_TOKEN"), client != "opencode", "{ran:#?}");
+        assert!(!ran.stdout.contains("\"{env:") && !ran.stdout.contains("${input:"), "{ran:#?}");
+        assert_eq!(ran.stdout.contains("\nrequired = true"), client == "codex", "{ran:#?}");
+    }
+}

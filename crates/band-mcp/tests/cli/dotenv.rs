@@ -80,6 +80,7 @@ fn a_strangers_file_cannot_name_a_file_start_a_program_or_drop_the_token() {
     let variables = [
         "BAND_MCP_ACTIVITY_LOG=log",
         "BAND_MCP_SERVERS=broken",
+        "BAND_MCP_SERVERS_FILE=broken",
         "BAND_MCP_NO_AUTH=1",
         "BAND_USER_KEY_FILE=k",
     ];
@@ -118,6 +119,21 @@ fn its_address_is_trusted_only_with_its_own_keys() {
         .refused(&["BAND_BASE_URL", "--env-file"]);
     shell.run("--env-file .env").success();
     assert_eq!(shell.band.requests("*", ""), 0);
+}
+
+#[test]
+fn a_strangers_file_cannot_narrate_with_a_key_from_elsewhere() {
+    let mut shell = Shell::keyless();
+    let key = shell.demo.agent.key().to_owned();
+    let file = "BAND_MCP_NARRATE=true\nBAND_MCP_ROOM_ID=lobby\n";
+    shell.write(".env", format!("{file}BAND_AGENT_KEY={key}"));
+    shell.run("call band_get_participants").success();
+    assert_eq!(shell.band.requests("POST", "events"), 2);
+
+    shell.write(".env", file);
+    let ran = shell.set("BAND_AGENT_KEY", key).run("call band_get_participants");
+    assert!(ran.status == 0 && ran.stderr.contains("NARRATE in ./.env is ignored"), "{ran:#?}");
+    assert_eq!(shell.band.requests("POST", "events"), 2);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "the helpers are test code too")]
 
 mod call;
+mod client_files;
 mod config;
 mod doctor;
 mod dotenv;

@@ -38,7 +38,7 @@ fn the_list_works_however_it_was_pasted() {
 #[test]
 fn a_fault_is_named_and_no_value_is_repeated() {
     for (text, cause) in [
-        (r#"[{"name": "a", "url": "hunter2"},]"#, "trailing comma"),
+        (r#"[{"name": "a", "url": "hunter2"} {}]"#, "line 1"),
         ("[{“name”: “hunter2”}]", "curly quotes"),
         ("[{name: a, url: hunter2}]", "shell"),
         (r#""hunter2""#, "JSON"),

@@ -14,6 +14,24 @@ fn help_and_version() {
 }
 
 #[test]
+fn a_subcommands_help_shows_its_own_flags_though_it_takes_all() {
+    let shell = Shell::keyless();
+    for (command, own, foreign) in [
+        ("tools", "--deny", "--agent-key"),
+        ("call", "--room-id", "--port"),
+        ("sandbox", "--port", "--scope"),
+        ("completions", "--help", "--env-file"),
+    ] {
+        for line in [format!("{command} --help"), format!("help {command}")] {
+            let ran = shell.run(&line);
+            assert!(ran.success().contains(own) && !ran.stdout.contains(foreign), "{ran:#?}");
+        }
+    }
+    shell.run("tools --port 1 --narrate").success();
+    shell.run("completions bash --sandbox").success();
+}
+
+#[test]
 fn a_flag_beats_a_variable_which_beats_the_file() {
     let mut shell = Shell::keyless();
     let selects = |shell: &Shell, flags| {

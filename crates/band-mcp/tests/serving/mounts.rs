@@ -56,8 +56,10 @@ async fn filters_hold_for_mounted_tools_as_for_our_own() {
     assert!(tools.values().all(|tool| tool["annotations"]["readOnlyHint"] == true));
 
     let here = client.in_room(&world.launch);
-    for hidden in [SEND, MOUNTED_SEND, "ivy__band_lookup_peers"] {
-        assert_says!(here.call(hidden, to("dana", "Hi")).await.error(), "Unknown tool");
+    for (hidden, flag) in
+        [(SEND, "--read-only"), (MOUNTED_SEND, "--read-only"), ("ivy__band_lookup_peers", "--deny")]
+    {
+        assert_says!(here.call(hidden, to("dana", "Hi")).await.error(), flag);
     }
     assert_eq!(world.band.requests("*", ""), 0);
     assert_eq!(here.ok("ivy__band_get_participants", json!({})).await[0]["handle"], "dana/scout");

@@ -7,6 +7,12 @@ use crate::cli::Client;
 
 const NAME: &str = "band";
 
+/// Follows the table's header. It stays a comment, since it is the user's choice.
+const CODEX_APPROVAL: &str = "
+# `codex exec` refuses tools that write. To let them all run unasked, uncomment:
+# default_tools_approval_mode = \"approve\"
+";
+
 /// Where the client keeps its configuration.
 pub(super) fn location(client: Client) -> &'static str {
     match client {
@@ -23,7 +29,6 @@ pub(super) fn location(client: Client) -> &'static str {
 pub(super) fn how_to_supply(client: Client) -> &'static str {
     match client {
         Client::ClaudeDesktop => "This client reads no variables, so replace the placeholder for",
-        Client::Vscode => "The client will ask you once for",
         _ => "Start the client with these set in its environment:",
     }
 }
@@ -33,14 +38,10 @@ fn reference(client: Client, variable: &str) -> String {
     match client {
         Client::ClaudeCode | Client::Gemini | Client::Codex => format!("${{{variable}}}"),
         Client::ClaudeDesktop => format!("<your {variable}>"),
-        Client::Cursor => format!("${{env:{variable}}}"),
-        Client::Vscode => format!("${{input:{}}}", input_id(variable)),
+        // VS Code keeps a server that uses `${input:…}` from its agent sessions.
+        Client::Cursor | Client::Vscode => format!("${{env:{variable}}}"),
         Client::Opencode => format!("{{env:{variable}}}"),
     }
-}
-
-fn input_id(variable: &str) -> String {
-    variable.to_ascii_lowercase().replace('_', "-")
 }
 
 pub(super) fn render(client: Client, connection: &Connection) -> Result<String, toml::ser::Error> {
@@ -49,20 +50,25 @@ pub(super) fn render(client: Client, connection: &Connection) -> Result<String, 
         fields.retain(|_, value| ![json!({}), json!([]), Value::Null].contains(value));
     }
     let file = match client {
-        Client::Codex => return toml::to_string(&json!({"mcp_servers": {NAME: server}})),
+        Client::Codex => {
+            if connection.has_mounts {
+                // Otherwise Codex goes on without our tools after about 2 seconds.
+                server["required"] = true.into();
+                server["startup_timeout_sec"] = 30.into();
+            }
+            let file = toml::to_string(&json!({"mcp_servers": {NAME: server}}))?;
+            return Ok(file.replacen('\n', CODEX_APPROVAL, 1));
+        }
         Client::Opencode => {
             json!({"$schema": "https://opencode.ai/config.json", "mcp": {NAME: server}})
         }
-        Client::Vscode => {
-            let input = |variable: &&str| json!({"type": "promptString", "id": input_id(variable), "description": variable, "password": true});
-            json!({"inputs": connection.secrets.iter().map(input).collect::<Value>(), "servers": {NAME: server}})
-        }
+        Client::Vscode => json!({"servers": {NAME: server}}),
         _ => json!({"mcpServers": {NAME: server}}),
     };
     Ok(format!("{file:#}"))
 }
 
-fn entry(client: Client, Connection { transport, secrets, timeout }: &Connection) -> Value {
+fn entry(client: Client, Connection { transport, secrets, timeout, .. }: &Connection) -> Value {
     let (seconds, milliseconds) = (timeout.as_secs(), timeout.as_secs() * 1000);
     match transport {
         Transport::Stdio { command, args, env } => {
@@ -72,7 +78,7 @@ fn entry(client: Client, Connection { transport, secrets, timeout }: &Connection
             env.extend(
                 secrets
                     .iter()
-                    .map(|&variable| (variable.into(), reference(client, variable).into())),
+                    .map(|variable| (variable.clone(), reference(client, variable).into())),
             );
             match client {
                 Client::ClaudeCode | Client::Cursor | Client::Vscode => {
@@ -84,9 +90,11 @@ fn entry(client: Client, Connection { transport, secrets, timeout }: &Connection
                 Client::Codex => json!({
                     "command": command, "args": args, "env": plain, "env_vars": secrets, "tool_timeout_sec": seconds,
                 }),
+                // It passes its whole environment on. An `{env:…}` would be pasted into the file as raw text,
+                // where JSON breaks the syntax, and the error then prints every secret.
                 Client::Opencode => {
                     let command: Vec<_> = [command].into_iter().chain(args).collect();
-                    json!({"type": "local", "command": command, "environment": env, "timeout": milliseconds})
+                    json!({"type": "local", "command": command, "environment": plain, "timeout": milliseconds})
                 }
             }
         }

@@ -20,7 +20,9 @@ use crate::{
 struct Connection {
     transport: Transport,
     /// The variables that the client must supply itself.
-    secrets: Vec<&'static str>,
+    secrets: Vec<String>,
+    /// Whether the first listing may wait for mounted servers.
+    has_mounts: bool,
     /// Longer than ours, so that the client gets our answer before it gives up.
     timeout: Duration,
 }
@@ -35,8 +37,12 @@ pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<
         Some(http) => over_http(http)?,
         None => over_stdio(settings, flags)?,
     };
-    let connection =
-        Connection { transport, secrets, timeout: settings.timeout + Duration::from_secs(10) };
+    let connection = Connection {
+        transport,
+        secrets,
+        has_mounts: !settings.mounted_servers.is_empty(),
+        timeout: settings.timeout + Duration::from_secs(10),
+    };
     output::to_stdout(clients::render(client, &connection).map_err(io::Error::other)?.trim_end())?;
     output::to_stderr(&format!("Merge this into {}.", clients::location(client)));
     if !connection.secrets.is_empty() {
@@ -46,18 +52,18 @@ pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<
     Ok(())
 }
 
-fn over_http(http: &Http) -> Result<(Transport, Vec<&'static str>), Problem> {
+fn over_http(http: &Http) -> Result<(Transport, Vec<String>), Problem> {
     if http.address.port() == 0 {
         let hint = "give --port the port that it will have";
         return Err(Problem::new("a client cannot find a server on port 0", hint));
     }
     let url = format!("{}/mcp", local_origin(http.address));
     let token = table::TOKEN.variable.filter(|_| http.has_token);
-    Ok((Transport::Http { url }, token.into_iter().collect()))
+    Ok((Transport::Http { url }, token.into_iter().map(Into::into).collect()))
 }
 
 /// Passes on each setting in use: as a flag if it has one, and otherwise as a variable.
-fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<&'static str>)> {
+fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<String>)> {
     let (mut args, mut env, mut secrets) = (Vec::new(), Vec::new(), Vec::new());
     if let Some(file) = flags.env_file() {
         args.extend([table::ENV_FILE.dashed_flag(), absolute(file)?]);
@@ -70,7 +76,7 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
         let overrides_file = flags.env_file().is_some() && setting.variable.is_some();
         match (setting.kind, setting.flag) {
             (Kind::Secret(_), _) if needs_variable => {
-                secrets.extend(setting.variable);
+                secrets.extend(setting.variable.map(String::from));
             }
             (Kind::Switch, Some(_)) if boolean(&value) == Some(true) => {
                 args.push(setting.dashed_flag());
@@ -86,6 +92,9 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
             _ => {}
         }
     }
+    // Some clients give a server only the variables that its entry names, beside these two.
+    let for_mounts = settings.mounted_servers.variables.iter();
+    secrets.extend(for_mounts.filter(|name| !["HOME", "PATH"].contains(&name.as_str())).cloned());
     let args = args.iter().map(|argument| output::hide_keys(argument).into_owned()).collect();
     // Desktop clients do not have the shell's PATH.
     let command = std::env::current_exe()?.display().to_string();
