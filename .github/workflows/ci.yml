@@ -42,6 +42,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      # The coding agents run in a network namespace, which Ubuntu otherwise denies to a plain user.
+      - run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   test:

@@ -29,7 +29,7 @@ impl Sandbox {
         Self::spawn(harness, command(harness, &["sandbox", "--world"])?.arg(file))
     }
 
-    fn spawn(harness: &Harness, command: &mut Command) -> Result<Self> {
+    pub(super) fn spawn(harness: &Harness, command: &mut Command) -> Result<Self> {
         let mut process = harness.spawn("sandbox", command)?;
         let mut variables = BTreeMap::new();
         while !variables.contains_key(LAST_EXPORT) {

@@ -1,11 +1,13 @@
 //! `cargo xtask interop`: band-mcp among other people's real clients, servers and proxies.
 
+mod agent_clis;
 mod band;
 mod browser;
 mod client;
 mod harness;
 mod http;
 mod install;
+mod namespace;
 mod process;
 mod scenario;
 mod suites;

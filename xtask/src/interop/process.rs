@@ -40,6 +40,10 @@ impl Process {
         Ok(Self { name: name.into(), child, stdout, stderr, unread })
     }
 
+    pub(super) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(super) fn write_line(&mut self, line: &str) -> Result<()> {
         let written = writeln!(self.child.stdin.as_mut().context("stdin is closed")?, "{line}");
         written.map_err(|cause| self.fault(format_args!("takes no input: {cause}")))

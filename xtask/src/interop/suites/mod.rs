@@ -2,6 +2,7 @@
 
 mod band_sdk;
 mod clients;
+mod coding_agents;
 mod command_lines;
 mod conformance;
 mod examples;
@@ -40,6 +41,8 @@ pub(super) enum Suite {
     Frameworks,
     /// Claude Code and Gemini CLI
     CommandLines,
+    /// Claude Code, Codex, Gemini CLI and `OpenCode` read a busy room for a scripted model
+    CodingAgents,
     /// nginx before two replicas, one of which restarts
     Replicas,
     /// Real servers, mounted, called and killed
@@ -60,6 +63,7 @@ impl Suite {
             Self::Conformance => conformance::run(harness),
             Self::Frameworks => frameworks::run(harness),
             Self::CommandLines => command_lines::run(harness),
+            Self::CodingAgents => coding_agents::run(harness),
             Self::Replicas => replicas::run(harness),
             Self::Mounts => mounts::run(harness),
             Self::Metrics => metrics::run(harness),
