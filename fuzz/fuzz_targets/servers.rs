@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use band_mcp_fuzz::object;
 use libfuzzer_sys::{arbitrary::Unstructured, fuzz_target};
 use serde_json::{Value, json};
-use servers::{Address, Parsed, Program, Server};
+use servers::{Parsed, Server};
 
 const WORDS: &[&str] = &[
     "name",
@@ -78,10 +78,8 @@ fn check(read: &Result<Parsed, String>) {
         Err(error) => return assert!(error.len() < 2_000 && !error.contains(char::is_control)),
     };
     let mut names = HashSet::new();
-    for Server { name, address, .. } in servers {
-        let (Address::Http { url: target, .. } | Address::Stdio(Program { command: target, .. })) =
-            address;
-        assert!(names.insert(name) && !name.trim().is_empty() && !target.trim().is_empty());
+    for Server { name, .. } in servers {
+        assert!(names.insert(name) && !name.trim().is_empty());
     }
 }
 

@@ -109,6 +109,7 @@ fn what_cannot_be_obeyed_is_refused_by_name() {
     ] {
         mounting(&file).run("tools").refused(&["BAND_MCP_SERVERS_FILE", cause]);
     }
+    mounting(&"// None yet").run("tools").refused(&["it is empty"]);
     let mut shell = mounting(&"[]");
     shell.set("BAND_MCP_SERVERS", "[]").run("tools").refused(&["both BAND_MCP_SERVERS and"]);
     Shell::new().set("BAND_MCP_SERVERS_FILE", "none").run("tools").refused(&["cannot be read"]);

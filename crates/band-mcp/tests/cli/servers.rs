@@ -51,6 +51,7 @@ fn a_fault_is_named_and_no_value_is_repeated() {
             r#"[{"name": "a", "url": "hunter2", "headers": [{"name": "X-Key: hunter2"}]}]"#,
             "\"X-Key\"",
         ),
+        (r#"[{"name": "a", "url": "hunter2", "headers": {"Version": 5}}]"#, "\"Version\""),
         (r#"[{"name": "a", "url": "hunter2", "type": "sse"}]"#, "legacy SSE"),
     ] {
         Shell::new()

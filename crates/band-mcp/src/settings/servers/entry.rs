@@ -205,7 +205,7 @@ impl<'a> Entry<'a> {
         let mut program = Program {
             command: args.remove(0),
             args,
-            env: self.get(ENV).map(Member::pairs).transpose()?.unwrap_or_default(),
+            env: self.get(ENV).map(|env| env.pairs(scalar)).transpose()?.unwrap_or_default(),
             env_file: path(ENV_FILE)?,
             cwd: path(CWD)?,
         };
@@ -245,19 +245,19 @@ impl Member<'_> {
         Ok(names.iter().map(|name| name.trim().into()).collect())
     }
 
-    fn pairs(&self) -> Result<Vec<(String, String)>, String> {
+    fn pairs(&self, read: fn(&Value) -> Option<String>) -> Result<Vec<(String, String)>, String> {
         let object = self.value.as_object().ok_or_else(|| self.needs("an object of strings"))?;
         let pair = |(name, value): (&String, &Value)| {
             let fault =
                 || format!("needs a string for {} in its `{}`", shown_key(name), self.name.trim());
-            Ok((name.clone(), scalar(value).ok_or_else(fault)?))
+            Ok((name.clone(), read(value).ok_or_else(fault)?))
         };
         object.iter().filter(|(_, value)| !value.is_null()).map(pair).collect()
     }
 
     fn headers(&self) -> Result<Vec<(String, HeaderValue)>, String> {
         let Value::Array(headers) = self.value else {
-            let fixed = self.pairs()?.into_iter();
+            let fixed = self.pairs(|value| value.as_str().map(str::to_owned))?.into_iter();
             return Ok(fixed.map(|(name, value)| (name, HeaderValue::Fixed(value))).collect());
         };
         let header = |header: &Value| {

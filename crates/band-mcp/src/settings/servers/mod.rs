@@ -134,6 +134,7 @@ fn entries(file: &Value) -> Result<Vec<(Option<&str>, &Value)>, String> {
             }
             Ok(named)
         }
+        (Value::Null, _) => Err("it is empty".into()),
         _ => Err("it is neither a JSON array nor an object".into()),
     }
 }
