@@ -62,7 +62,7 @@ const steps = script(process.argv[2]);
 let step = steps.next();
 /** The call of the current step, once it has been made. */
 let pending: Call | undefined;
-let hasWaited = false;
+let waitsLeft = 10;
 
 /** Clients put words of their own around a result. One that they have cut is no longer JSON. */
 function parse(shown: string): Result {
@@ -85,8 +85,8 @@ function next(api: Api): Output {
   const tool = api.nameOf(wanted);
   const id = `call_${crypto.randomUUID().replaceAll("-", "")}`;
   // Claude Code starts a turn without a slow server, and offers this in place of its tools.
-  if (!tool && !hasWaited && api.tools.includes("WaitForMcpServers")) {
-    hasWaited = true;
+  if (!tool && waitsLeft > 0 && api.tools.includes("WaitForMcpServers")) {
+    waitsLeft -= 1;
     return { id, tool: "WaitForMcpServers", input: {} };
   }
   if (!tool) throw new Error(`${wanted} is not among ${api.tools}`);
