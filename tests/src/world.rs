@@ -1,6 +1,6 @@
 use band_mcp_api::Key;
 use band_mcp_sandbox::{Account, Room, Sandbox};
-use band_mcp_tools::{Band, Scope};
+use band_mcp_tools::{Band, Options, Scope};
 
 use crate::{Client, Server, eventually};
 
@@ -36,7 +36,17 @@ impl World {
 
     /// What the tools run against, with Scout's key and Dana's.
     pub fn platform(&self) -> Band {
-        self.platform_of(&self.scout, &self.dana)
+        self.platform_with(Options::default())
+    }
+
+    /// Like [`platform`](Self::platform), listening as `options` say.
+    pub fn platform_with(&self, options: Options) -> Band {
+        self.platform_of(&self.scout, &self.dana, options)
+    }
+
+    /// Like [`server`](Self::server), listening as `options` say.
+    pub fn server_with(&self, options: Options) -> Server {
+        Server::new(self.platform_with(options))
     }
 
     /// A server with every tool, for Scout and Dana. Each has state of its own, as a process would.
@@ -46,7 +56,7 @@ impl World {
 
     /// A server with every tool, for others.
     pub fn server_of(&self, agent: &Account, user: &Account) -> Server {
-        Server::new(self.platform_of(agent, user))
+        Server::new(self.platform_of(agent, user, Options::default()))
     }
 
     /// A client of a new [`server`](Self::server), for the tools that need no room.
@@ -85,10 +95,11 @@ impl World {
         eventually(|| self.polls() > before).await;
     }
 
-    fn platform_of(&self, agent: &Account, user: &Account) -> Band {
-        Band::new([(Scope::Agent, agent), (Scope::Human, user)].map(|(scope, account)| {
+    fn platform_of(&self, agent: &Account, user: &Account, options: Options) -> Band {
+        let clients = [(Scope::Agent, agent), (Scope::Human, user)].map(|(scope, account)| {
             let (url, key) = (self.band.url().parse().unwrap(), Key::new(account.key()).unwrap());
             (scope, band_mcp_api::Client::new(url, key))
-        }))
+        });
+        Band::with_options(clients, options)
     }
 }

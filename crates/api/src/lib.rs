@@ -1,5 +1,7 @@
 //! A client for Band's REST API that never posts twice and never shows its key.
 //!
+//! The feature `socket` adds Band's socket.
+//!
 //! Band has no idempotency key, so a write is repeated only when it surely was not stored. When that
 //! cannot be known, the error is [`Error::Unconfirmed`]. Reads are retried, with jittered back-off.
 //!
@@ -16,6 +18,7 @@
 //! # }
 //! ```
 
+mod attempt;
 mod base_url;
 mod client;
 mod error;
@@ -25,8 +28,10 @@ mod path;
 mod request;
 mod response;
 mod retry;
-mod upload;
+#[cfg(feature = "socket")]
+mod socket;
 
+pub use attempt::WriteState;
 pub use base_url::{BaseUrl, InvalidBaseUrl};
 pub use client::Client;
 pub use error::{Error, Refusal};
@@ -35,3 +40,5 @@ pub use pages::Pages;
 pub use path::{Id, InvalidId, Path};
 pub use request::Request;
 pub use response::Response;
+#[cfg(feature = "socket")]
+pub use socket::{Frame, FrameKind, Socket};

@@ -1,23 +1,22 @@
 //! Describing a request, and making one attempt at it.
 
-use std::{
-    fmt::Display,
-    sync::{Arc, atomic::AtomicUsize},
-    time::Duration,
-};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use reqwest::{
     Method,
     header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue},
 };
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    Client, Error, Pages, Path, Response, base_url::API_PREFIX, error::root_cause, response, retry,
-    upload::Upload,
+    Client, Error, Pages, Path, Response,
+    attempt::{Attempt, Observer, WriteState},
+    base_url::API_PREFIX,
+    error::root_cause,
+    response, retry,
 };
 
 /// A request that has not been sent yet.
@@ -32,7 +31,7 @@ pub struct Request {
     body: Option<Bytes>,
     pub(crate) repeatable: bool,
     pub(crate) retries: bool,
-    pub(crate) writes: Option<Arc<AtomicUsize>>,
+    pub(crate) observer: Option<Observer>,
     /// The first part that could not be encoded; reported on sending, so that calls can be chained.
     fault: Option<String>,
 }
@@ -48,7 +47,7 @@ impl Request {
             body: None,
             repeatable: false,
             retries: true,
-            writes: None,
+            observer: None,
             fault: None,
         }
     }
@@ -98,10 +97,10 @@ impl Request {
         self
     }
 
-    /// Adds one to `writes` as soon as Band could store this write, and takes it back if Band refuses it.
-    /// So a caller who drops the future can still tell whether anything may have changed.
-    pub fn counted_in(mut self, writes: Arc<AtomicUsize>) -> Self {
-        self.writes = Some(writes);
+    /// Tells `observer` how far each attempt at this write has come, so that a caller who drops the future
+    /// still knows whether anything may have changed.
+    pub fn observed(mut self, observer: impl Fn(WriteState) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Observer(Arc::new(observer)));
         self
     }
 
@@ -134,8 +133,18 @@ impl Request {
     pub(crate) async fn attempt(
         &self,
         deadline: Instant,
-        upload: &Upload,
+        attempt: &Attempt,
     ) -> Result<Response, Error> {
+        let (head, key) = self.start(deadline, attempt).await?;
+        response::read(head, deadline, key, !self.repeatable).await
+    }
+
+    /// Returns the head of the response, and the key that was sent.
+    pub(crate) async fn start(
+        &self,
+        deadline: Instant,
+        attempt: &Attempt,
+    ) -> Result<(reqwest::Response, SecretString), Error> {
         if let Some(fault) = &self.fault {
             return Err(Error::Unprepared(fault.clone()));
         }
@@ -150,7 +159,7 @@ impl Request {
         if self.method != Method::GET {
             // Some proxies refuse a write without a length, also when it has no body.
             let body = self.body.clone().unwrap_or_default();
-            request = request.header(CONTENT_LENGTH, body.len()).body(upload.body(body));
+            request = request.header(CONTENT_LENGTH, body.len()).body(attempt.body(body));
         }
 
         let head = match timeout_at(deadline, request.send()).await {
@@ -169,7 +178,7 @@ impl Request {
         tracing::debug!(method = %self.method, path = %self.path, status, "request to Band");
         let label = status.map_or_else(|| "none".into(), |status| status.to_string());
         metrics::counter!("band_mcp_band_requests_total", "status" => label).increment(1);
-        response::read(head?, deadline, key, !self.repeatable).await
+        Ok((head?, key))
     }
 
     fn with_encoding_error(mut self, part: &str, cause: impl Display) -> Self {

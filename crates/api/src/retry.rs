@@ -4,7 +4,7 @@ use std::{pin::Pin, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use crate::{Error, Request, Response, upload::Upload};
+use crate::{Error, Request, Response, attempt::Attempt};
 
 const MAX_ATTEMPTS: u32 = 4;
 /// A throttled request surely did nothing, and Band has said that a later one will work.
@@ -31,12 +31,12 @@ pub(crate) async fn send(
             return Err(Error::TimedOut);
         }
         attempts += 1;
-        let upload = Upload::new(request.writes.clone());
-        let error = match request.attempt(deadline, &upload).await {
+        let attempt = Attempt::new(request.observer.clone());
+        let error = match request.attempt(deadline, &attempt).await {
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
-        if upload.fail(!request.repeatable && error.may_be_stored()) {
+        if attempt.fail(!request.repeatable && error.may_be_stored()) {
             return Err(Error::Unconfirmed(Box::new(error)));
         }
         let allowed = if error.is_throttling() { MAX_THROTTLED_ATTEMPTS } else { MAX_ATTEMPTS };

@@ -113,12 +113,12 @@ impl<S, B> Context<S, B> {
         work.await
     }
 
-    /// A counter for the writes of this call that may have taken effect, which the tool then keeps.
+    /// Promises that the tool reports every write of this call to the tracker.
     ///
-    /// The engine tells the client of a writing tool that it cuts off that it "may have taken effect".
-    /// Once the tool has asked for this counter, the engine says so only while it is above zero.
-    pub fn count_writes(&self) -> Arc<AtomicUsize> {
-        Arc::clone(self.running.writes.get_or_init(Arc::default))
+    /// If the engine cuts off a tool that writes, it says that the call "may have taken effect". After
+    /// this promise, it says so only if a reported write was not refused.
+    pub fn track_all_writes(&self) -> WriteTracker {
+        self.running.writes.get_or_init(WriteTracker::default).clone()
     }
 
     /// Awaits `wait` without counting towards the limit on calls.
@@ -148,6 +148,28 @@ impl<S, B> Context<S, B> {
     }
 }
 
+/// Counts the writes of one call that may have taken effect. See [`Context::track_all_writes`].
+#[derive(Debug, Clone, Default)]
+pub struct WriteTracker(Arc<AtomicUsize>);
+
+impl WriteTracker {
+    /// A write is on its way.
+    pub fn sent(&self) {
+        self.0.fetch_add(1, Ordering::AcqRel);
+    }
+
+    /// Whether a write was sent and not refused.
+    pub fn may_have_written(&self) -> bool {
+        self.0.load(Ordering::Acquire) > 0
+    }
+
+    /// A write that was on its way has surely changed nothing.
+    pub fn refused(&self) {
+        let _ =
+            self.0.fetch_update(Ordering::AcqRel, Ordering::Acquire, |sent| sent.checked_sub(1));
+    }
+}
+
 /// The part of a call that the engine and the tool share.
 pub(crate) struct CallState {
     pub(crate) room: Option<RoomId>,
@@ -157,7 +179,7 @@ pub(crate) struct CallState {
     pub(crate) cancel: CancellationToken,
     pub(crate) closing: CancellationToken,
     pub(crate) uninterrupted: AtomicUsize,
-    pub(crate) writes: OnceLock<Arc<AtomicUsize>>,
+    pub(crate) writes: OnceLock<WriteTracker>,
     pub(crate) slots: Arc<Slots>,
     pub(crate) group: Option<Group>,
     pub(crate) slot: Mutex<Option<Slot>>,
@@ -189,9 +211,9 @@ impl CallState {
         self.cancel.is_cancelled() && self.uninterrupted.load(Ordering::Acquire) == 0
     }
 
-    /// False only for a tool that counts its writes, and has none.
+    /// False only for a tool that tracks its writes, and has none.
     pub(crate) fn may_have_written(&self) -> bool {
-        self.writes.get().is_none_or(|writes| writes.load(Ordering::Acquire) > 0)
+        self.writes.get().is_none_or(WriteTracker::may_have_written)
     }
 
     /// Frees what the call holds, even if the tool passed its context on to a task that lives longer.

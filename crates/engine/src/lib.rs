@@ -58,7 +58,7 @@ mod tool;
 
 pub use builder::{BuildError, Builder};
 pub use call::{Call, Progress};
-pub use context::Context;
+pub use context::{Context, WriteTracker};
 pub use engine::Engine;
 pub use mount::{Mount, MountStatus};
 pub use order::Turn;

@@ -1,11 +1,8 @@
 //! The state of one request, which reaches our transports in the request's rmcp extensions.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
-};
+use std::sync::Arc;
 
-use band_mcp_engine::Progress;
+use band_mcp_engine::{Progress, WriteTracker};
 use parking_lot::Mutex;
 use rmcp::model::{ClientJsonRpcMessage, GetExtensions, JsonRpcMessage};
 use serde_json::Value;
@@ -21,13 +18,13 @@ pub(crate) struct Exchange {
     /// The rotating values that it was sent with, which its answer may echo.
     pub(crate) rotated: Mutex<Vec<Rotated>>,
     /// How often it has left for the server.
-    sent: Arc<AtomicUsize>,
+    writes: WriteTracker,
     is_abandoned: Mutex<bool>,
 }
 
 impl Exchange {
-    pub(crate) fn for_call(progress: mpsc::Sender<Progress>, sent: Arc<AtomicUsize>) -> Self {
-        Self { progress: Some(progress), sent, ..Self::default() }
+    pub(crate) fn for_call(progress: mpsc::Sender<Progress>, writes: WriteTracker) -> Self {
+        Self { progress: Some(progress), writes, ..Self::default() }
     }
 
     pub(crate) fn of(message: &ClientJsonRpcMessage) -> Option<&Arc<Self>> {
@@ -44,19 +41,19 @@ impl Exchange {
     pub(crate) fn begin_sending(&self) -> bool {
         let is_abandoned = self.is_abandoned.lock();
         if !*is_abandoned {
-            self.sent.fetch_add(1, Ordering::AcqRel);
+            self.writes.sent();
         }
         !*is_abandoned
     }
 
     /// Takes back [`begin_sending`](Self::begin_sending): the server cannot have read the request.
     pub(crate) fn sending_failed(&self) {
-        self.sent.fetch_sub(1, Ordering::AcqRel);
+        self.writes.refused();
     }
 
     /// Keeps the request from leaving from now on, and returns whether it has left.
     pub(crate) fn abandon(&self) -> bool {
         *self.is_abandoned.lock() = true;
-        self.sent.load(Ordering::Acquire) > 0
+        self.writes.may_have_written()
     }
 }

@@ -108,7 +108,7 @@ async fn run(
         ))
     })?;
     let (progress, mut reports) = mpsc::channel(PROGRESS_BACKLOG);
-    let exchange = Arc::new(Exchange::for_call(progress, cx.count_writes()));
+    let exchange = Arc::new(Exchange::for_call(progress, cx.track_all_writes()));
     let mut params = CallToolRequestParams::new(name).with_arguments(arguments);
     let meta = Some(passed_on(cx.meta().clone())).filter(|meta| !meta.is_empty());
     params.meta = meta.map(|meta| RequestMetaObject(MetaObject(meta)));

@@ -7,14 +7,11 @@ use band_mcp_engine::RoomId;
 use dashmap::DashMap;
 
 use crate::{
+    account::Account,
     body::Body,
-    cached::Cached,
     error::Result,
-    people::Participant,
-    polling::{
-        feed::{Backlogs, Feed},
-        position::Position,
-    },
+    options::Options,
+    polling::{feed::Feed, position::Position},
     recent::Recent,
     roster::Roster,
     scope::Scope,
@@ -29,23 +26,24 @@ struct Platform {
     accounts: PerScope<Option<Arc<Account>>>,
     /// Every room that is in use, so that a room has one state even after a resolver has evicted it.
     live: DashMap<RoomId, Weak<RoomState>>,
-    backlogs: Backlogs,
-}
-
-pub(crate) struct Account {
-    pub(crate) client: Client,
-    pub(crate) identity: Cached<Participant>,
 }
 
 impl Band {
     /// The platform that these clients talk to. A tool whose scope has no client fails, and says so.
     pub fn new(clients: impl IntoIterator<Item = (Scope, Client)>) -> Self {
+        Self::with_options(clients, Options::default())
+    }
+
+    /// Like [`new`](Self::new), and chooses how it learns of new messages.
+    pub fn with_options(
+        clients: impl IntoIterator<Item = (Scope, Client)>,
+        options: Options,
+    ) -> Self {
         let mut accounts = PerScope::<Option<Arc<Account>>>::default();
         for (scope, client) in clients {
-            accounts.0[scope as usize] =
-                Some(Arc::new(Account { client, identity: Cached::default() }));
+            accounts.0[scope as usize] = Some(Arc::new(Account::new(scope, client, options)));
         }
-        Self(Arc::new(Platform { accounts, live: DashMap::new(), backlogs: Backlogs::default() }))
+        Self(Arc::new(Platform { accounts, live: DashMap::new() }))
     }
 
     /// The state of a room. It makes no request, and lasts as long as a clone of it is kept.
@@ -65,10 +63,6 @@ impl Band {
 
     pub(crate) fn account(&self, scope: Scope) -> Option<&Arc<Account>> {
         self.0.accounts.of(scope).as_ref()
-    }
-
-    pub(crate) fn backlogs(&self) -> &Backlogs {
-        &self.0.backlogs
     }
 
     fn state(&self, id: Option<RoomId>) -> Arc<RoomState> {

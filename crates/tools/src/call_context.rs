@@ -1,15 +1,11 @@
 //! What bounds an operation: a deadline, a cancellation and, inside a tool call, the engine.
 
-use std::{
-    future::pending,
-    sync::{Arc, atomic::AtomicUsize},
-    time::Duration,
-};
+use std::{future::pending, sync::Arc, time::Duration};
 
-use band_mcp_api::Error as ApiError;
-use band_mcp_engine::{Context, Progress, Turn};
+use band_mcp_api::{Error as ApiError, Request, WriteState};
+use band_mcp_engine::{Context, Progress, Turn, WriteTracker};
 use futures::future::{BoxFuture, Shared};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -23,7 +19,7 @@ pub(crate) struct CallContext {
     /// Absent for a program, which orders its own writes and has no model to address.
     pub(crate) tool: Option<Arc<Context>>,
     /// Tells the engine, if it cuts the call off, whether a write may have been stored.
-    pub(crate) writes: Option<Arc<AtomicUsize>>,
+    pub(crate) writes: Option<WriteTracker>,
 }
 
 impl CallContext {
@@ -52,6 +48,25 @@ impl CallContext {
             }
             outcome = read => outcome,
         }
+    }
+
+    /// Gives up on `wait` at the deadline, if there is one.
+    pub(crate) async fn until_deadline<T>(
+        &self,
+        wait: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let Some(deadline) = self.deadline else { return wait.await };
+        let late = |_| Error::new(ErrorKind::TimedOut, "Nothing came before the deadline.");
+        timeout_at(deadline, wait).await.map_err(late)?
+    }
+
+    pub(crate) fn tracked(&self, write: Request) -> Request {
+        let Some(writes) = self.writes.clone() else { return write };
+        write.observed(move |state| match state {
+            WriteState::Sent => writes.sent(),
+            WriteState::Refused => writes.refused(),
+            _ => {}
+        })
     }
 
     /// Keeps the engine from dropping `write` while it is on its way.

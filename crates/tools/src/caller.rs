@@ -12,11 +12,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    band::{Account, Room, RoomCache},
+    account::{Account, Identity},
+    band::{Room, RoomCache},
     body::Body,
     call_context::CallContext,
     error::{Error, ErrorKind, Result},
-    people::Participant,
     plan::Feature,
     scope::Scope,
 };
@@ -35,7 +35,7 @@ pub struct Caller {
     pub(crate) scope: Scope,
     pub(crate) room: Room,
     pub(crate) context: CallContext,
-    account: Arc<Account>,
+    pub(crate) account: Arc<Account>,
     feature: Option<Feature>,
 }
 
@@ -102,6 +102,12 @@ impl Caller {
         self.room.cache(self.scope)
     }
 
+    /// The room's id, once it is known to be valid.
+    pub(crate) fn room_id(&self) -> Result<&RoomId> {
+        self.chat_id()?;
+        self.room.id().ok_or_else(|| Error::invalid("chat_id", &"is required"))
+    }
+
     /// The room's id, checked for use in a URL.
     pub(crate) fn chat_id(&self) -> Result<Id> {
         let id = checked_id("chat_id", self.room.id().map_or("", RoomId::as_str));
@@ -165,7 +171,7 @@ impl Caller {
     /// Sends a write, and sees it through even if the caller cancels meanwhile.
     /// `check` says how to find out whether it was stored, should Band not confirm it.
     pub(crate) async fn commit(&self, request: Request, check: &str) -> Result<Response> {
-        let request = self.context.writes.iter().cloned().fold(request, Request::counted_in);
+        let request = self.context.tracked(request);
         let sending = request.send_unless(self.context.time_left(), self.context.cancelled());
         let sent = self.context.uninterrupted(sending).await;
         // `check` names tools, which a program does not have.
@@ -243,7 +249,7 @@ impl Caller {
         let request = self.get(if self.scope == Scope::Agent { "me" } else { "profile" });
         // Without a feature, since a 404 would have it looked up here again.
         let profile = Self { feature: None, ..self.clone() }.read(request).await?.data();
-        self.account.identity.set(Participant::deserialize(&profile).ok());
+        self.account.identity.set(Identity::deserialize(&profile).ok());
         Ok(profile)
     }
 
@@ -252,7 +258,7 @@ impl Caller {
         if self.account.identity.get().is_none() {
             self.profile().await?;
         }
-        Ok(self.account.identity.get().map(|me| me.id))
+        Ok(self.account.identity.get().map(|identity| identity.me.id))
     }
 
     /// The feature that this caller needs, if Band says that the plan lacks it.

@@ -102,6 +102,11 @@ impl Error {
         Self { request: Some(request), ..self }
     }
 
+    /// Whether trying again later may succeed.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self.kind, ErrorKind::Unavailable | ErrorKind::TimedOut)
+    }
+
     pub(crate) fn status(&self) -> Option<u16> {
         self.request.as_ref()?.status()
     }

@@ -49,6 +49,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod account;
 mod band;
 mod body;
 mod cached;
@@ -59,13 +60,17 @@ mod error;
 mod file_name;
 mod message;
 mod operations;
+mod options;
 mod people;
 mod plan;
 mod polling;
+mod push;
 mod recent;
+mod room_list;
 mod roster;
 mod rules;
 mod scope;
+mod senders;
 mod size;
 mod time;
 
@@ -73,12 +78,15 @@ pub use band::{Band, Room};
 pub use caller::Caller;
 pub use catalogue::{Catalogue, instructions};
 pub use error::{Error, ErrorKind};
-pub use message::{Attachment, Draft, Message, Receipt};
+pub use message::{Attachment, Delivery, Draft, Mention, Message, Receipt};
 pub use operations::{
     account::Availability,
     conversation::{Batch, Conversation},
     event::EventKind,
     mark::Mark,
+    mentions::Mentions,
 };
+pub use options::Options;
 pub use people::Participant;
 pub use scope::{Group, Scope};
+pub use senders::Senders;

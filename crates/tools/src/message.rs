@@ -1,6 +1,7 @@
 //! Messages: to send, sent, and received.
 
-use serde::Serialize;
+use band_mcp_engine::RoomId;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{body::Body, file_name, people::Participant};
@@ -67,6 +68,48 @@ pub struct Message {
     /// The files that it carries.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<Attachment>,
+    /// Whether the agent's owner sent it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_owner: bool,
+    /// The agent's mark, once it has touched the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Delivery>,
+    /// How many attempts at it the agent has begun, once there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<usize>,
+    /// Unlike `from`, never a name, which anyone can choose.
+    #[serde(skip)]
+    pub(crate) sender_handle: Option<String>,
+    #[serde(skip)]
+    pub(crate) from_owners_agent: bool,
+}
+
+/// The mark that a message has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Delivery {
+    /// An attempt is open.
+    Processing,
+    /// The last attempt succeeded.
+    Processed,
+    /// The last attempt failed.
+    Failed,
+}
+
+/// A message with its room. It serializes as the inbox shows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Mention {
+    /// The room's id.
+    #[serde(rename = "chat_id")]
+    pub room: RoomId,
+    /// The room's title, if Band listed one.
+    #[serde(rename = "chat_title", skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The message.
+    #[serde(flatten)]
+    pub message: Message,
 }
 
 /// A file that a message carries.

@@ -90,6 +90,9 @@ impl<'a> Directory<'a> {
         // Band's own marker for a mention, which a model may have read in a message.
         let wanted =
             wanted.strip_prefix("[[").and_then(|id| id.strip_suffix("]]")).unwrap_or(wanted);
+        // Our own label for someone without a handle: their id, then their name in brackets.
+        let labelled = wanted.split_once(" (").map(|(id, _)| id);
+        let wanted = labelled.filter(|id| self.0.iter().any(|it| it.id == *id)).unwrap_or(wanted);
         let same = |known: &str| {
             let known = known.trim().trim_start_matches('@');
             !known.is_empty() && lowered(known).eq(lowered(wanted))

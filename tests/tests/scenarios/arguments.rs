@@ -215,8 +215,7 @@ async fn no_id_can_change_the_route() {
             |id: &&str| id.ends_with("id") && !["participant_id", "request_id"].contains(id);
         for id in required().filter(in_path) {
             for bad in ["..", "a/b", "a?b", "a#b", "a%2Fb", "é"] {
-                let mut arguments =
-                    json!({"message_type": "task", "comment": "a", "goal_title": "a"});
+                let mut arguments = json!({"message_type": "task", "comment": "a", "goal_title": "a", "message_id": "a"});
                 required()
                     .filter(|other| *other != "message_type")
                     .for_each(|other| arguments[other] = json!("a"));

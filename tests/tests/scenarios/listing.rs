@@ -113,7 +113,8 @@ async fn only_what_a_tool_cannot_do_without_is_required() {
         ("band_ask", "chat_id content mentions"),
         ("band_wait_for_messages", "chat_id"),
         ("band_check_inbox", ""),
-        ("band_mark_message", "chat_id message_id"),
+        ("band_mark_message", "chat_id"),
+        ("band_reply", "chat_id content message_id"),
         ("band_send_room_file", "chat_id content filename mentions"),
         ("band_send_my_chat_message", "chat_id content recipients"),
         ("band_register_my_agent", "description name"),
@@ -134,9 +135,8 @@ async fn annotations_agree_with_the_verb_in_each_name() {
         let hints =
             ["readOnlyHint", "destructiveHint"].map(|hint| tool["annotations"][hint].as_bool());
         let expected = match verb {
-            "list" | "get" | "lookup" | "read" | "wait" | "check" | "whoami" | "resolve" | "no" => {
-                [Some(true), None]
-            }
+            "list" | "get" | "lookup" | "search" | "read" | "wait" | "check" | "whoami"
+            | "resolve" | "no" => [Some(true), None],
             // The user can restore what they archive; an agent cannot.
             "archive" => [Some(false), Some(!name.contains("user"))],
             "remove" | "delete" | "supersede" | "reject" | "cancel" => [Some(false), Some(true)],

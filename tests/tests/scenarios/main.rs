@@ -7,6 +7,7 @@ mod asking;
 mod boundaries;
 mod faults;
 mod files;
+mod hearing;
 mod inbox;
 mod library;
 mod listing;
@@ -14,6 +15,7 @@ mod order;
 mod polling;
 mod roster;
 mod sizes;
+mod teamwork;
 mod tour;
 mod waiting;
 

@@ -108,6 +108,13 @@ async fn conversation(world: &World, client: &Client) {
     assert_eq!(heard(&client.ok("band_check_inbox", json!({})).await), heard(&asked));
     here.ok("band_mark_message", json!({"message_id": asked["messages"][0]["id"]})).await;
     assert_eq!(client.ok("band_check_inbox", json!({})).await["messages"], json!([]));
+    let job = room.post(&world.dana, "Anyone?", [&world.scout]);
+    here.ok("band_reply", json!({"message_id": job, "content": "Present"})).await;
+    assert_eq!(
+        heard(&client.ok("band_search_messages", json!({"query": "present"})).await),
+        ["@dana Present"]
+    );
+    let asked = here.ok(WAIT, json!({"after": asked["after"]})).await;
     room.post(&world.dana, "Go", [&world.scout]);
     assert_eq!(heard(&here.ok(WAIT, json!({"after": asked["after"]})).await), ["@dana/scout Go"]);
 

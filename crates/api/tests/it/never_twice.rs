@@ -1,14 +1,8 @@
 //! A write is repeated only if it surely was not stored.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::time::Duration;
 
-use band_mcp_api::Error;
+use band_mcp_api::{Error, Request, Response, WriteState};
 use band_mcp_sandbox::Fault;
 
 use crate::support::{AMPLE, KEY, Script, World, client, reply, skip, skip_pauses};
@@ -126,30 +120,37 @@ async fn a_stored_write_stays_a_success_when_its_receipt_breaks_off() {
     assert_eq!(script.requests().len(), 1);
 }
 
+/// Sends `write`. Returns the outcome, and the states that were observed.
+async fn observe(write: Request, budget: Duration) -> (Result<Response, Error>, Vec<WriteState>) {
+    let (sender, states) = std::sync::mpsc::channel();
+    let outcome = write.observed(move |state| sender.send(state).unwrap()).send(budget).await;
+    (outcome, states.try_iter().collect())
+}
+
 #[tokio::test]
 async fn a_write_that_got_no_connection_in_time_is_known_not_to_be_stored() {
     // It never accepts, so the TLS handshake never ends.
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let client = client(&format!("https://{}", silent.local_addr().unwrap()), KEY);
-    let writes = Arc::new(AtomicUsize::new(0));
-    let write = client.post("agent/chats").json(&"Hello").counted_in(Arc::clone(&writes));
 
-    let error = write.send(Duration::from_millis(300)).await.unwrap_err();
+    let (outcome, states) =
+        observe(client.post("agent/chats").json(&"Hello"), Duration::from_millis(300)).await;
 
-    assert!(matches!(error, Error::TimedOut), "{error:?}");
-    assert_eq!(writes.load(Relaxed), 0);
+    assert!(matches!(outcome, Err(Error::TimedOut)), "{outcome:?}");
+    assert_eq!(states, []);
 }
 
 #[tokio::test]
-async fn a_write_stays_counted_unless_band_refuses_it() {
-    for (fault, counted) in
-        [(Fault::status(403), 0), (Fault::hang_up(), 1), (Fault::throttle(None), 1)]
-    {
-        let (world, writes) = (World::new().await, Arc::new(AtomicUsize::new(0)));
+async fn an_observer_learns_of_each_attempt_and_each_refusal() {
+    use WriteState::{Refused, Sent};
+    for (fault, expected) in [
+        (Fault::status(403), &[Sent, Refused][..]),
+        (Fault::hang_up(), &[Sent]),
+        (Fault::throttle(None), &[Sent, Refused, Sent]),
+    ] {
+        let world = World::new().await;
         world.band.inject(fault.times(1));
 
-        let _ = world.write().counted_in(Arc::clone(&writes)).send(AMPLE).await;
-
-        assert_eq!(writes.load(Relaxed), counted);
+        assert_eq!(observe(world.write(), AMPLE).await.1, expected);
     }
 }

@@ -4,12 +4,15 @@ use band_mcp_engine::Engine;
 
 /// Each line is said only if every tool that it names is on offer.
 const LINES: &[&str] = &[
+    "Your loop: call band_check_inbox with `timeout_seconds` to wait until someone needs you, do the work, \
+     answer with band_reply, and wait again.",
+    "A message stays in band_check_inbox until you reply or call band_mark_message.",
     "Nobody sees your plain output: speak with band_send_message.",
     "band_list_chats gives the ids of your rooms, and band_get_participants who is in one.",
     "To bring someone in, find them with band_lookup_peers and call band_add_participant.",
     "band_ask posts a question and returns the answer. If it times out, do not ask again: call \
-     band_wait_for_messages with the `after` that it returned.",
-    "band_check_inbox shows what is waiting for you; a message stays there until band_mark_message.",
+     band_wait_for_messages with the `after` and `waiting_for` that it returned.",
+    "band_search_messages finds what was said earlier, also by you.",
     "Tools with `my` in their name, such as band_list_my_chats, act as the user rather than the agent.",
     "band_ask_in_my_chat asks as the user; go on waiting with band_wait_in_my_chat and its `after`.",
     "Share long or binary content with band_send_room_file.",

@@ -7,9 +7,9 @@ mod arguments;
 mod files;
 mod health;
 mod human;
+mod inbox;
 mod instructions;
 mod paging;
-mod survey;
 mod tool;
 mod waiting;
 
@@ -85,7 +85,15 @@ fn optional(scope: Scope, group: Group) -> Vec<Tool> {
         (Scope::Agent, Group::Contacts) => agent::contacts::tools(),
         (Scope::Agent, Group::Memory) => agent::memories::tools(),
         (Scope::Agent, Group::Tasks) => agent::tasks::tools(),
-        (Scope::Agent, Group::Inbox) => agent::inbox::tools(),
+        (Scope::Agent, Group::Inbox) => [
+            agent::inbox::tools(),
+            agent::marks::tools(),
+            agent::history::tools(),
+            agent::search::tools(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
         (Scope::Agent, Group::Files) => files::tools(),
         (Scope::Human, Group::Contacts) => human::contacts::tools(),
         (Scope::Human, Group::Memory) => human::memories::tools(),

@@ -1,6 +1,7 @@
 //! What every tool shares: its types, its caller, and Band's answer as a reply.
 
 use band_mcp_engine::{AnyRoom, Context, Reply, ToolError};
+use tokio::time::Instant;
 
 use crate::{band::Room, body::Body, caller::Caller, scope::Scope};
 
@@ -20,7 +21,7 @@ impl Caller {
     fn of_call<B>(cx: &Cx<B>, scope: Scope) -> Outcome<Self> {
         let mut caller = cx.state().acting_as(scope)?.in_call(cx);
         // Unlike an adapter's own tool, one of ours writes only through its caller.
-        caller.context.writes = Some(cx.count_writes());
+        caller.context.writes = Some(cx.track_all_writes());
         Ok(caller)
     }
 }
@@ -46,8 +47,17 @@ impl ToolNames {
 pub(crate) fn note_pin(cx: &Cx) {
     if let Some(pin) = cx.room().filter(|_| cx.is_pinned()) {
         cx.note(format!(
-            "This server is pinned to the room {pin}, so it cannot post to the new room or add anyone there."
+            "This server is pinned to the room {pin}, so it cannot post to the new room."
         ));
+    }
+}
+
+/// Tells the model of a wait that may have heard late.
+pub(crate) fn note_throttling(caller: &Caller, since: Instant) {
+    if caller.account.budget.was_throttled_since(since) {
+        caller
+            .context
+            .note("Band throttled this wait, so messages may be heard late. None is lost.");
     }
 }
 

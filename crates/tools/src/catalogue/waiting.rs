@@ -6,9 +6,10 @@ use band_mcp_engine::{Reply, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use validator::Validate;
 
-use super::tool::{Outcome, ToolNames};
+use super::tool::{Outcome, ToolNames, note_throttling};
 use crate::{
     body::present,
     caller::Caller,
@@ -36,11 +37,33 @@ fn default_seconds() -> f64 {
     45.0
 }
 
-impl Wait {
-    pub(crate) async fn run(&self, caller: &Caller) -> Outcome {
-        Reply::json(&self.result(caller, self.conversation(caller)?, "").await?)
-    }
+#[derive(Debug, Deserialize, JsonSchema, Validate)]
+pub(crate) struct WaitFor {
+    #[serde(flatten)]
+    #[validate(nested)]
+    wait: Wait,
+    /// Go on until each of these has spoken: handles, ids or names
+    #[validate(length(max = 500))]
+    waiting_for: Option<Vec<String>>,
+}
 
+impl WaitFor {
+    pub(crate) async fn run(&self, caller: &Caller) -> Outcome {
+        let mut conversation = self.wait.conversation(caller)?;
+        if let Some(people) = self.waiting_for.as_ref().filter(|people| !people.is_empty()) {
+            if self.wait.after.is_none() {
+                // The wait begins now, and not after the roster has been read.
+                conversation = caller.conversation_after(
+                    &caller.end_of_conversation().await?.encode(&caller.conversation_name()),
+                )?;
+            }
+            conversation.wait_for(people).await?;
+        }
+        Reply::json(&self.wait.result(caller, conversation, "").await?)
+    }
+}
+
+impl Wait {
     pub(crate) async fn ask(&self, caller: &Caller, draft: &Draft) -> Outcome {
         let mut conversation = self.conversation(caller)?;
         let receipt = conversation.ask(draft).await.inspect_err(|error| {
@@ -61,7 +84,7 @@ impl Wait {
         after.map_or_else(|| Ok(caller.conversation()), |token| caller.conversation_after(token))
     }
 
-    /// `opening` starts the text of a failure.
+    /// `opening` starts the text of a failure, and the advice to go on waiting.
     async fn result(
         &self,
         caller: &Caller,
@@ -70,6 +93,7 @@ impl Wait {
     ) -> Outcome<Value> {
         let ToolNames { wait: waiting_tool, read: reading_tool } = ToolNames::of(caller);
         let timeout = Duration::try_from_secs_f64(self.timeout_seconds).unwrap_or(Duration::MAX);
+        let began = Instant::now();
         let batch = conversation.wait(timeout).await;
         if conversation.start_delay > PROMPT_START {
             caller.context.note(format!(
@@ -94,9 +118,10 @@ impl Wait {
             }
             ToolError::new(text)
         })?;
+        note_throttling(caller, began);
         let waiting_for: Vec<_> = batch.waiting_for.iter().map(Participant::label).collect();
         if !waiting_for.is_empty() {
-            caller.context.note(format!("{POSTED} {go_on}."));
+            caller.context.note(format!("{opening}{go_on} and `waiting_for`."));
         }
         Ok(present(&json!({
             "messages": batch.messages,

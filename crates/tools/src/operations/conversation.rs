@@ -1,31 +1,24 @@
 //! Waiting for messages, and asking, for either scope.
 
-use std::{future::pending, pin::pin, time::Duration};
+use std::{pin::pin, time::Duration};
 
 use band_mcp_api::Error as ApiError;
-use band_mcp_engine::Progress;
-use tokio::time::{Instant, interval, sleep, sleep_until};
+use tokio::time::{sleep, sleep_until};
 
-use super::names::NAMING_TIME;
+use super::timing::{LAST_POLL_TIME, Timing};
 use crate::{
     caller::{Caller, MAX_GATHERED},
     error::{Error, ErrorKind, Result},
     message::{Draft, Message, Receipt},
     people::Participant,
     polling::{
-        feed::Phase,
         position::Position,
         snapshot::{Record, Snapshot},
+        waiter::{Phase, Waiter},
     },
     scope::Scope,
     size::{SizeBudget, sent_size},
 };
-
-/// How long a poll that is under way at the end of a wait may still take.
-const LAST_POLL_TIME: Duration = Duration::from_secs(1);
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
-/// Keeps the sums of times from overflowing.
-const LONGEST_WAIT: Duration = Duration::from_hours(365 * 24);
 
 /// Follows a room from one position on, missing and repeating no message.
 ///
@@ -54,7 +47,7 @@ pub struct Batch {
     pub timed_out: bool,
     /// Whether more messages are there than fit one batch. The next wait returns them at once.
     pub has_more: bool,
-    /// After a question, those who have not answered yet.
+    /// Those who were asked or awaited, and have not spoken yet.
     pub waiting_for: Vec<Participant>,
 }
 
@@ -129,6 +122,18 @@ impl Conversation {
         Ok(receipt)
     }
 
+    /// Has the next [`wait`](Self::wait) go on until each of `people` has spoken, as after a question.
+    /// They are named by handle, id or name.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Misaddressed`], if one of them is not in the room.
+    pub async fn wait_for(&mut self, people: impl IntoIterator<Item: Into<String>>) -> Result<()> {
+        let people: Vec<_> = people.into_iter().map(Into::into).collect();
+        self.awaited = self.caller.find_participants(&people).await?;
+        self.before_question = None;
+        Ok(())
+    }
+
     /// Waits up to `timeout` for new messages, or less if the caller's deadline comes first.
     /// It returns only after one look at the room, even with a timeout of zero.
     ///
@@ -146,7 +151,7 @@ impl Conversation {
             budget: SizeBudget::default(),
             has_more: false,
         };
-        caller.context.waiting(state.listen(&caller, timeout.min(LONGEST_WAIT))).await?;
+        caller.context.waiting(state.listen(&caller, timeout)).await?;
         state.messages.sort_by_key(|message| message.stamp.at());
         let mut messages = caller.show(&state.messages).await;
 
@@ -170,7 +175,7 @@ impl Conversation {
     }
 
     fn answers(&self, message: &Record, person: &Participant) -> bool {
-        let is_later = self.before_question.as_ref().is_some_and(|at| at.is_new(message.stamp));
+        let is_later = self.before_question.as_ref().is_none_or(|at| at.is_new(message.stamp));
         is_later && message.sender_id() == Some(&person.id)
     }
 }
@@ -189,25 +194,21 @@ struct WaitState<'a> {
 impl WaitState<'_> {
     /// Listens until there is something to return, the time is up, or the server closes.
     async fn listen(&mut self, caller: &Caller, timeout: Duration) -> Result<()> {
-        let (context, chat, began) = (&caller.context, caller.chat()?, Instant::now());
-        let left = context.time_left() + context.deadline.map_or(timeout, |_| Duration::ZERO);
-        // A poll without any time would fail, and slow down the room's other waiters.
-        if left.is_zero() {
-            return Err(Error::of_read(ApiError::TimedOut));
+        let (context, room) = (&caller.context, caller.room_id()?);
+        let (timing, backlogs) = (Timing::new(context, timeout)?, &caller.account.backlogs);
+        let schedule = caller.account.schedule(room);
+        let mut waiter = Waiter::join(&caller.cache().feed, schedule, backlogs.get(room));
+        if !self.awaited.is_empty() {
+            waiter.expect_answer();
         }
-        let reserve = (NAMING_TIME + LAST_POLL_TIME).min(left / 4);
-        let length = timeout.min(left.saturating_sub(reserve));
-        let (until, latest_end) = (began + length, began + left.saturating_sub(reserve / 2));
-
-        let mut waiter = caller.cache().feed.join(!self.awaited.is_empty());
-        let mut reporting = pin!(report_progress(caller, began, length));
+        let mut reporting = pin!(timing.report_progress(context));
         // Boxed, so that only the waiter who polls pays for this large future.
-        let poll = |request| Box::pin(caller.snapshot(&chat, request));
+        let poll = |request| Box::pin(caller.poll(request));
         loop {
             let phase = waiter.phase;
             let give_up = match phase {
-                Phase::CatchingUp => latest_end,
-                Phase::UpToDate => latest_end.min(until + LAST_POLL_TIME),
+                Phase::CatchingUp => timing.latest_end,
+                Phase::UpToDate => timing.last_poll_end(),
             };
             let floor = self.position.as_ref().map(Position::floor);
             // Without a first snapshot there is no position to return, so that gets a moment more.
@@ -222,8 +223,8 @@ impl WaitState<'_> {
                     let text = "The server is shutting down. Try again once it is back.";
                     return Err(Error::new(ErrorKind::Cancelled, text));
                 }
-                snapshot = waiter.next(floor, until, poll) => snapshot?,
-                () = sleep_until(give_up) => match (phase, waiter.failure()) {
+                snapshot = waiter.next(floor, timing.until, poll) => snapshot?,
+                () = sleep_until(give_up) => match (phase, caller.cache().feed.failure()) {
                     (Phase::UpToDate, _) => None,
                     (_, failure) => return Err(failure.unwrap_or(Error::of_read(ApiError::TimedOut))),
                 },
@@ -231,16 +232,13 @@ impl WaitState<'_> {
             };
             let Some(snapshot) = snapshot else { return Ok(()) };
             if floor.is_none() {
-                self.conversation.start_delay = began.elapsed();
-                self.conversation.position = Some(snapshot.end());
-                self.position = Some(snapshot.end());
+                self.conversation.start_delay = timing.began.elapsed();
+                self.conversation.position = Some(snapshot.end.clone());
+                self.position = Some(snapshot.end.clone());
                 continue;
             }
             self.receive(&snapshot)?;
-            if self.has_more {
-                caller.room.band().backlogs().hold(snapshot);
-                waiter.keep_snapshot();
-            }
+            backlogs.set(room, self.has_more.then_some(snapshot));
             if self.is_done() {
                 return Ok(());
             }
@@ -290,16 +288,4 @@ impl WaitState<'_> {
     fn is_done(&self) -> bool {
         self.has_more || (self.awaited.is_empty() && !self.messages.is_empty())
     }
-}
-
-/// Reports how much of `length` has passed. Progress must grow, so there is none after that.
-async fn report_progress(caller: &Caller, began: Instant, length: Duration) {
-    let mut ticks = interval(PROGRESS_INTERVAL);
-    while let spent = ticks.tick().await - began
-        && spent <= length
-    {
-        let progress = Progress::new(spent.as_secs_f64(), Some(length.as_secs_f64()));
-        caller.context.progress(progress).await;
-    }
-    pending::<()>().await;
 }

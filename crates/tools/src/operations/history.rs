@@ -2,14 +2,16 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use band_mcp_api::{Path, Request};
+use band_mcp_api::Request;
+use futures::future::OptionFuture;
 
+use super::names::mentions;
 use crate::{
     caller::{Caller, MAX_GATHERED},
     error::{ErrorKind, Result},
     polling::{
         position::Position,
-        snapshot::{MAX_PAGE, Record, Snapshot, SnapshotRequest, end_of},
+        snapshot::{MAX_PAGE, Record, Snapshot, SnapshotRequest, View, end_of},
     },
     scope::Scope,
 };
@@ -19,28 +21,57 @@ const MAX_SNAPSHOT_BYTES: usize = 64 * 1024 * 1024;
 const PAGE_TIME: Duration = Duration::from_secs(10);
 
 impl Caller {
-    pub(crate) fn newest_first(&self, chat: &Path) -> Request {
-        let request = self.get(chat.clone() / "messages");
-        match self.scope {
-            // Without `all`, a message that the agent's own runtime has processed would be hidden.
-            Scope::Agent => request.query(&[("status", "all"), ("sort_order", "desc")]),
-            Scope::Human => request.query(&[("message_type", "text")]),
-        }
+    pub(crate) fn newest_first(&self, view: View) -> Result<Request> {
+        let request = self.get(self.chat()? / "messages");
+        Ok(match (self.scope, view) {
+            // Without a status, Band lists what is not processed yet.
+            (Scope::Agent, View::Inbox) => request.query(&[("sort_order", "desc")]),
+            (Scope::Agent, _) => request.query(&[("status", "all"), ("sort_order", "desc")]),
+            (Scope::Human, _) => request.query(&[("message_type", "text")]),
+        })
+    }
+
+    /// The oldest messages that an agent has not processed, and whether more follow.
+    pub(crate) async fn start_of_queue(&self, limit: usize) -> Result<(Vec<Record>, bool)> {
+        let (records, pages) =
+            self.page_at(&self.get(self.chat()? / "messages"), None, limit).await?;
+        Ok((Record::all(records), pages.has_more()))
+    }
+
+    /// The text messages in one page of an agent's context, and the next page's cursor. Only there does
+    /// Band give an agent its own messages, and only oldest first.
+    pub(crate) async fn context_page(
+        &self,
+        cursor: Option<&str>,
+    ) -> Result<(Vec<Record>, Option<String>)> {
+        let context = self.get(self.chat()? / "context");
+        let (mut page, rest) = self.page_at(&context, cursor, MAX_PAGE).await?;
+        page.retain(|record| record["message_type"].as_str().is_none_or(|kind| kind == "text"));
+        Ok((Record::all(page), rest.cursor().map(Into::into)))
     }
 
     /// The position after the room's newest message.
     pub(crate) async fn end_of_conversation(&self) -> Result<Position> {
-        let wanted = SnapshotRequest { floor: None, page_size: MAX_PAGE, once: false };
-        Ok(self.snapshot(&self.chat()?, wanted).await?.end())
+        Ok(self.snapshot(SnapshotRequest::new(View::Conversation)).await?.end)
     }
 
-    pub(crate) async fn snapshot(
-        &self,
-        chat: &Path,
-        mut wanted: SnapshotRequest,
-    ) -> Result<Snapshot> {
+    /// One poll of a feed. `None` is a probe that found nothing new.
+    pub(crate) async fn poll(&self, wanted: SnapshotRequest) -> Result<Option<Snapshot>> {
+        if wanted.unless_newest.is_some() {
+            let mut probe = self.newest_first(wanted.view)?.query(&[("limit", 1)]).once().pages();
+            let page = self.page_within(&mut probe, PAGE_TIME).await?.unwrap_or_default();
+            if Record::all(page).first().map(|message| message.stamp) == wanted.unless_newest {
+                return Ok(None);
+            }
+        }
+        // A message is coming, so what showing it takes is read beside it and not after it.
+        let names = OptionFuture::from(wanted.is_pushed.then(|| self.cache_names()));
+        tokio::join!(self.snapshot(wanted), names).0.map(Some)
+    }
+
+    pub(crate) async fn snapshot(&self, mut wanted: SnapshotRequest) -> Result<Snapshot> {
         loop {
-            match self.snapshot_in_pages(chat, wanted).await {
+            match self.snapshot_in_pages(wanted).await {
                 Err(error) if error.kind() == ErrorKind::TooLarge && wanted.page_size > 1 => {
                     wanted.page_size = wanted.page_size.div_ceil(4);
                 }
@@ -49,8 +80,8 @@ impl Caller {
         }
     }
 
-    async fn snapshot_in_pages(&self, chat: &Path, wanted: SnapshotRequest) -> Result<Snapshot> {
-        let request = self.newest_first(chat).query(&[("limit", wanted.page_size)]);
+    async fn snapshot_in_pages(&self, wanted: SnapshotRequest) -> Result<Snapshot> {
+        let request = self.newest_first(wanted.view)?.query(&[("limit", wanted.page_size)]);
         let mut pages = if wanted.once { request.once() } else { request }.pages();
         let (mut messages, mut ids, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let (mut complete_after, mut cut_short, mut own_floor) = (i64::MIN, false, i64::MIN);
@@ -73,6 +104,17 @@ impl Caller {
         }
         messages.reverse();
         messages.sort_by_key(|message| message.stamp.at());
-        Ok(Snapshot { messages, complete_after, cut_short })
+        let (newest, end) = (messages.last().map(|message| message.stamp), end_of(&messages));
+        let window = messages.iter().filter(|message| message.stamp.at() > end.floor()).count();
+        if wanted.view == View::Inbox
+            && let Some(me) = self.own_id_if_human().await?
+        {
+            // Band keeps no marks for people: what they have not spoken after counts as unanswered.
+            let own_last = messages.iter().rposition(|message| message.sender_id() == Some(&me));
+            messages.drain(..own_last.map_or(0, |own| own + 1));
+            messages.retain(|message| mentions(message, &me));
+            messages.shrink_to_fit();
+        }
+        Ok(Snapshot { messages, complete_after, cut_short, newest, end, window, is_emptied: false })
     }
 }

@@ -1,12 +1,14 @@
 //! Delivery marks: telling Band how far an agent is with a message.
 
-use band_mcp_api::Request;
-use serde_json::{Value, json};
+use std::collections::{HashMap, HashSet};
+
+use band_mcp_api::Id;
+use serde_json::json;
 
 use crate::{
     caller::{Caller, MAX_GATHERED, checked_id},
     error::{Error, ErrorKind, Result},
-    polling::snapshot::MAX_PAGE,
+    polling::snapshot::{MAX_PAGE, Record},
 };
 
 const CHECK: &str = "look with band_check_inbox";
@@ -23,6 +25,12 @@ pub enum Mark {
     Failed(String),
 }
 
+/// What Band lists about a message that mentions the agent.
+pub(crate) struct Found {
+    pub(crate) sender_id: Option<String>,
+    pub(crate) is_processed: bool,
+}
+
 impl Caller {
     /// Marks a message that mentions the agent.
     ///
@@ -35,43 +43,62 @@ impl Caller {
     pub async fn mark(&self, message_id: &str, mark: &Mark) -> Result<Mark> {
         self.require_agent("mark a message")?;
         let id = checked_id("message_id", message_id)?;
-        let message = self.chat()? / "messages" / &id;
-        // Band closes only an open attempt, and opening one that is open changes nothing.
-        let open = self.post(message.clone() / "processing");
-        let close = match mark {
-            Mark::Processing => None,
-            Mark::Processed => Some(self.post(message / "processed")),
-            Mark::Failed(why) => Some(self.post(message / "failed").json(&json!({"error": why}))),
-        };
         let _turn = self.context.turn().await?;
-        if close.is_some() && self.is_processed(id.as_str()).await? {
-            return Ok(Mark::Processed);
-        }
-        check_accepted(self.commit(open, CHECK).await?.status())?;
-        if let Some(close) = close {
-            check_accepted(self.commit(close, CHECK).await.map_err(left_open)?.status())?;
-        }
-        Ok(mark.clone())
+        let outcome = self.mark_all(&[id], mark).await?.pop();
+        outcome.unwrap_or_else(|| Ok(mark.clone()))
     }
 
-    /// Band has no route for one message. The queue is read first, since it is usually short and has it.
-    async fn is_processed(&self, id: &str) -> Result<bool> {
+    /// The outcome for each of `ids`. Hold the turn meanwhile.
+    pub(crate) async fn mark_all(&self, ids: &[Id], mark: &Mark) -> Result<Vec<Result<Mark>>> {
+        let closes = *mark != Mark::Processing;
+        let found = self.look_up(if closes { ids } else { &[] }).await?;
+        let mut outcomes = Vec::new();
+        for id in ids {
+            outcomes.push(match found.get(&id.as_str().to_ascii_lowercase()) {
+                Some(Found { is_processed: true, .. }) => Ok(Mark::Processed),
+                _ => self.set_mark(id, mark).await.map(|()| mark.clone()),
+            });
+        }
+        Ok(outcomes)
+    }
+
+    /// Reopens a processed message too, so [look it up](Self::look_up) first.
+    pub(crate) async fn set_mark(&self, id: &Id, mark: &Mark) -> Result<()> {
+        let message = self.chat()? / "messages" / id;
+        // Band closes only an open attempt, and opening one that is open changes nothing.
+        check_accepted(
+            self.commit(self.post(message.clone() / "processing"), CHECK).await?.status(),
+        )?;
+        let close = match mark {
+            Mark::Processing => return Ok(()),
+            Mark::Processed => self.post(message / "processed"),
+            Mark::Failed(why) => self.post(message / "failed").json(&json!({"error": why})),
+        };
+        check_accepted(self.commit(close, CHECK).await.map_err(left_open)?.status())
+    }
+
+    /// Those of `ids` that mention the agent, by their id in lower case. Band has no route for one
+    /// message. The queue is read first, since it is usually short and has them.
+    pub(crate) async fn look_up(&self, ids: &[Id]) -> Result<HashMap<String, Found>> {
+        let mut missing: HashSet<_> =
+            ids.iter().map(|id| id.as_str().to_ascii_lowercase()).collect();
         let queue = self.get(self.chat()? / "messages");
         let done = queue.clone().query(&[("status", "processed"), ("sort_order", "desc")]);
-        Ok(!self.lists(&queue, id).await? && self.lists(&done, id).await?)
-    }
-
-    async fn lists(&self, messages: &Request, id: &str) -> Result<bool> {
-        let is_it = |it: &Value| it["id"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(id));
-        let (mut cursor, mut read) = (None, 0);
-        loop {
-            let (page, rest) = self.page_at(messages, cursor.as_deref(), MAX_PAGE).await?;
-            (cursor, read) = (rest.cursor().map(str::to_owned), read + page.len().max(1));
-            let found = page.iter().any(is_it);
-            if found || cursor.is_none() || read >= MAX_GATHERED {
-                return Ok(found);
+        let mut found = HashMap::new();
+        for (list, is_processed) in [(queue, false), (done, true)] {
+            let (mut cursor, mut read) = (None, 0);
+            while !missing.is_empty() && read < MAX_GATHERED && (read == 0 || cursor.is_some()) {
+                let (page, rest) = self.page_at(&list, cursor.as_deref(), MAX_PAGE).await?;
+                (cursor, read) = (rest.cursor().map(str::to_owned), read + page.len().max(1));
+                for message in Record::all(page) {
+                    if let Some(id) = missing.take(&message.id().to_ascii_lowercase()) {
+                        let sender_id = message.sender_id().map(Into::into);
+                        found.insert(id, Found { sender_id, is_processed });
+                    }
+                }
             }
         }
+        Ok(found)
     }
 }
 

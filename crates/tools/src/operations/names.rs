@@ -2,45 +2,79 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures::future::OptionFuture;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::{
+    account::Identity,
     caller::Caller,
-    message::{Attachment, Message},
+    error::Result,
+    message::{Attachment, Mention, Message},
     people::{Directory, Participant},
     polling::snapshot::Record,
+    room_list::ListedRoom,
 };
 
 /// How long messages are held back to look up handles. Without them, ids are shown.
 pub(crate) const NAMING_TIME: Duration = Duration::from_secs(2);
 
 impl Caller {
-    /// `messages` with their markers turned into handles.
+    /// `messages` with their markers turned into handles, as far as those can be had soon.
     pub(crate) async fn show(&self, messages: &[Record]) -> Vec<Message> {
+        let _ = timeout(NAMING_TIME, self.read_names(messages)).await;
+        self.show_cached(messages)
+    }
+
+    /// Like [`show`](Self::show), each with the room.
+    pub(crate) async fn show_in(&self, room: &ListedRoom, messages: &[Record]) -> Vec<Mention> {
+        self.show(messages).await.into_iter().map(|message| room.mention(message)).collect()
+    }
+
+    /// Like [`show`](Self::show), with no request.
+    pub(crate) fn show_cached(&self, messages: &[Record]) -> Vec<Message> {
+        let names = self.names(messages, self.cache().roster.people.get());
+        messages.iter().map(|message| names.show(message)).collect()
+    }
+
+    /// Caches what showing `messages` takes.
+    pub(crate) async fn read_names(&self, messages: &[Record]) -> Result<()> {
         if messages.is_empty() {
-            return Vec::new();
+            return Ok(());
         }
-        let roster = self.cache().roster.cached();
-        let mut names = Names { handles: HashMap::new(), roster: None };
+        let names = self.names(messages, self.cache().roster.cached());
+        self.read_identity(!messages.iter().all(|message| names.know_all_in(message))).await
+    }
+
+    /// Caches what showing a message will probably take, as far as that can be had soon.
+    pub(crate) async fn cache_names(&self) {
+        let _ =
+            timeout(NAMING_TIME, self.read_identity(self.cache().roster.people.get().is_none()))
+                .await;
+    }
+
+    async fn read_identity(&self, with_roster: bool) -> Result<()> {
+        let roster = OptionFuture::from(with_roster.then(|| self.shared_roster()));
+        let (identity, roster) = tokio::join!(self.own_id(), roster);
+        identity.and(roster.transpose()).map(drop)
+    }
+
+    fn names(&self, messages: &[Record], roster: Option<Arc<[Participant]>>) -> Names {
+        let mut names = Names { identity: self.account.identity.get(), ..Names::default() };
         for message in messages {
             names.learn(&Participant::all(listed_mentions(message)));
         }
         names.set_roster(roster);
-        if !messages.iter().all(|message| names.know_all_in(message))
-            && let Ok(Ok(roster)) =
-                timeout(NAMING_TIME.min(self.context.time_left()), self.shared_roster()).await
-        {
-            names.set_roster(Some(roster));
-        }
-        messages.iter().map(|message| names.show(message)).collect()
+        names
     }
 }
 
+#[derive(Default)]
 struct Names {
     /// By id.
     handles: HashMap<String, String>,
     roster: Option<Arc<[Participant]>>,
+    identity: Option<Identity>,
 }
 
 impl Names {
@@ -68,7 +102,18 @@ impl Names {
 
     fn show(&self, message: &Record) -> Message {
         let text = |field: &str| message.fields[field].as_str().map(Into::into);
+        let (sender, identity) = (message.sender_id(), self.identity.as_ref());
+        let delivery = identity.and_then(|identity| message.delivery(&identity.me.id));
+        let sender_handle = sender.and_then(|id| self.handles.get(id));
+        let senders_owner = sender_handle.and_then(|handle| Some(handle.split_once('/')?.0));
         Message {
+            from_owner: sender.is_some()
+                && sender == identity.and_then(|it| it.owner_id.as_deref()),
+            from_owners_agent: senders_owner.is_some()
+                && senders_owner == identity.and_then(Identity::owner_handle),
+            sender_handle: sender_handle.cloned(),
+            status: delivery.map(|(status, _)| status),
+            attempts: delivery.map(|(_, attempts)| attempts),
             id: message.id().into(),
             from: message.sender_id().map(|id| format!("@{}", self.name(id))),
             sender_id: text("sender_id"),
@@ -129,15 +174,13 @@ fn split_marker(after_open: &str) -> Option<(&str, &str)> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashMap;
-
     use serde_json::json;
 
     use super::{Names, Participant, Record, mentions};
 
     #[test]
     fn someone_without_a_handle_goes_by_name_unless_that_could_mean_another() {
-        let mut names = Names { handles: HashMap::new(), roster: None };
+        let mut names = Names::default();
         let roster = Participant::all(&[
             json!({"id": "1", "name": "Robin Vale"}),
             json!({"id": "2", "name": "Dana"}),

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use band_mcp_api::Error as ApiError;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
@@ -38,14 +38,41 @@ impl Caller {
         Ok((records, people))
     }
 
-    /// The participant that an id, a handle or a name means.
+    /// The participants that ids, handles or names mean, once each.
+    pub(crate) async fn find_participants(&self, wanted: &[String]) -> Result<Vec<Participant>> {
+        let (roster, mut found) = (self.roster().await?, Vec::new());
+        for wanted in wanted {
+            let person = find_in(&roster, wanted)?;
+            found.extend((!found.contains(person)).then(|| person.clone()));
+        }
+        Ok(found)
+    }
+
     pub(crate) async fn find_participant(&self, wanted: &str) -> Result<Participant> {
-        let roster = self.roster().await?;
-        Directory(&roster).find(wanted)?.cloned().ok_or_else(|| {
-            let (wanted, present) = (quoted(wanted), labels(roster.iter()));
-            let text = format!("{wanted} is not in this room. It holds: {present}.");
-            Error::new(ErrorKind::Misaddressed, text)
-        })
+        find_in(&self.roster().await?, wanted).cloned()
+    }
+
+    /// Adds a peer to the room as `role`. Also returns whether they were not in it yet.
+    pub(crate) async fn add_participant(
+        &self,
+        wanted: &str,
+        role: &str,
+    ) -> Result<(Participant, bool)> {
+        let (listed, roster) = self.participants().await?;
+        let mut person = self.find_peer(&roster, wanted).await?;
+        // Not `roster`, which counts in a newcomer who may have left again.
+        if listed.iter().any(|record| record["id"] == person.id) {
+            return Ok((person, false));
+        }
+        let participant = json!({"participant": {"participant_id": person.id, "role": role}});
+        let request = self.post(self.chat()? / "participants").json(&participant);
+        let is_new = match self.commit(request, "look with band_get_participants").await {
+            Err(failure) if failure.status() == Some(409) => false,
+            added => added.map(|_| true)?,
+        };
+        person.role = is_new.then(|| role.into());
+        self.cache().roster.add(person.clone());
+        Ok((person, is_new))
     }
 
     /// Looks in `roster` and among the peers. A name is trusted only once all who may share it are seen.
@@ -86,4 +113,11 @@ impl Caller {
             None => Ok(self.participants().await?.1),
         }
     }
+}
+
+fn find_in<'a>(roster: &'a [Participant], wanted: &str) -> Result<&'a Participant> {
+    Directory(roster).find(wanted)?.ok_or_else(|| {
+        let text = format!("{} is not in this room. It holds: {}.", quoted(wanted), labels(roster));
+        Error::new(ErrorKind::Misaddressed, text)
+    })
 }

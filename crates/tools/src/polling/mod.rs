@@ -1,9 +1,13 @@
 //! The state behind waiting for messages. It makes no request of its own.
 //!
-//! Band's socket would evict the agent's own runtime, so waiting polls REST: [`feed`] shares one poll
-//! among a room's waiters, and [`position`] is how far each of them has read.
+//! A [`feed`] shares one poll among a room's waiters, each a [`waiter`]. When it polls is up to the room's
+//! [`pace`], the key's [`budget`] and the socket's [`signals`]. A [`position`] is how far a waiter has read.
 
+pub(crate) mod backlogs;
+pub(crate) mod budget;
 pub(crate) mod feed;
 mod pace;
 pub(crate) mod position;
+pub(crate) mod signals;
 pub(crate) mod snapshot;
+pub(crate) mod waiter;

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 /// For this long after something happened, polls come often enough to see an answer within half a second.
 const ACTIVE_FOR: Duration = Duration::from_millis(2100);
 const ACTIVE: Duration = Duration::from_millis(420);
-/// Right after a question, when a quick answer is likeliest; also the least time between any two polls.
+/// Right after a question, when a quick answer is likeliest; also the least time between two polls of a busy room.
 const AFTER_QUESTION: Duration = Duration::from_millis(100);
 const QUIET: (Duration, Duration) = (Duration::from_millis(1500), Duration::from_secs(3));
 /// However many waiters come and go, they bring polls no closer together than this.
@@ -15,11 +15,27 @@ const ON_REQUEST: Duration = Duration::from_secs(1);
 const THROTTLED: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
 const AFTER_FAILURE: Duration = Duration::from_millis(250);
 
+/// How long after a message or a question a room goes ahead of others in the budget.
+const PRIORITY_FOR: Duration = Duration::from_mins(1);
+
+/// What the socket makes of the interval between polls.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Cadence {
+    /// It does not report on this room.
+    Regular,
+    /// It reports, and has said nothing.
+    Every(Duration),
+    /// It has reported a message, or has only now begun to report.
+    AtOnce,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Pace {
     last_poll: Option<Instant>,
     /// When something last happened, and the shortest interval that it justifies.
     last_activity: Option<(Instant, Duration)>,
+    /// When a message last came, or a question was asked.
+    last_message: Option<Instant>,
     /// Set by `Retry-After` and by failures. Nothing brings a poll before it.
     not_before: Option<Instant>,
     /// The least interval since a 429. It doubles with each, and halves with each success.
@@ -29,27 +45,42 @@ pub(super) struct Pace {
 
 impl Pace {
     /// The room's first waiter has come.
-    pub(super) fn start(&mut self, now: Instant) {
+    pub(super) fn restart(&mut self) {
         self.failures = 0;
         self.hold_until(self.last_poll.map(|last| last + self.penalty.max(AFTER_QUESTION)));
         self.last_poll = None;
-        self.saw_activity(now);
+    }
+
+    /// Something may happen soon.
+    pub(super) fn poll_often(&mut self, now: Instant) {
+        self.last_activity = Some((now, ACTIVE));
     }
 
     /// A message has come, so another may follow.
-    pub(super) fn saw_activity(&mut self, now: Instant) {
-        self.last_activity = Some((now, ACTIVE));
+    pub(super) fn saw_message(&mut self, now: Instant) {
+        self.poll_often(now);
+        self.last_message = Some(now);
+    }
+
+    pub(super) fn is_active(&self, now: Instant) -> bool {
+        self.last_message.is_some_and(|at| now < at + PRIORITY_FOR)
     }
 
     /// A question has been asked.
     pub(super) fn expect_answer(&mut self, now: Instant) {
         self.last_activity = Some((now, AFTER_QUESTION));
+        self.last_message = Some(now);
     }
 
     /// When to poll next, for a waiter who would like a poll by `wanted`.
-    pub(super) fn due(&self, now: Instant, wanted: Instant) -> Instant {
+    pub(super) fn due(&self, now: Instant, wanted: Instant, cadence: Cadence) -> Instant {
         let due = self.last_poll.map_or(now, |last| {
-            let regular = last + self.interval(last);
+            let regular = match cadence {
+                Cadence::Regular => last + self.interval(last),
+                Cadence::Every(interval) => last + interval,
+                Cadence::AtOnce if self.is_active(now) => last + AFTER_QUESTION,
+                Cadence::AtOnce => last,
+            };
             regular.min(wanted.max(last + ON_REQUEST)).max(last + self.penalty)
         });
         self.not_before.map_or(due, |not_before| due.max(not_before))
@@ -99,7 +130,7 @@ mod tests {
 
     use tokio::time::Instant;
 
-    use super::Pace;
+    use super::{Cadence, Pace};
 
     /// The times of the polls in the first minute of a quiet room, in milliseconds.
     fn polls(mut pace: Pace, start: Instant) -> Vec<u128> {
@@ -109,14 +140,14 @@ mod tests {
             pace.poll_started(now);
             pace.succeeded();
             polls.push((now - start).as_millis());
-            now = pace.due(now, end);
+            now = pace.due(now, end, Cadence::Regular);
         }
         polls
     }
 
     #[test]
     fn an_early_answer_is_seen_within_half_a_second_and_a_quiet_room_is_left_alone() {
-        for begin in [Pace::start, Pace::expect_answer] {
+        for begin in [Pace::poll_often, Pace::expect_answer] {
             let (mut pace, start) = (Pace::default(), Instant::now());
             begin(&mut pace, start);
             let polls = polls(pace, start);
@@ -136,10 +167,10 @@ mod tests {
         pace.throttled(now, None);
         pace.throttled(now, None);
         pace.expect_answer(now);
-        assert_eq!(pace.due(now, now), now + Duration::from_secs(2));
+        assert_eq!(pace.due(now, now, Cadence::AtOnce), now + Duration::from_secs(2));
 
         pace.throttled(now, Some(Duration::from_secs(30)));
-        pace.start(now);
-        assert_eq!(pace.due(now, now), now + Duration::from_secs(30));
+        pace.restart();
+        assert_eq!(pace.due(now, now, Cadence::AtOnce), now + Duration::from_secs(30));
     }
 }

@@ -1,9 +1,10 @@
 //! The newest messages of a room, as one poll found them.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::position::{Position, Stamp};
-use crate::{size::sent_size, time};
+use super::position::{Position, Stamp, WINDOW_MS};
+use crate::{message::Delivery, size::sent_size, time};
 
 /// The most items that Band gives in one page.
 pub(crate) const MAX_PAGE: usize = 100;
@@ -40,6 +41,13 @@ impl Record {
         self.fields["content"].as_str().unwrap_or_default()
     }
 
+    /// The mark that `agent` has put on it, and the number of its attempts. `None` while it is untouched.
+    pub(crate) fn delivery(&self, agent: &str) -> Option<(Delivery, usize)> {
+        let delivery = &self.fields["metadata"]["delivery_status"][agent];
+        let status = Delivery::deserialize(&delivery["status"]).ok()?;
+        Some((status, delivery["attempts"].as_array().map_or(1, Vec::len)))
+    }
+
     pub(crate) fn sender_id(&self) -> Option<&str> {
         self.fields["sender_id"].as_str()
     }
@@ -53,17 +61,37 @@ pub(crate) struct Snapshot {
     pub(crate) complete_after: i64,
     /// Whether reading stopped at a limit, and not where it was meant to.
     pub(crate) cut_short: bool,
+    /// The newest that was read, even if the view leaves it out of `messages`.
+    pub(crate) newest: Option<Stamp>,
+    /// The position of a reader who wants only what comes later.
+    pub(crate) end: Position,
+    /// How many rows were read within the window for late commits, before the view left any out.
+    pub(crate) window: usize,
+    /// Whether its only reader has taken the messages, which were then dropped to free their memory.
+    pub(crate) is_emptied: bool,
 }
 
 impl Snapshot {
-    /// The position of a reader who wants only what comes later.
-    pub(crate) fn end(&self) -> Position {
-        end_of(&self.messages)
+    /// Whether the newest message is so young that another may still commit behind it. This goes by our
+    /// own clock: if that is wrong, such a message is only found later.
+    pub(crate) fn is_recent(&self) -> bool {
+        let now = jiff::Timestamp::now().as_millisecond();
+        self.newest.is_some_and(|newest| (now - newest.at()).abs() < WINDOW_MS)
     }
 }
 
 pub(crate) fn end_of(messages: &[Record]) -> Position {
     Position::after(messages.iter().map(|message| message.stamp))
+}
+
+/// Which messages of a room a snapshot holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum View {
+    /// All that reach the caller.
+    #[default]
+    Conversation,
+    /// Those that the caller has not dealt with. That there were none is remembered between waits.
+    Inbox,
 }
 
 /// How to take a snapshot.
@@ -74,6 +102,24 @@ pub(crate) struct SnapshotRequest {
     pub(crate) page_size: usize,
     /// Leaves retrying to the caller.
     pub(crate) once: bool,
+    pub(crate) view: View,
+    /// Makes it a probe: if this is still the newest message, nothing more is read.
+    pub(crate) unless_newest: Option<Stamp>,
+    /// Whether the socket has announced a message.
+    pub(crate) is_pushed: bool,
+}
+
+impl SnapshotRequest {
+    pub(crate) fn new(view: View) -> Self {
+        Self {
+            floor: None,
+            page_size: MAX_PAGE,
+            once: false,
+            view,
+            unless_newest: None,
+            is_pushed: false,
+        }
+    }
 }
 
 #[cfg(test)]

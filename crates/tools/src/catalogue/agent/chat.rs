@@ -3,16 +3,17 @@
 use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use validator::Validate;
 
 use crate::{
     body::present,
     caller::Caller,
     catalogue::{
-        arguments::{NewMessage, NewRoom},
+        arguments::{NewMessage, NewRoom, Role},
         tool::{Cx, Outcome, Tool, note_pin},
     },
+    people::quoted,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -50,12 +51,15 @@ async fn no_reply(_: NoReply, _: Cx) -> Outcome {
 }
 
 /// Open a new room that you own, for work that does not belong in an existing one. It starts with
-/// only you in it. Returns the room's id as plain text.
+/// you and `participants`. Returns the room's id as plain text.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct CreateChatroom {
     #[serde(flatten)]
     #[validate(nested)]
     room: NewRoom,
+    /// Who else is in it: handles, ids or names of your peers
+    #[validate(length(max = 100))]
+    participants: Option<Vec<String>>,
 }
 
 async fn create_chatroom(input: CreateChatroom, cx: Cx) -> Outcome {
@@ -66,8 +70,18 @@ async fn create_chatroom(input: CreateChatroom, cx: Cx) -> Outcome {
         .await?
         .data();
     note_pin(&cx);
-    match room.get("id").and_then(Value::as_str) {
-        Some(id) => Ok(Reply::text(id)),
-        None => Reply::json(&room),
+    let Some(id) = room["id"].as_str() else { return Reply::json(&room) };
+
+    let mut failures = Vec::new();
+    for wanted in input.participants.unwrap_or_default() {
+        let added =
+            caller.in_room(&id.parse()?).add_participant(&wanted, Role::Member.name()).await;
+        failures.extend(added.err().map(|error| (quoted(&wanted), error)));
     }
+    if let Some((first, error)) = failures.first() {
+        let names: Vec<_> = failures.iter().map(|(name, _)| name.as_str()).collect();
+        let names = names.join(", ");
+        cx.note(format!("The room is made, but {names} could not be added. For {first}: {error}"));
+    }
+    Ok(Reply::text(id))
 }

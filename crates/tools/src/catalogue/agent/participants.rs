@@ -71,22 +71,8 @@ struct AddParticipant {
 async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
     let caller = Caller::agent(&cx)?;
     let _turn = caller.context.turn().await?;
-    let (listed, roster) = caller.participants().await?;
-    let mut person = caller.find_peer(&roster, &input.identifier).await?;
-    let mut status = "already_in_room";
-    // Not `roster`, which counts in a newcomer who may have left again.
-    if listed.iter().all(|record| record["id"] != person.id) {
-        let participant = json!({"participant_id": person.id, "role": input.role});
-        person.role = participant["role"].as_str().map(Into::into);
-        let request =
-            caller.post(caller.chat()? / "participants").json(&json!({"participant": participant}));
-        match caller.commit(request, CHECK).await {
-            Ok(_) => status = "added",
-            Err(failure) if failure.status() == Some(409) => person.role = None,
-            Err(failure) => return Err(failure.into()),
-        }
-        caller.cache().roster.add(person.clone());
-    }
+    let (person, is_new) = caller.add_participant(&input.identifier, input.role.name()).await?;
+    let status = if is_new { "added" } else { "already_in_room" };
     let name = person.name.as_ref().unwrap_or(&input.identifier);
     let role = person.role.map_or_else(|| json!(input.role), Into::into);
     Reply::json(&json!({"id": person.id, "name": name, "role": role, "status": status}))

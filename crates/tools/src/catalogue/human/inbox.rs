@@ -9,9 +9,9 @@ use crate::{
     caller::Caller,
     catalogue::{
         arguments::NewMessage,
-        survey::Survey,
+        inbox::Check,
         tool::{Cx, Outcome, Tool},
-        waiting::Wait,
+        waiting::{Wait, WaitFor},
     },
 };
 
@@ -27,7 +27,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 
 /// Post a question or a job in the user's name, and wait until everyone mentioned has spoken. Returns
 /// `messages`: all that others said in the room meanwhile. If `timed_out`, do not ask again: give its
-/// `after` to band_wait_in_my_chat.
+/// `after` and `waiting_for` to band_wait_in_my_chat.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct AskInMyChat {
     #[serde(flatten)]
@@ -48,22 +48,22 @@ async fn ask_in_my_chat(input: AskInMyChat, cx: Cx<InRoom>) -> Outcome {
 struct WaitInMyChat {
     #[serde(flatten)]
     #[validate(nested)]
-    wait: Wait,
+    wait: WaitFor,
 }
 
 async fn wait_in_my_chat(input: WaitInMyChat, cx: Cx<InRoom>) -> Outcome {
     input.wait.run(&Caller::human(&cx)?).await
 }
 
-/// See who awaits the user: in each room's last 100 messages, those that mention the user and came after
-/// the user last spoke there. Returns `messages`, each with its `chat_id`.
+/// See who awaits the user, or wait until someone does: in each room's last 100 messages, those that
+/// mention the user and came after the user last spoke there. Returns `messages`, each with its `chat_id`.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct CheckMyInbox {
     #[serde(flatten)]
     #[validate(nested)]
-    survey: Survey,
+    check: Check,
 }
 
 async fn check_my_inbox(input: CheckMyInbox, cx: Cx) -> Outcome {
-    input.survey.run(&Caller::human(&cx)?).await
+    input.check.run(&Caller::human(&cx)?).await
 }

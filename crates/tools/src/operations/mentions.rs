@@ -1,0 +1,139 @@
+//! One stream of an account's unhandled mentions, over all its rooms.
+
+use std::collections::{HashMap, VecDeque};
+
+use band_mcp_engine::RoomId;
+
+use super::scan::{Scan, Update};
+use crate::{
+    caller::{Caller, MAX_GATHERED},
+    error::{Error, ErrorKind, Result},
+    message::Mention,
+    polling::{
+        position::Position,
+        snapshot::{MAX_PAGE, Record, Snapshot},
+    },
+    scope::Scope,
+};
+
+/// Each is a read with retries of its own.
+const NAMING_ATTEMPTS: usize = 5;
+
+/// Each unhandled mention, once: first those that are waiting, then new ones, also from rooms that the
+/// account joins later. Within a room they come oldest first. It marks nothing.
+///
+/// For an agent, unhandled means not `processed`. For a person, it means that they have not spoken in
+/// that room since.
+#[derive(derive_more::Debug)]
+#[debug("Mentions {{ caller: {caller:?}, .. }}")]
+pub struct Mentions {
+    caller: Caller,
+    /// Started by the first `next`, which is sure to run inside a runtime.
+    scan: Option<Scan>,
+    /// What has been returned from each room. It is kept after leaving, in case the account comes back.
+    positions: HashMap<RoomId, Position>,
+    /// One room's new messages that are yet to be returned. The first of them are also in `shown`.
+    unread: Option<(Caller, VecDeque<Record>)>,
+    shown: VecDeque<Mention>,
+}
+
+impl Caller {
+    /// Follows all its rooms or, if the caller is in one, that. [`Band::no_room`](crate::Band::no_room)
+    /// gives a caller that is in none.
+    pub fn mentions(&self) -> Mentions {
+        Mentions {
+            caller: self.clone(),
+            scan: None,
+            positions: HashMap::new(),
+            unread: None,
+            shown: VecDeque::new(),
+        }
+    }
+}
+
+impl Mentions {
+    /// The next mention. Dropping its future loses nothing.
+    ///
+    /// # Errors
+    /// For what waiting will not mend, such as a revoked key, and at the caller's deadline or cancellation.
+    /// A passing fault is logged and outwaited. After an error it can be called again.
+    pub async fn next(&mut self) -> Result<Mention> {
+        let context = self.caller.context.clone();
+        context.waiting(context.until_deadline(Box::pin(self.receive()))).await
+    }
+
+    async fn receive(&mut self) -> Result<Mention> {
+        loop {
+            if let Some(mention) = self.take_unread().await {
+                return Ok(mention);
+            }
+            // An agent's queue is read to its start. A person has none, only the room's latest messages.
+            let floor = (self.caller.scope == Scope::Agent).then_some(-1);
+            let scan = self.scan.get_or_insert_with(|| self.caller.scan(floor));
+            match scan.updates.recv().await {
+                Some(Update::Listed) => {}
+                Some(Update::Room(room, Ok(snapshot))) => self.take_in(&room, &snapshot),
+                Some(Update::Room(room, Err(error))) => self.handle(Some(&room), error)?,
+                Some(Update::ListingFailed(error)) => self.handle(None, error)?,
+                None => {
+                    return Err(Error::new(ErrorKind::Cancelled, "The runtime is shutting down."));
+                }
+            }
+        }
+    }
+
+    fn take_in(&mut self, room: &RoomId, snapshot: &Snapshot) {
+        if snapshot.cut_short {
+            tracing::warn!(
+                "The room {room} has over {MAX_GATHERED} new messages; the oldest are left out"
+            );
+        }
+        let position = self.positions.get(room);
+        let new =
+            snapshot.messages.iter().filter(|it| position.is_none_or(|at| at.is_new(it.stamp)));
+        self.unread = Some((self.caller.in_room(room), new.cloned().collect()));
+        self.shown.clear();
+    }
+
+    async fn take_unread(&mut self) -> Option<Mention> {
+        let (reader, unread) = self.unread.as_mut().filter(|(_, unread)| !unread.is_empty())?;
+        let rooms = self.scan.as_ref()?.rooms.borrow().clone()?;
+        // What is left of a room that the account has left is dropped.
+        let room = rooms.iter().find(|room| Some(&room.id) == reader.room.id())?;
+        if self.shown.is_empty() {
+            let count = unread.len().min(MAX_PAGE);
+            let records = &unread.make_contiguous()[..count];
+            // A program may choose messages by their sender's handle, so one is not returned without it
+            // merely because Band was slow.
+            for _ in 0..NAMING_ATTEMPTS {
+                let Err(error) = reader.read_names(records).await else { break };
+                tracing::warn!(
+                    "The senders in the room {} could not be looked up. {error}",
+                    room.id
+                );
+                if !error.is_passing() {
+                    break;
+                }
+            }
+            self.shown =
+                reader.show_cached(records).into_iter().map(|it| room.mention(it)).collect();
+        }
+        let (message, next) = (unread.pop_front()?, unread.front());
+        let position = self.positions.entry(room.id.clone()).or_insert_with(|| Position::after([]));
+        position.advance([message.stamp], next.map(|next| next.stamp));
+        self.shown.pop_front()
+    }
+
+    /// `room` is `None` for the list of rooms.
+    fn handle(&self, room: Option<&RoomId>, error: Error) -> Result<()> {
+        let is_one_of_many = room.is_some() && self.caller.room.id().is_none();
+        match error.kind() {
+            // The account has left the room, which the next listing shows.
+            ErrorKind::NotFound if is_one_of_many => {}
+            _ if error.is_passing() => tracing::warn!("{error}"),
+            ErrorKind::Refused | ErrorKind::TooLarge if is_one_of_many => tracing::warn!("{error}"),
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+}

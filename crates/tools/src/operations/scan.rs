@@ -1,0 +1,190 @@
+//! Following the inbox of every room. Band has no route for all of them, so each has its own feed.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use band_mcp_engine::RoomId;
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep, timeout_at},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::timing::LONGEST_WAIT;
+use crate::{
+    call_context::CallContext,
+    caller::Caller,
+    error::{Error, ErrorKind, Result},
+    polling::{
+        budget::Priority,
+        feed::Feed,
+        signals::{Signal, Topic},
+        snapshot::{MAX_PAGE, Snapshot},
+        waiter::{Phase, Waiter},
+    },
+    room_list::{ListedRoom, RoomList},
+    scope::Scope,
+};
+
+/// Without the socket, the rooms are listed this often for each page of them.
+const LIST_INTERVAL: Duration = Duration::from_secs(3);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+const MAX_UNREAD_UPDATES: usize = 16;
+
+/// The present state of each room's inbox, and then every later one. Dropping it stops its requests.
+///
+/// It runs in tasks of its own: a poll that stalled while its reader was busy would hold up the budget.
+pub(crate) struct Scan {
+    pub(crate) updates: mpsc::Receiver<Update>,
+    /// `None` until they have been listed.
+    pub(crate) rooms: watch::Receiver<Option<RoomList>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+pub(crate) enum Update {
+    /// The rooms have been listed.
+    Listed,
+    ListingFailed(Error),
+    Room(RoomId, Result<Arc<Snapshot>>),
+}
+
+impl Caller {
+    /// All its rooms or, if the caller is in one, that.
+    pub(crate) async fn rooms(&self) -> Result<RoomList> {
+        if self.room.id().is_some() {
+            return Ok(ListedRoom::only(self.room_id()?));
+        }
+        let size = if self.scope == Scope::Agent { "page_size" } else { "limit" };
+        Ok(ListedRoom::all(&self.gather(self.get("chats").query(&[(size, MAX_PAGE)])).await?))
+    }
+
+    /// A room's first snapshot holds every message after the time `floor`, or else its newest ones.
+    pub(crate) fn scan(&self, floor: Option<i64>) -> Scan {
+        let mut caller = self.clone();
+        // Other scans read these polls too, so no one call's deadline may cut them short.
+        caller.context = CallContext::default();
+        let ((sender, updates), (listed, rooms)) =
+            (mpsc::channel(MAX_UNREAD_UPDATES), watch::channel(None));
+        let task = tokio::spawn(follow_rooms(caller, floor, listed, sender));
+        Scan { updates, rooms, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// Why the latest poll of this room's inbox failed, if it did.
+    pub(crate) fn inbox_failure(&self, room: &RoomId) -> Option<Error> {
+        self.account.inboxes.lock().get(room)?.failure()
+    }
+
+    /// The rooms and when they were listed: from the cache, if the socket has reported no change since.
+    async fn current_rooms(&self, signal: Signal) -> Result<(Instant, RoomList)> {
+        let (account, now) = (&self.account, Instant::now());
+        if self.room.id().is_some() {
+            return Ok((now, self.rooms().await?));
+        }
+        let cached = account.rooms.lock().clone();
+        if let Some((at, _, rooms)) = cached.filter(|(_, then, _)| *then == signal) {
+            if signal.joined.is_some() && now < at + self.list_sweep() {
+                return Ok((at, rooms));
+            }
+            for _ in 0..pages(&rooms) {
+                account.budget.admit(Priority::Active).await;
+            }
+        }
+        let rooms = self.rooms().await?;
+        *account.rooms.lock() = Some((now, signal, Arc::clone(&rooms)));
+        Ok((now, rooms))
+    }
+
+    /// How often the rooms are listed although the socket has reported no change.
+    fn list_sweep(&self) -> Duration {
+        self.account.options.sweep * 2
+    }
+}
+
+async fn follow_rooms(
+    caller: Caller,
+    floor: Option<i64>,
+    listed: watch::Sender<Option<RoomList>>,
+    updates: mpsc::Sender<Update>,
+) {
+    let account = &caller.account;
+    let (mut subscription, mut tasks) = (account.subscribe(Topic::Rooms), HashMap::new());
+    loop {
+        let signal = subscription.current();
+        let (update, next) = match caller.current_rooms(signal).await {
+            Ok((at, rooms)) => {
+                // Published first, so that a room's update never comes before the room.
+                listed.send_replace(Some(Arc::clone(&rooms)));
+                // The budget serves in this order, so one short wait after another still reaches every room.
+                let mut ids: Vec<_> = rooms.iter().map(|room| &room.id).collect();
+                ids.sort_by_cached_key(|id| {
+                    account.inboxes.lock().get(id).and_then(|it| it.last_read())
+                });
+                let follow = |id: &RoomId| {
+                    let room = follow_room(caller.in_room(id), id.clone(), floor, updates.clone());
+                    AbortOnDropHandle::new(tokio::spawn(room))
+                };
+                let kept = ids
+                    .into_iter()
+                    .map(|id| (id.clone(), tasks.remove(id).unwrap_or_else(|| follow(id))));
+                tasks = kept.collect();
+                if caller.room.id().is_none() {
+                    account.inboxes.lock().retain(|id, _| tasks.contains_key(id));
+                }
+                let interval =
+                    signal.joined.map_or(LIST_INTERVAL * pages(&rooms), |_| caller.list_sweep());
+                (Update::Listed, at + interval)
+            }
+            Err(error) => (Update::ListingFailed(error), Instant::now() + PAUSE_AFTER_FAILURE),
+        };
+        if updates.send(update).await.is_err() {
+            return;
+        }
+        let _ = timeout_at(next, subscription.changed()).await;
+    }
+}
+
+fn pages(rooms: &[ListedRoom]) -> u32 {
+    u32::try_from(rooms.len() / MAX_PAGE + 1).unwrap_or(u32::MAX)
+}
+
+async fn follow_room(
+    caller: Caller,
+    id: RoomId,
+    mut floor: Option<i64>,
+    updates: mpsc::Sender<Update>,
+) {
+    let inboxes = &caller.account.inboxes;
+    loop {
+        let feed =
+            Arc::clone(inboxes.lock().entry(id.clone()).or_insert_with(|| Feed::of_inbox().into()));
+        let mut waiter = Waiter::join(&feed, caller.account.schedule(&id), None);
+        let mut last = Weak::new();
+        let error = loop {
+            let poll = |request| Box::pin(caller.poll(request));
+            let snapshot = match waiter.next(floor, Instant::now() + LONGEST_WAIT, poll).await {
+                Ok(Some(snapshot)) if waiter.phase == Phase::UpToDate => snapshot,
+                Ok(_) => continue,
+                Err(error) => break error,
+            };
+            floor = Some(snapshot.end.floor());
+            waiter.free_messages();
+            // A probe that finds nothing new gives the same snapshot again.
+            let is_new = !std::mem::replace(&mut last, Arc::downgrade(&snapshot)).ptr_eq(&last);
+            if is_new && updates.send(Update::Room(id.clone(), Ok(snapshot))).await.is_err() {
+                return;
+            }
+        };
+        drop(waiter);
+        if error.kind() == ErrorKind::NotFound {
+            // No listing removes the feed of an id that a model has made up.
+            inboxes.lock().remove(&id);
+        }
+        if updates.send(Update::Room(id.clone(), Err(error))).await.is_err() {
+            return;
+        }
+        sleep(PAUSE_AFTER_FAILURE).await;
+    }
+}
