@@ -37,7 +37,7 @@ impl App {
                 (Some(sandbox), clients)
             }
         };
-        let band = Band::new(clients);
+        let band = Band::with_options(clients, settings.hearing);
         let engine = build_engine(settings, &band)?;
 
         let mut reporters = Vec::new();

@@ -87,6 +87,12 @@ pub(crate) enum Command {
         #[arg(short, long)]
         help: bool,
     },
+    /// Print a JSON line for each unhandled mention, once each, and mark nothing
+    Watch {
+        /// Exit after the first
+        #[arg(long)]
+        once: bool,
+    },
     /// Check the settings, the keys, the plan, the pinned room and the mounted servers
     Doctor,
     /// Print a client's configuration for the current settings
@@ -176,6 +182,11 @@ fn flag(setting: &'static Setting) -> Option<Arg> {
 /// A subcommand takes every flag, so that one line of them serves all, but its help shows only those that it uses.
 fn flag_of_subcommand(subcommand: &str, setting: &'static Setting) -> Option<Arg> {
     let is_used = match subcommand {
+        "watch" => {
+            [table::AGENT_KEY.topic, table::PUSH.topic].contains(&setting.topic)
+                || [table::SCOPE, table::LOG_FORMAT, table::ENV_FILE].contains(&setting)
+        }
+        _ if setting == table::FROM => false,
         "tools" => {
             setting.topic == table::TOOLS.topic
                 || [table::ROOM_ID, table::ENV_FILE].contains(&setting)

@@ -7,6 +7,7 @@ mod sandbox;
 mod serve;
 mod tool_help;
 mod tools;
+mod watch;
 
 use crate::{
     app::App,
@@ -33,6 +34,7 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
         Some(Command::Call { tool: Some(tool), arguments, .. }) => {
             call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
         }
+        Some(Command::Watch { once }) => watch::run(&settings(&flags, Purpose::Watch)?, once).await,
         Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check), &flags).await,
         Some(Command::Config { client }) => {
             config::run(&settings(&flags, Purpose::Describe)?, &flags, client)

@@ -15,7 +15,7 @@ use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use band_mcp_api::Id;
 use band_mcp_engine::RoomId;
-use band_mcp_tools::Scope;
+use band_mcp_tools::{Options, Scope};
 use tracing::level_filters::LevelFilter;
 
 pub(crate) use self::{
@@ -29,7 +29,10 @@ pub(crate) use self::{
 };
 use self::{
     sources::Sources,
-    table::{ACTIVITY_LOG, LOG_FORMAT, LOG_LEVEL, NARRATE, ROOM_ID, SANDBOX, TIMEOUT, WORLD},
+    table::{
+        ACTIVITY_LOG, FROM, LOG_FORMAT, LOG_LEVEL, NARRATE, POLL_RATE, PUSH, ROOM_ID, SANDBOX,
+        TIMEOUT, WORLD,
+    },
 };
 use crate::{cli::Flags, failure::Problem};
 
@@ -38,6 +41,9 @@ pub(crate) struct Settings {
     pub(crate) selection: Selection,
     pub(crate) room: Option<RoomId>,
     pub(crate) timeout: Duration,
+    pub(crate) hearing: Options,
+    /// Whose messages `watch` prints.
+    pub(crate) senders: Vec<String>,
     /// `None` for stdio.
     pub(crate) http: Option<Http>,
     pub(crate) mounted_servers: MountedServers,
@@ -55,6 +61,7 @@ pub(crate) struct Settings {
 pub(crate) enum Purpose {
     Serve,
     Call,
+    Watch,
     List,
     Check,
     Describe,
@@ -79,10 +86,13 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         Platform::read(&mut sources, &selection.scopes, purpose)
     };
     let http = match purpose {
-        Purpose::Call | Purpose::List => None,
+        Purpose::Call | Purpose::List | Purpose::Watch => None,
         _ => Http::read(&mut sources),
     };
-    let mounted_servers = MountedServers::read(&mut sources);
+    let mounted_servers = match purpose {
+        Purpose::Watch => MountedServers::default(),
+        _ => MountedServers::read(&mut sources),
+    };
     let room = sources.parsed(ROOM_ID, "a room's id: ASCII letters, digits, `_` and `-`", |id| {
         id.parse::<Id>().ok()?.as_str().parse().ok()
     });
@@ -90,6 +100,16 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         let seconds: f64 = text.trim_end_matches('s').trim_end().parse().ok()?;
         (0.001..=86_400.0).contains(&seconds).then(|| Duration::from_secs_f64(seconds))
     });
+    let poll_rate = sources.parsed(POLL_RATE, "a number from 0.01 to 10000", |text| {
+        text.parse().ok().filter(|rate| (0.01..=10_000.0).contains(rate))
+    });
+    let hearing = Options::default().push(sources.is_on(PUSH));
+    let hearing = poll_rate.map_or(hearing, |rate| hearing.poll_rate(rate));
+    let senders = (purpose == Purpose::Watch)
+        .then(|| sources.get(FROM))
+        .flatten()
+        .map(|given| given.list())
+        .unwrap_or_default();
     let log_level = sources.parsed(LOG_LEVEL, "error, warning, info or debug", log_level);
     // The log takes it from the flags. Reading it here is what makes `config` pass it on.
     sources.get(LOG_FORMAT);
@@ -111,6 +131,8 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         selection,
         room,
         timeout: timeout.unwrap_or_default(),
+        hearing,
+        senders,
         http,
         mounted_servers,
         activity_log,

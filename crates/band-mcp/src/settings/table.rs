@@ -88,6 +88,16 @@ settings! {
         /// The token that their headers may name
         SERVICE_ACCOUNT_TOKEN_FILE: Path, default: "/var/run/secrets/kubernetes.io/serviceaccount/token";
     }
+    "Hearing" {
+        /// Open Band's socket, to hear a mention at once and poll less
+        /// It evicts nobody, and polling stands in while it is refused or lost. See [Conversations](conversation.md#hear-at-once)
+        PUSH: Switch, flag: Some("push");
+        /// How many requests a second all repeated polls of one key may make
+        POLL_RATE: Text("RATE"), flag: Some("poll-rate"), default: "20";
+        /// Whose messages `watch` prints: handles, globs, `owner` or `anyone`
+        /// `owner` is the agent's owner and the owner's agents
+        FROM: List, flag: Some("from"), default: "anyone";
+    }
     "Serving" {
         /// How to serve; `http` and `sse` both serve `/mcp` and `/sse`
         /// See [Deploying](deploying.md)

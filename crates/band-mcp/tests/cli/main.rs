@@ -11,3 +11,4 @@ mod sandbox;
 mod servers;
 mod settings;
 mod shell;
+mod watch;

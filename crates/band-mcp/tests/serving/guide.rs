@@ -9,6 +9,9 @@ use wildmatch::WildMatchPattern;
 use crate::process::PROGRAM;
 
 const SEPARATOR: &str = "--- end of block ---";
+/// Lets the tests pass on a machine without `jq`, of which the guide uses only `jq -r .field`.
+const JQ: &str =
+    r#"command -v jq >/dev/null || jq() { sed "s/.*\"${2#.}\":\"\([^\"]*\)\".*/\1/"; }"#;
 
 /// Each shell block, with its expected output.
 fn steps(guide: &str) -> Vec<(&str, &str)> {
@@ -35,7 +38,7 @@ async fn the_guide_does_what_it_says() {
     let log = folder.path().join("stderr");
 
     let shell = Command::new("sh")
-        .args(["-ec", &format!("{stop_the_sandbox}\n{script}")])
+        .args(["-ec", &format!("{stop_the_sandbox}\n{JQ}\n{script}")])
         .env_clear()
         .env("PATH", format!("{programs}:{}", env::var("PATH").unwrap()))
         .env("TMPDIR", folder.path())
