@@ -3,6 +3,7 @@
 mod chart;
 mod figure;
 mod footprint;
+mod hearing;
 mod page;
 mod push;
 mod session;
@@ -43,6 +44,7 @@ enum Part {
     Embedded,
     Rooms,
     Waiting,
+    Hearing,
     Push,
 }
 
@@ -58,6 +60,7 @@ pub(crate) async fn run(args: &Args) -> Result<()> {
             Part::Embedded => footprint::embedded_start_and_stop().await?,
             Part::Rooms => footprint::memory_by_rooms(command).await?,
             Part::Waiting => waiting::measure(command).await?,
+            Part::Hearing => hearing::measure(command).await?,
             Part::Push => push::measure().await?,
         };
         for figure in &measured {
