@@ -18,7 +18,9 @@ impl RunningSandbox {
     pub(crate) async fn start(settings: &SandboxSettings, port: u16) -> io::Result<Self> {
         let band = Sandbox::bind((Ipv4Addr::LOCALHOST, port).into()).await?;
         for pattern in &settings.allowed_hosts {
-            band.allow_host(pattern);
+            band.allow_host(pattern).map_err(|error| {
+                io::Error::new(io::ErrorKind::InvalidInput, format!("in ALLOWED_HOSTS, {error}"))
+            })?;
         }
         let (user, agent) = if let Some(file) = &settings.world {
             let world = band.load(file);

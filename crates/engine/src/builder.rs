@@ -116,9 +116,12 @@ impl<S: Send + Sync + 'static> Builder<S> {
 
     /// Keeps only the tools, mounted ones included, that pass `keep` and every earlier filter.
     /// A hidden tool cannot be called.
+    ///
+    /// A filter may allow or deny a tool by either of its [names](ToolInfo::names). One that allows by
+    /// one spelling and denies by the other must read them both itself.
     pub fn filter(mut self, keep: impl Fn(&ToolInfo) -> bool + Send + Sync + 'static) -> Self {
         let earlier = self.filter;
-        self.filter = Box::new(move |tool| earlier(tool) && keep(tool));
+        self.filter = Box::new(move |tool| earlier(tool) && tool.passes(&keep));
         self
     }
 
@@ -185,7 +188,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
         let own = self
             .tools
             .into_iter()
-            .map(|tool| Registration::new(Arc::clone(&tool.spec.name), None, tool.into()));
+            .map(|tool| Registration::own(Arc::clone(&tool.spec.name), tool.into()));
         let own = own.filter(|tool| (self.filter)(&tool.info(&RoomPolicy::WhereNeeded)));
         let shared = Shared {
             listing: watch::Sender::new(Listing::new(own.collect())),

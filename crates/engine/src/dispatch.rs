@@ -133,7 +133,7 @@ fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
 }
 
 /// Roughly the memory that `value` takes.
-fn estimated_size(value: &Value) -> usize {
+pub(crate) fn estimated_size(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
             Value::String(text) => text.len(),

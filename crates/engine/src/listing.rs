@@ -142,9 +142,15 @@ impl Listing {
         let mut taken: HashSet<_> = self.own.iter().map(|tool| Arc::clone(&tool.name)).collect();
         let mut listed = self.own.clone();
         for (full, server, tool) in mounted {
-            let name = free_name(&full, &taken);
-            taken.insert(Arc::clone(&name));
-            let tool = Registration::new(name, Some(Arc::clone(&server.name)), Arc::clone(tool));
+            let mut claim = |stem| {
+                let name = free_name(stem, &full, &taken);
+                taken.insert(Arc::clone(&name));
+                name
+            };
+            let name = claim(valid_name(&full));
+            let alias = needs_prefix(&full).then(|| claim(valid_characters(&full)));
+            let tool =
+                Registration::mounted(name, alias, Arc::clone(&server.name), Arc::clone(tool));
             if keep(&tool.info(&RoomPolicy::WhereNeeded)) {
                 listed.push(tool);
             }
@@ -163,18 +169,23 @@ fn are_listed_alike(a: &Registration, b: &Registration) -> bool {
     a.info(&RoomPolicy::WhereNeeded) == b.info(&RoomPolicy::WhereNeeded)
 }
 
-/// `name` in the characters that every provider takes. Gemini wants a letter or `_` first.
-fn valid_name(name: &str) -> String {
-    let prefix =
-        name.starts_with(|first: char| first.is_ascii_digit() || first == '-').then_some('_');
-    let valid = |character| if is_name_character(character) { character } else { '_' };
-    prefix.into_iter().chain(name.chars().map(valid)).collect()
+/// Gemini wants a letter or `_` first.
+fn needs_prefix(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_digit() || first == '-')
 }
 
-/// `full` with its invalid characters replaced. If that is too long or taken, it is cut and a hash
-/// of `full` is appended.
-fn free_name(full: &str, taken: &HashSet<Arc<str>>) -> Arc<str> {
-    let mut stem = valid_name(full);
+fn valid_characters(name: &str) -> String {
+    name.replace(|character| !is_name_character(character), "_")
+}
+
+/// `name` as every provider takes it.
+fn valid_name(name: &str) -> String {
+    let prefix = if needs_prefix(name) { "_" } else { "" };
+    format!("{prefix}{}", valid_characters(name))
+}
+
+/// `stem`, unless it is too long or taken. Then it is cut, and a hash of `full` is appended.
+fn free_name(mut stem: String, full: &str, taken: &HashSet<Arc<str>>) -> Arc<str> {
     if stem.len() <= MAX_NAME_LENGTH && !taken.contains(stem.as_str()) {
         return stem.into();
     }

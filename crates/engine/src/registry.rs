@@ -40,12 +40,34 @@ pub struct ToolInfo {
     /// Further fields, in the JSON form that MCP gives them: `annotations`, `icons`, `outputSchema`
     /// and `_meta`.
     pub extra: JsonObject,
+    names: Vec<Arc<str>>,
+}
+
+impl ToolInfo {
+    /// Every name that it answers to. A mounted tool that is listed with a `_` before a leading digit
+    /// or `-` also answers without it.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|name| &**name)
+    }
+
+    /// Whether `keep` keeps it. Where its two names get different answers, the filter singles out one
+    /// of them, and a third spelling shows whether it does so to allow or to deny.
+    pub(crate) fn passes(&self, keep: impl Fn(&Self) -> bool) -> bool {
+        let keeps_as = |name: &str| keep(&Self { name: name.into(), ..self.clone() });
+        let is_kept = keep(self);
+        match self.names.get(1) {
+            Some(alias) if keeps_as(alias) != is_kept => !keeps_as(&format!("_{}", self.name)),
+            _ => is_kept,
+        }
+    }
 }
 
 /// A tool under its listed name. Built-in, custom and mounted tools differ only in `server`.
 #[derive(Debug)]
 pub(crate) struct Registration {
     pub(crate) name: Arc<str>,
+    /// The name without the `_` that the listing puts before a leading digit or `-`.
+    alias: Option<Arc<str>>,
     /// The mounted server that it comes from. Such a tool is never bound to a room.
     pub(crate) server: Option<Arc<str>>,
     pub(crate) tool: Arc<Tool>,
@@ -54,8 +76,21 @@ pub(crate) struct Registration {
 }
 
 impl Registration {
-    pub(crate) fn new(name: Arc<str>, server: Option<Arc<str>>, tool: Arc<Tool>) -> Arc<Self> {
-        Arc::new(Self { name, server, tool, infos: Default::default() })
+    pub(crate) fn own(name: Arc<str>, tool: Arc<Tool>) -> Arc<Self> {
+        Arc::new(Self { name, alias: None, server: None, tool, infos: Default::default() })
+    }
+
+    pub(crate) fn mounted(
+        name: Arc<str>,
+        alias: Option<Arc<str>>,
+        server: Arc<str>,
+        tool: Arc<Tool>,
+    ) -> Arc<Self> {
+        Arc::new(Self { name, alias, server: Some(server), tool, infos: Default::default() })
+    }
+
+    fn names(&self) -> impl Iterator<Item = Arc<str>> {
+        [&self.name].into_iter().chain(&self.alias).cloned()
     }
 
     pub(crate) fn info(&self, policy: &RoomPolicy) -> Arc<ToolInfo> {
@@ -79,6 +114,7 @@ impl Registration {
                 input_schema: Arc::new(schema),
                 server: self.server.clone(),
                 extra: spec.extra.clone(),
+                names: self.names().collect(),
             })
         }))
     }
@@ -92,15 +128,15 @@ pub(crate) struct Registry {
 
 impl Registry {
     pub(crate) fn new(listed: Vec<Arc<Registration>>) -> Self {
-        let by_name =
-            listed.iter().map(|tool| (Arc::clone(&tool.name), Arc::clone(tool))).collect();
+        let by_name = listed
+            .iter()
+            .flat_map(|tool| tool.names().map(|name| (name, Arc::clone(tool))))
+            .collect();
         Self { listed, by_name }
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<Arc<Registration>> {
-        // A mounted tool whose name could not start as it does also answers without the added `_`.
-        let prefixed = || self.by_name.get(&*format!("_{name}")).filter(|it| it.server.is_some());
-        self.by_name.get(name).or_else(prefixed).cloned()
+        self.by_name.get(name).cloned()
     }
 
     /// The listed name that `name` may be a misspelling of.

@@ -21,7 +21,9 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use crate::{alerts::Alerts, exchange::Exchange, failure::Failure, inbox::Inbox, secrets::Secrets};
+use crate::{
+    alerts::Alerts, exchange::Exchange, failure::Failure, router::Router, secrets::Secrets,
+};
 
 /// How long an idle server may take to answer a request that no client made, such as a listing.
 const RESPONSE_WAIT: Duration = Duration::from_secs(10);
@@ -33,7 +35,7 @@ const CANCELLED_CALL_WAIT: Duration = Duration::from_mins(10);
 /// The part of a connection that calls share.
 pub(crate) struct Channel {
     pub(crate) peer: Peer<RoleClient>,
-    inbox: Arc<Inbox>,
+    router: Arc<Router>,
     secrets: Arc<Secrets>,
     is_process: bool,
     calls: watch::Sender<Calls>,
@@ -46,16 +48,16 @@ pub(crate) struct Channel {
 impl Channel {
     pub(crate) fn new(
         peer: Peer<RoleClient>,
-        inbox: Arc<Inbox>,
+        router: Arc<Router>,
         secrets: Arc<Secrets>,
         is_process: bool,
     ) -> Self {
         let (calls, cancelled_at, refuses_calls) = Default::default();
-        Self { peer, inbox, secrets, is_process, calls, cancelled_at, refuses_calls }
+        Self { peer, router, secrets, is_process, calls, cancelled_at, refuses_calls }
     }
 
     pub(crate) fn alerts(&self) -> &Alerts {
-        &self.inbox.alerts
+        &self.router.alerts
     }
 
     pub(crate) fn refuses_calls(&self) -> bool {

@@ -15,10 +15,10 @@ use crate::{
     error::Cause,
     failure::{Delivery, Failure},
     http,
-    inbox::{Inbox, Tracked},
     pipes::Pipes,
     probe::{PROBE_WAIT, ProbeTimeout},
     process::{self, Process},
+    router::{Router, Tracked},
     secrets::Secrets,
     server::Server,
     upstream::{Kind, StdioUpstream, Upstream},
@@ -86,15 +86,15 @@ impl Connection {
     }
 
     async fn connect(target: &Target, server: &Server, kind: Handshake) -> Result<Self, Failure> {
-        let inbox = Arc::new(Inbox::default());
+        let router = Arc::new(Router::new(server));
         let failed = |error| Failure::of_handshake(error, &server.secrets);
         let (config, mode) = (client_config(), lifecycle(target, kind));
         let (service, process) = match target {
             Target::Http(endpoint) => {
-                let transport = http::transport(endpoint, &server.secrets, &inbox).await?;
+                let transport = http::transport(endpoint, &server.secrets, &router).await?;
                 let handshake = serve_client_with_lifecycle(
                     config,
-                    Tracked { inner: transport, inbox: Arc::clone(&inbox) },
+                    Tracked { inner: transport, router: Arc::clone(&router) },
                     mode,
                 );
                 let wait = if kind == Handshake::Probe { PROBE_WAIT } else { HTTP_HANDSHAKE_WAIT };
@@ -103,12 +103,12 @@ impl Connection {
             }
             Target::Process(program) => {
                 let (mut process, stdout, stdin) = Process::spawn(program, server)?;
-                let pipes = Pipes::new(stdout, stdin, Arc::clone(&inbox));
+                let pipes = Pipes::new(stdout, stdin, Arc::clone(&router));
                 let pipes =
                     ProbeTimeout::new(pipes, (kind == Handshake::Probe).then_some(PROBE_WAIT));
                 let handshake = serve_client_with_lifecycle(
                     config,
-                    Tracked { inner: pipes, inbox: Arc::clone(&inbox) },
+                    Tracked { inner: pipes, router: Arc::clone(&router) },
                     mode,
                 );
                 let service = tokio::select! {
@@ -131,7 +131,7 @@ impl Connection {
         };
         let channel = Channel::new(
             service.peer().clone(),
-            inbox,
+            router,
             Arc::clone(&server.secrets),
             target.is_process(),
         );

@@ -32,6 +32,10 @@ impl Exchange {
         request.request.extensions().get()
     }
 
+    pub(crate) fn is_call(&self) -> bool {
+        self.progress.is_some()
+    }
+
     pub(crate) fn fail(&self, failure: Failure) {
         self.outcome.lock().get_or_insert(Err(failure));
     }

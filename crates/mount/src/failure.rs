@@ -61,6 +61,9 @@ pub(crate) enum Failure {
     NoCommonVersion,
     #[error("it asks for input from the client, which cannot be passed on")]
     NeedsInput,
+    /// A failure that does not show, as it otherwise might, that the call never ran.
+    #[error("{0}")]
+    MayHaveRun(Box<Self>),
 }
 
 /// What became of a request that failed.
@@ -100,6 +103,9 @@ impl Failure {
 
     /// Whether the server itself answered, which shows that it is alive.
     pub(crate) fn is_answer(&self) -> bool {
+        if let Self::MayHaveRun(failure) = self {
+            return failure.is_answer();
+        }
         matches!(
             self,
             Self::Rpc { .. }
@@ -150,7 +156,7 @@ impl Failure {
         }
     }
 
-    fn rpc(error: &ErrorData, secrets: &Secrets) -> Self {
+    pub(crate) fn rpc(error: &ErrorData, secrets: &Secrets) -> Self {
         let details = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
         // Redacted before it is cut, or the start of a secret could survive.
         let message = (secrets.redact_diagnostic(&format!("{}{details}", error.message)).chars())

@@ -27,8 +27,8 @@ use crate::{
     endpoint::{Endpoint, Headers},
     exchange::Exchange,
     failure::{Failure, MAX_REPLY_BYTES},
-    inbox::Inbox,
     response::{self, Reader},
+    router::Router,
     secrets::Secrets,
 };
 
@@ -38,7 +38,7 @@ type Outcome<T> = Result<T, StreamableHttpError<Failure>>;
 pub(crate) async fn transport(
     endpoint: &Arc<Endpoint>,
     secrets: &Arc<Secrets>,
-    inbox: &Arc<Inbox>,
+    router: &Arc<Router>,
 ) -> Result<StreamableHttpClientTransport<Http>, Failure> {
     let mut config = StreamableHttpClientTransportConfig::with_uri(endpoint.url.as_str())
         // Otherwise rmcp sends a call again in a new session.
@@ -54,7 +54,7 @@ pub(crate) async fn transport(
         client: endpoint.client().await?,
         endpoint: Arc::clone(endpoint),
         secrets: Arc::clone(secrets),
-        inbox: Arc::clone(inbox),
+        router: Arc::clone(router),
     };
     Ok(StreamableHttpClientTransport::with_client(http, config))
 }
@@ -64,7 +64,7 @@ pub(crate) struct Http {
     client: reqwest::Client,
     endpoint: Arc<Endpoint>,
     secrets: Arc<Secrets>,
-    inbox: Arc<Inbox>,
+    router: Arc<Router>,
 }
 
 impl Http {
@@ -110,20 +110,19 @@ impl Http {
         let response = response.map_err(|error| to_failure(StreamableHttpError::Client(error)))?;
 
         // Many servers answer 400 to a session that they do not know. For a call, it may mean other things.
-        let is_call = matches!(message.request, ClientRequest::CallToolRequest(_));
         let is_unknown = response.status() == StatusCode::NOT_FOUND
             || (response.status() == StatusCode::BAD_REQUEST
                 && matches!(message.request, ClientRequest::ListToolsRequest(_)));
         if session.is_some() && is_unknown {
             return Err(StreamableHttpError::SessionExpired);
         }
-        let reader = Reader { exchange, inbox: Arc::clone(&self.inbox), counts_values: is_call };
+        let reader = Reader { exchange, router: Arc::clone(&self.router) };
         reader.read(response, &message.id).await.map_err(StreamableHttpError::Client)
     }
 
-    fn through_inbox(&self, events: Events) -> Events {
-        let inbox = Arc::clone(&self.inbox);
-        events.map(move |event| Ok(response::sort(event?, &inbox))).boxed()
+    fn through_router(&self, events: Events) -> Events {
+        let router = Arc::clone(&self.router);
+        events.map(move |event| Ok(response::route(event?, &router))).boxed()
     }
 }
 
@@ -162,7 +161,7 @@ impl StreamableHttpClient for Http {
                 Ok(StreamableHttpPostResponse::Json(answer, session))
             }
             (StreamableHttpPostResponse::Sse(events, session), _) => {
-                Ok(StreamableHttpPostResponse::Sse(self.through_inbox(events), session))
+                Ok(StreamableHttpPostResponse::Sse(self.through_router(events), session))
             }
             (response, _) => Ok(response),
         }
@@ -185,10 +184,10 @@ impl StreamableHttpClient for Http {
             headers,
             MAX_REPLY_BYTES,
         );
-        get.await.map(|events| self.through_inbox(events)).map_err(to_failure).inspect_err(
+        get.await.map(|events| self.through_router(events)).map_err(to_failure).inspect_err(
             |error| {
                 if !matches!(error, StreamableHttpError::ServerDoesNotSupportSse) {
-                    self.inbox.alerts.request_check();
+                    self.router.alerts.request_check();
                 }
             },
         )

@@ -74,7 +74,7 @@ pub(crate) async fn subscribe(channel: &Channel) -> Infallible {
         let filter = SubscriptionFilter::builder().tools_list_changed().build();
         if let Ok(mut subscription) = channel.peer.listen(filter).await {
             let since = Instant::now();
-            // The tools may have changed before this. The `Inbox` sees later changes.
+            // The tools may have changed before this. The `Router` sees later changes.
             channel.alerts().request_check();
             while let Ok(Some(_)) = subscription.next().await {}
             // The end of the subscription is often the first sign that the server is gone.

@@ -17,8 +17,8 @@ use tokio::{
 use crate::{
     exchange::Exchange,
     failure::{Failure, MAX_REPLY_BYTES},
-    inbox::Inbox,
     outline::Outline,
+    router::Router,
 };
 
 /// How much of a line is read before its length is checked.
@@ -27,7 +27,7 @@ const PIECE_BYTES: u64 = 64 * 1024;
 pub(crate) struct Pipes {
     stdin: Arc<Mutex<Option<ChildStdin>>>,
     stdout: BufReader<ChildStdout>,
-    inbox: Arc<Inbox>,
+    router: Arc<Router>,
     /// The unfinished line. It lives here since rmcp drops `receive` whenever it has other work.
     line: Vec<u8>,
     /// What is kept of the line once it is over the limit.
@@ -35,9 +35,9 @@ pub(crate) struct Pipes {
 }
 
 impl Pipes {
-    pub(crate) fn new(stdout: ChildStdout, stdin: ChildStdin, inbox: Arc<Inbox>) -> Self {
+    pub(crate) fn new(stdout: ChildStdout, stdin: ChildStdin, router: Arc<Router>) -> Self {
         let (stdin, stdout) = (Arc::new(Some(stdin).into()), BufReader::new(stdout));
-        Self { stdin, stdout, inbox, line: Vec::new(), oversized: None }
+        Self { stdin, stdout, router, line: Vec::new(), oversized: None }
     }
 }
 
@@ -82,8 +82,8 @@ impl Transport<RoleClient> for Pipes {
                 continue;
             }
             let message = match self.oversized.take() {
-                Some(outline) => self.inbox.fail(&outline, Failure::TooLarge),
-                None => self.inbox.read(&take(&mut self.line)),
+                Some(outline) => self.router.fail(&outline, Failure::TooLarge),
+                None => self.router.read(&take(&mut self.line)),
             };
             if message.is_some() {
                 return message;

@@ -22,16 +22,14 @@ use sse_stream::{Sse, SseStream};
 use crate::{
     exchange::Exchange,
     failure::{Failure, MAX_REPLY_BYTES},
-    inbox::{self, Inbox},
     outline::is_answer,
+    router::{self, Router},
 };
 
 /// Reads the response to one request.
 pub(crate) struct Reader {
     pub(crate) exchange: Arc<Exchange>,
-    pub(crate) inbox: Arc<Inbox>,
-    /// Whether the limit on JSON values applies, beside that on bytes.
-    pub(crate) counts_values: bool,
+    pub(crate) router: Arc<Router>,
 }
 
 impl Reader {
@@ -57,30 +55,27 @@ impl Reader {
             return Err(or_status(Failure::InvalidReply));
         }
         let body = body(response).await?;
-        self.check(&body)?;
-        let mut message = inbox::parse(&body).ok_or(or_status(Failure::Unreadable))?;
+        if body.len() > MAX_REPLY_BYTES {
+            return Err(Failure::TooLarge);
+        }
+        if exceeds_value_limit(&body) {
+            return Err(Failure::TooManyValues);
+        }
+        let mut message = router::parse(&body).ok_or(or_status(Failure::Unreadable))?;
         if !is_answer(&message) || !(status.is_success() || message["error"].is_object()) {
             return Err(or_status(Failure::InvalidReply));
         }
         // The body answers this POST, whatever id it gives. Refusals often give none.
         message["id"] = json!(id);
-        let answer = self.inbox.answer(message).ok_or(Failure::InvalidReply)?;
+        let answer = self.router.answer(message).ok_or(Failure::InvalidReply)?;
         Ok(StreamableHttpPostResponse::Json(answer, None))
-    }
-
-    fn check(&self, json: &[u8]) -> Result<(), Failure> {
-        if json.len() > MAX_REPLY_BYTES {
-            return Err(Failure::TooLarge);
-        }
-        let is_over = self.counts_values && exceeds_value_limit(json);
-        if is_over { Err(Failure::TooManyValues) } else { Ok(()) }
     }
 }
 
-/// `event` with only that part of its message which `inbox` leaves for rmcp.
-pub(crate) fn sort(mut event: Sse, inbox: &Inbox) -> Sse {
+/// `event` with only that part of its message which `router` leaves for rmcp.
+pub(crate) fn route(mut event: Sse, router: &Router) -> Sse {
     if matches!(event.event.as_deref(), None | Some("" | "message")) {
-        let message = event.data.take().and_then(|data| inbox.read(data.as_bytes()));
+        let message = event.data.take().and_then(|data| router.read(data.as_bytes()));
         event.data = message.and_then(|message| serde_json::to_string(&message).ok());
     }
     event
@@ -99,7 +94,7 @@ async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
     Ok(body)
 }
 
-/// The stream ends at the first event that is over a limit, and the exchange records the reason.
+/// The stream ends at the first event that is too large, and the exchange records the reason.
 fn events(response: Response, reader: Reader) -> BoxStream<'static, Result<Sse, SseError>> {
     /// The allowance for an event's field names and id, beside its data.
     const FRAMING_BYTES: usize = 4096;
@@ -123,9 +118,10 @@ fn events(response: Response, reader: Reader) -> BoxStream<'static, Result<Sse, 
     let checked = SseStream::from_bytes_stream(chunks).map(move |event| {
         let event = event?;
         unfinished.store(0, Relaxed);
-        let data = event.data.as_deref().unwrap_or_default();
-        reader.check(data.as_bytes()).map_err(|failure| SseError::Body(give_up(failure).into()))?;
-        Ok(sort(event, &reader.inbox))
+        if event.data.as_ref().is_some_and(|data| data.len() > MAX_REPLY_BYTES) {
+            return Err(SseError::Body(give_up(Failure::TooLarge).into()));
+        }
+        Ok(route(event, &reader.router))
     });
     checked.boxed()
 }

@@ -44,13 +44,42 @@ impl Secrets {
 
     pub(crate) fn add_header(&mut self, name: &str, value: &str) {
         self.add(value, is_credential_setting(name) || is_bearer(value));
+        self.add_pairs(value);
+    }
+
+    /// Adds the secrets among the `name=value` pairs in `text`, as a connection string has them.
+    fn add_pairs(&mut self, text: &str) {
+        for (at, _) in text.match_indices('=') {
+            let before = text[..at].trim_end();
+            let earlier =
+                before.trim_end_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+            // In lower case, ODBC's `PWD` is not taken for the shell's.
+            let name = before[earlier.len()..].to_ascii_lowercase();
+            if !is_secret_setting(&name) {
+                continue;
+            }
+            let rest = text[at + 1..].trim_start();
+            let (rest, ends): (_, &[char]) = match (rest.chars().next(), earlier.chars().last()) {
+                (Some('"'), _) => (&rest[1..], &['"']),
+                (Some('\''), _) => (&rest[1..], &['\'']),
+                (Some('{'), _) => (&rest[1..], &['}']),
+                (_, Some('?' | '&')) => (rest, &['&', '#']),
+                (_, Some(',')) => (rest, &[',']),
+                _ if text.contains(';') => (rest, &[';']),
+                _ => (rest, &[' ', '\n', '&', ',']),
+            };
+            self.add(rest.split(ends).next().unwrap_or_default(), is_credential_setting(&name));
+        }
     }
 
     /// Adds the value of a variable or flag, if its name or its form says that it may be a secret.
     pub(crate) fn add_setting(&mut self, name: &str, value: &str) {
+        self.add_pairs(value);
         if let Some(password) = Url::parse(value).ok().as_ref().and_then(Url::password) {
             self.add(value, true);
-            self.add(password, true);
+            // On its own it may be an ordinary word, such as `postgres`.
+            self.add(&format!(":{password}@"), true);
+            self.add(password, false);
         } else if is_bearer(value) {
             self.add(value, true);
         } else if is_secret_setting(name) {
@@ -187,6 +216,32 @@ mod tests {
             "[redacted] long-answered"
         );
         assert_eq!(secrets.rotated.lock().len(), MAX_ROTATED + 1);
+    }
+
+    #[test]
+    fn a_result_keeps_ordinary_words_and_loses_the_passwords_inside_values() {
+        let mut secrets = Secrets::default();
+        for (name, value) in [
+            ("SECRETS_REGION", "us-east-1"),
+            ("AUTH_TENANT", "marketing"),
+            ("PRIVATE_CHANNEL", "engineering"),
+            ("AZURE_KEY_VAULT_URL", "https://vault.example"),
+            ("DATABASE_URL", "postgres://postgres:postgres@localhost/db"),
+            ("SQL", "Server=x;Password=hush&one;Auth Mode=integrated"),
+            ("ODBC", "UID=a;PWD={hush;two}"),
+            ("REDIS", "cache:6380,password=hush-three,ssl=True"),
+            ("LIBPQ", "host=db password='hush four' user=app"),
+            ("API", "https://api.example/?token=hush-five&page=1"),
+        ] {
+            secrets.add_setting(name, value);
+        }
+        let words = "us-east-1 marketing engineering https://vault.example postgres";
+        assert_eq!(secrets.redact_diagnostic(words), ["[redacted]"; 5].join(" "));
+
+        let mut result =
+            format!("{words} a:postgres@b hush&one hush;two hush-three hush four hush-five");
+        secrets.redact(&mut result);
+        assert_eq!(result, format!("{words} a[redacted]b{}", " [redacted]".repeat(5)));
     }
 
     #[test]

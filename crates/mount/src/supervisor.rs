@@ -101,7 +101,7 @@ impl Supervisor {
             sleep(CHECK_SPACING).await;
             let _ = timeout(CHECK_INTERVAL, channel.alerts().check_requested()).await;
             let outcome = listing::read(channel).await;
-            let is_first_failure = std::mem::replace(&mut was_listed, outcome.is_ok());
+            let previous_succeeded = std::mem::replace(&mut was_listed, outcome.is_ok());
             match outcome {
                 Ok(tools) if tools != listed => {
                     self.publish(&tools);
@@ -113,11 +113,11 @@ impl Supervisor {
                     return Err(failure);
                 }
                 // One 5xx may be the server's own. A second is likely a proxy's, with nobody behind it.
-                Err(Failure::Status(status)) if status.is_server_error() && is_first_failure => {
+                Err(Failure::Status(status)) if status.is_server_error() && previous_succeeded => {
                     channel.alerts().request_check();
                 }
                 Err(failure) if !failure.is_answer() => return Err(failure),
-                Err(problem) if is_first_failure => {
+                Err(problem) if previous_succeeded => {
                     let server = &self.server.name;
                     tracing::warn!(server, %problem, "a mounted server keeps its earlier listing");
                     channel.alerts().request_check();

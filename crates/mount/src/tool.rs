@@ -156,8 +156,9 @@ async fn call(
     for round in 0..MAX_ROUNDS {
         let result = channel.call(CallToolRequest::new(params.clone()).into(), exchange).await;
         // Once a round has run, it is no longer true that nothing was sent.
-        let result =
-            result.map_err(|failure| if round == 0 { failure } else { Failure::HungUp })?;
+        let result = result.map_err(|failure| {
+            if round == 0 { failure } else { Failure::MayHaveRun(failure.into()) }
+        })?;
         if result["resultType"] != "input_required" {
             return Ok(result);
         }

@@ -12,6 +12,11 @@ pub(crate) struct Guard {
     allowed: Vec<Pattern>,
 }
 
+/// A pattern that [`Sandbox::allow_host`](crate::Sandbox::allow_host) cannot use.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0:?} is none of `name`, `name:port`, `name:*` and `*`")]
+pub struct InvalidHost(String);
+
 /// `name`, `name:port` or `name:*`. A name of `*` stands for any.
 struct Pattern {
     name: String,
@@ -31,8 +36,14 @@ impl Guard {
         Self { is_on_loopback: address.to_canonical().is_loopback(), allowed: Vec::new() }
     }
 
-    pub(crate) fn allow(&mut self, pattern: &str) {
-        self.allowed.push(Pattern::new(without_scheme(pattern.trim()).trim_end_matches('/')));
+    pub(crate) fn allow(&mut self, pattern: &str) -> Result<(), InvalidHost> {
+        let text = without_scheme(pattern.trim()).trim_end_matches('/');
+        let parsed = Pattern::new(text);
+        if !parsed.is_valid() {
+            return Err(InvalidHost(pattern.into()));
+        }
+        self.allowed.push(parsed);
+        Ok(())
     }
 
     /// A browser always sends `Host`, so a request without one is no page's.
@@ -72,6 +83,14 @@ impl Pattern {
             port => Port::Other(port.to_owned()),
         };
         Self { name: name.trim_matches(['[', ']']).trim_end_matches('.').to_lowercase(), port }
+    }
+
+    fn is_valid(&self) -> bool {
+        let Self { name, port } = self;
+        let is_name = !name.is_empty()
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        (is_name || name == "*" || name.parse::<IpAddr>().is_ok())
+            && !matches!(port, Port::Other(port) if port.parse::<u16>().is_err())
     }
 
     fn covers(&self, host: &Self) -> bool {

@@ -56,6 +56,7 @@ pub use self::{
     account::Account,
     demo::Demo,
     fault::{Fault, Gate},
+    guard::InvalidHost,
     room::{Message, Room},
     sandbox::{Feature, Sandbox},
     world_file::{Loaded, WorldError, WorldFile},

@@ -55,7 +55,8 @@ const SHARED_FILE_POLICY: &str =
 
 /// The reply, if the request is for the page.
 pub(crate) fn serve<B>(platform: &Platform, request: &Request<B>) -> Option<Reply> {
-    // The page is told the users' keys, so nobody beyond this machine gets it.
+    // The page is told the users' keys, so only a sandbox on loopback serves it. A tunnel to that port
+    // whose name is an allowed host gets the page too, and with it every user's key.
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD);
     if !is_read || !platform.guard.read().is_on_loopback {
         return None;

@@ -7,7 +7,7 @@ use std::{
 use crate::{
     Account, Fault, Room,
     answers::{Script, USUAL_DELAY},
-    guard::Guard,
+    guard::{Guard, InvalidHost},
     platform::Platform,
     server, socket, timers,
     world::Role,
@@ -79,8 +79,13 @@ impl Sandbox {
     /// Lets requests carry this name in `Host` and `Origin`, beside the loopback names.
     ///
     /// The pattern is `name`, `name:port`, `name:*` for any port or none, or `*`.
-    pub fn allow_host(&self, pattern: &str) {
-        self.platform.guard.write().allow(pattern);
+    /// Whoever reaches the sandbox under that name can read every user's key from its page.
+    ///
+    /// # Errors
+    ///
+    /// If the pattern has none of these forms.
+    pub fn allow_host(&self, pattern: &str) -> Result<(), InvalidHost> {
+        self.platform.guard.write().allow(pattern)
     }
 
     /// Stops serving, and returns once the port is free and every connection is closed.

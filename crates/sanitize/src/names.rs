@@ -31,28 +31,20 @@ pub fn is_secret_setting(name: &str) -> bool {
     })
 }
 
-/// A setting whose name ends in one of these says something about a secret, and is not the secret.
+/// These make `key`, `pass` or `token` an ordinary word, as in `PROJECT_KEY` and `MAX_TOKENS`.
 #[rustfmt::skip]
-const ABOUT_A_SECRET: [&str; 27] = [
-    "dir", "directory", "file", "folder", "path", "sock", "domain", "endpoint", "host", "server",
-    "header", "id", "name", "prefix", "user", "username", "email", "audience", "scope", "scopes",
-    "format", "method", "mode", "provider", "scheme", "store", "type",
-];
-/// These make `key`, `pass`, `auth` or `token` an ordinary word, as in `PROJECT_KEY` and `MAX_TOKENS`.
-#[rustfmt::skip]
-const ORDINARY_WORDS: [&str; 14] = [
+const ORDINARY_WORDS: [&str; 12] = [
     "projectkey", "spacekey", "issuekey", "partitionkey", "sortkey", "cachekey", "publickey", "hotkey",
-    "monkey", "bypass", "compass", "maxtoken", "authurl", "tokenurl",
+    "monkey", "bypass", "compass", "maxtoken",
 ];
 
-/// Whether a variable, flag or header is named as a credential itself. Unlike [`is_secret_setting`],
-/// it leaves out what merely mentions one, such as `TOKEN_FILE` and `AUTH_MODE`.
+/// Whether a variable, flag or header is named as a credential itself: its last word is a secret's
+/// name. Unlike [`is_secret_setting`], it leaves out `TOKEN_FILE` and `AUTH_TENANT`.
 pub fn is_credential_setting(name: &str) -> bool {
     let letters = name.replace(|c: char| !c.is_ascii_alphabetic(), "").to_ascii_lowercase();
-    let last_word = name.rsplit(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+    let last_word = name.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty());
     let singular = letters.strip_suffix('s').unwrap_or(&letters);
-    is_secret_setting(name)
+    last_word.is_some_and(is_secret_setting)
         && name != "PWD"
-        && !ABOUT_A_SECRET.iter().any(|word| last_word.eq_ignore_ascii_case(word))
         && !ORDINARY_WORDS.iter().any(|word| letters.ends_with(word) || singular.ends_with(word))
 }

@@ -132,7 +132,15 @@ fn a_setting_that_only_mentions_a_secret_is_no_credential() {
     for name in ["Authorization", "X-Api-Key", "PGPASSWORD", "GITHUB_TOKEN_2", "--pat", "DB_PWD"] {
         assert!(is_credential_setting(name), "{name}");
     }
-    for name in ["TOKEN_FILE", "--auth-mode", "JIRA_PROJECT_KEY", "MAX_TOKENS", "PWD", "X-Team"] {
+    for name in [
+        "TOKEN_FILE",
+        "SECRETS_REGION",
+        "--auth-mode",
+        "JIRA_PROJECT_KEY",
+        "MAX_TOKENS",
+        "PWD",
+        "X-Team",
+    ] {
         assert!(!is_credential_setting(name), "{name}");
     }
 }

@@ -34,9 +34,13 @@ pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
     }
     let settings = settings.map_err(Failure::Usage)?;
     let stop = signals::stop_requested(OnHangup::Inherit)?;
-    let sandbox = RunningSandbox::start(&settings, port)
-        .await
-        .map_err(|error| Problem::new(format!("cannot listen on port {port}: {error}"), hint))?;
+    let sandbox =
+        RunningSandbox::start(&settings, port).await.map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidInput => {
+                Problem::new(error.to_string(), "correct it, or leave it out")
+            }
+            _ => Problem::new(format!("cannot listen on port {port}: {error}"), hint),
+        })?;
 
     output::to_stdout(&exports(&sandbox))?;
     tracing::info!("{} Press Ctrl-C to stop and forget it.", introduction(&settings));

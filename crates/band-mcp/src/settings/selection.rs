@@ -79,12 +79,18 @@ impl Selection {
     }
 
     pub(crate) fn keeps(&self, tool: &ToolInfo) -> bool {
-        self.filters_against(&tool.name, tool.effect).next().is_none()
+        self.filters_against(&tool.names().collect::<Vec<_>>(), tool.effect).next().is_none()
     }
 
     /// For each flag that hides such a tool, what would offer it.
-    fn filters_against(&self, name: &str, effect: Effect) -> impl Iterator<Item = &'static str> {
-        let matches = |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(name));
+    fn filters_against(
+        &self,
+        names: &[&str],
+        effect: Effect,
+    ) -> impl Iterator<Item = &'static str> + use<> {
+        let matches = |patterns: &[WildMatch]| {
+            patterns.iter().any(|pattern| names.iter().any(|name| pattern.matches(name)))
+        };
         let filters = [
             (self.read_only && effect != Effect::Reads, "drop --read-only"),
             (!self.allow.is_empty() && !matches(&self.allow), "add it to --allow"),
@@ -105,10 +111,13 @@ impl Selection {
                 .chain(group.map(|it| format!(" --tools {}", it.name())))
                 .collect();
             let add = (!flags.is_empty()).then(|| format!("add{flags}"));
-            let filters = self.filters_against(tool, place.effect).map(str::to_owned);
+            let filters = self.filters_against(&[tool], place.effect).map(str::to_owned);
             ("It is hidden", add.into_iter().chain(filters).collect())
         } else if tool.contains("__") {
-            let filters = self.filters_against(tool, Effect::Writes).map(str::to_owned);
+            let bare = tool.strip_prefix('_').unwrap_or(tool);
+            let filters = self
+                .filters_against(&[bare, &format!("_{bare}")], Effect::Writes)
+                .map(str::to_owned);
             ("If a mounted server has it, it may be hidden", filters.collect())
         } else {
             return None;
@@ -161,5 +170,29 @@ fn with_suggestion(cause: String, meant: Option<&str>) -> String {
     match meant {
         Some(meant) => format!("{cause}; did you mean {meant}?"),
         None => cause,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use band_mcp_engine::{Context, Engine, Reply, Tool};
+
+    use super::*;
+
+    #[test]
+    fn either_spelling_of_a_name_is_matched_and_a_denial_wins() {
+        for (allow, deny) in [("1p__*", "_1p__rm"), ("_1p__*", "1p__rm"), ("1p__ls", "none")] {
+            let (allow, deny) = (vec![WildMatch::new(allow)], vec![WildMatch::new(deny)]);
+            let selection = Selection { allow, deny, ..Selection::everything() };
+            let builder = Engine::builder("band", ()).filter(move |tool| selection.keeps(tool));
+            let engine = builder.build().unwrap();
+            let mount = engine.mount("1p").unwrap();
+            let run = |_, _: Context| async { Ok(Reply::text("")) };
+            let tool = |name| Tool::from_schema(name, "A tool.", Effect::Reads, &true.into(), run);
+            mount.up(vec![tool("ls"), tool("rm")]);
+
+            let listed: Vec<_> = engine.tools().iter().map(|tool| tool.name.to_string()).collect();
+            assert_eq!(listed, ["_1p__ls"]);
+        }
     }
 }

@@ -127,8 +127,11 @@ impl Coercion {
             // To JSON Schema, 30.0 is an integer already, so that conversion is tried first.
             let integer =
                 (value.is_number() && node.takes(Type::Integer)).then_some(&Type::Integer);
-            let converted =
-                integer.into_iter().chain(&node.types).find_map(|&kind| convert(&value, kind));
+            // A blank could mean no list, an empty one, or a list of one blank.
+            let is_unclear = self.origin == Origin::Exact
+                && value.as_str().is_some_and(|text| text.trim().is_empty());
+            let kinds = integer.into_iter().chain(&node.types);
+            let converted = kinds.filter(|_| !is_unclear).find_map(|&kind| convert(&value, kind));
             converted.ok_or_else(|| refuse(node, &value, at))?
         };
         let value = match value {
@@ -252,6 +255,15 @@ pub(super) enum Path<'a> {
     Root,
     Property(&'a Path<'a>, &'a str),
     Item(&'a Path<'a>, usize),
+}
+
+impl Path<'_> {
+    pub(super) fn depth(&self) -> usize {
+        match self {
+            Self::Root => 0,
+            Self::Property(parent, _) | Self::Item(parent, _) => parent.depth() + 1,
+        }
+    }
 }
 
 impl fmt::Display for Path<'_> {

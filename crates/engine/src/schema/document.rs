@@ -5,8 +5,8 @@ use std::cell::Cell;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Type, flatten::list};
-use crate::JsonObject;
+use super::{Type, flatten::list, references};
+use crate::{JsonObject, dispatch::estimated_size};
 
 /// References can make a small schema endless. Past these limits a value counts as taken.
 const MAX_DEPTH: usize = 128;
@@ -34,9 +34,9 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    pub(crate) fn new(root: Value) -> Self {
+    pub(crate) fn new(mut root: Value) -> Self {
         let is_legacy = root["$schema"].as_str().is_some_and(|uri| uri.contains("/draft-0"));
-        Self { is_legacy, has_plain_references: has_plain_references(&root, &root), root }
+        Self { is_legacy, has_plain_references: references::make_plain(&mut root), root }
     }
 
     /// What the `$ref` of `schema` points to.
@@ -47,6 +47,16 @@ impl Document {
 
     pub(super) fn ignores_all_but_reference(&self, schema: &JsonObject) -> bool {
         self.is_legacy && schema.get("$ref").is_some_and(Value::is_string)
+    }
+
+    /// Whether `schema` takes only listed values, as the property that tells a union's options apart does.
+    pub(super) fn is_tag(&self, schema: &Value) -> bool {
+        let target = schema.as_object().and_then(|schema| self.target(schema));
+        target
+            .into_iter()
+            .chain([schema])
+            .filter_map(Value::as_object)
+            .any(|it| !choices(it).is_empty())
     }
 
     /// The schema that `schema` gives the item at `index` of a list.
@@ -60,24 +70,8 @@ impl Document {
     }
 }
 
-fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+pub(super) fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     root.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy())
-}
-
-fn has_plain_references(root: &Value, value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().all(|item| has_plain_references(root, item)),
-        Value::Object(fields) => fields.iter().all(|field| match field {
-            (name, Value::String(text)) => match name.as_str() {
-                "$ref" => resolve(root, text).is_some(),
-                "$id" => std::ptr::eq(root, value),
-                "$dynamicRef" | "$recursiveRef" => false,
-                _ => true,
-            },
-            (_, field) => has_plain_references(root, field),
-        }),
-        _ => true,
-    }
 }
 
 /// The schema that `schema` gives the property `name` of an object.
@@ -140,12 +134,22 @@ impl<'a> Checker<'a> {
         Self { document, steps: Cell::new(0) }
     }
 
+    pub(super) fn is_spent(&self) -> bool {
+        self.steps.get() > MAX_STEPS
+    }
+
+    /// A copy of `value`, whose size counts against the limit on steps.
+    pub(super) fn copy(&self, value: &Value) -> Value {
+        self.steps.set(self.steps.get() + estimated_size(value) / size_of::<Value>());
+        value.clone()
+    }
+
     pub(super) fn takes(&self, schema: &Value, value: &Value, depth: usize) -> bool {
         self.steps.set(self.steps.get() + 1);
         let Value::Object(schema) = schema else { return schema != false };
         // OpenAPI's way to allow null.
         let is_nullable = || schema.get("nullable").is_some_and(|nullable| nullable == true);
-        if depth > MAX_DEPTH || self.steps.get() > MAX_STEPS || (value.is_null() && is_nullable()) {
+        if depth > MAX_DEPTH || self.is_spent() || (value.is_null() && is_nullable()) {
             return true;
         }
         let takes = |schema, value| self.takes(schema, value, depth + 1);
@@ -157,8 +161,11 @@ impl<'a> Checker<'a> {
         }
         let takes_contents = || match value {
             Value::Object(fields) => {
+                // Scalars come first, since a wrong tag rules out an option without a descent.
+                let nests = |(_, field): &(_, &Value)| field.is_object() || field.is_array();
+                let scalars = fields.iter().filter(|field| !nests(field));
                 required(schema).all(|name| fields.contains_key(name))
-                    && (fields.iter()).all(|(name, field)| {
+                    && scalars.chain(fields.iter().filter(nests)).all(|(name, field)| {
                         property(schema, name).is_none_or(|it| takes(it, field))
                     })
             }

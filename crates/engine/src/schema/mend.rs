@@ -10,10 +10,11 @@ use super::{
     },
     flatten::list,
 };
-use crate::{JsonObject, ToolError};
+use crate::{JsonObject, ToolError, room::CHAT_ID, text::name_list};
 
 impl Document {
-    /// `arguments` as they are if the schema takes them. What had to be dropped is added to `unknown`.
+    /// `arguments` as they are if the schema takes them, or if mending them would cost too much.
+    /// A `chat_id` that had to be dropped is added to `unknown`.
     pub(super) fn mend(
         &self,
         arguments: JsonObject,
@@ -21,12 +22,30 @@ impl Document {
     ) -> Result<JsonObject, ToolError> {
         let mut mender =
             Mender { checker: Checker::new(self), coercion: Coercion::new(Origin::Exact) };
-        let outcome = mender.value(&self.root, arguments.into(), &Path::Root, 0);
-        unknown.append(&mut mender.coercion.unknown);
-        match outcome? {
+        let mut arguments = Value::from(arguments);
+        if !mender.checker.takes(&self.root, &arguments, 0) {
+            let outcome = mender.value(&self.root, arguments.clone(), &Path::Root, 0);
+            if !mender.checker.is_spent() {
+                arguments = outcome.map_err(|refusal| refusal.error)?;
+                unknown.append(&mut mender.coercion.unknown);
+            }
+        }
+        match arguments {
             Value::Object(arguments) => Ok(arguments),
             _ => Err(ToolError::new("The tool's schema takes no object, so it cannot be called.")),
         }
+    }
+}
+
+struct Refusal {
+    error: ToolError,
+    /// How far the value got, which tells the option of a union that was meant.
+    progress: usize,
+}
+
+impl Refusal {
+    fn new(error: ToolError, at: &Path) -> Self {
+        Self { error, progress: at.depth() }
     }
 }
 
@@ -42,7 +61,7 @@ impl Mender<'_> {
         mut value: Value,
         at: &Path,
         depth: usize,
-    ) -> Result<Value, ToolError> {
+    ) -> Result<Value, Refusal> {
         let document = self.checker.document;
         let is_taken = self.checker.takes(schema, &value, depth);
         let Some(schema) = schema.as_object().filter(|_| !is_taken) else { return Ok(value) };
@@ -57,7 +76,7 @@ impl Mender<'_> {
             let choices = Some(choices(schema).to_vec()).filter(|all| !all.is_empty());
             let node =
                 Node { types: named_types(schema), choices, unchecked: true, ..Node::default() };
-            value = self.coercion.value(&node, value, at)?;
+            value = self.coercion.value(&node, value, at).map_err(|it| Refusal::new(it, at))?;
         }
         value = match value {
             Value::Object(fields) => self.object(schema, fields, at, depth)?.into(),
@@ -78,81 +97,111 @@ impl Mender<'_> {
         Ok(value)
     }
 
+    /// Reads the tags first, so that the wrong option of a union is left before any descent.
     fn object(
         &mut self,
         schema: &JsonObject,
-        given: JsonObject,
+        mut given: JsonObject,
         at: &Path,
         depth: usize,
-    ) -> Result<JsonObject, ToolError> {
-        let (mut taken, mut refusal) = (JsonObject::new(), None);
-        for (name, value) in given {
-            let path = Path::Property(at, &name);
-            let is_blank = value.is_null() || value.as_str().is_some_and(|it| it.trim().is_empty());
-            let value = match property(schema, &name) {
-                None => value,
-                Some(Value::Bool(false)) => {
-                    self.coercion.unknown.push(path.to_string());
-                    continue;
-                }
-                Some(property)
-                    if is_blank
-                        && !self.checker.takes(property, &value, depth)
-                        && required(schema).all(|required| required != name) =>
-                {
-                    continue;
-                }
-                // Reading on after a refusal finds the unknown arguments, which often explain it.
-                Some(property) => {
-                    self.value(property, value, &path, depth).unwrap_or_else(|error| {
-                        refusal.get_or_insert(error);
-                        Value::Null
-                    })
-                }
-            };
-            taken.insert(name, value);
+    ) -> Result<JsonObject, Refusal> {
+        /// More than the one level that a wrong tag gets.
+        const PROGRESS_OF_A_TAG: usize = 2;
+
+        given.retain(|name, value| {
+            let is_refused = |it| !self.checker.takes(it, value, depth);
+            !(value.is_null()
+                && property(schema, name).is_some_and(is_refused)
+                && required(schema).all(|required| required != name))
+        });
+        // Band's tools teach a model to send it with every call.
+        if matches!(at, Path::Root)
+            && forbids(schema, CHAT_ID)
+            && given.shift_remove(CHAT_ID).is_some()
+        {
+            self.coercion.unknown.push(CHAT_ID.into());
         }
-        refusal.map_or_else(|| require(required(schema), &taken, at), Err)?;
-        Ok(taken)
+        let mut progress = 0;
+        let outcome = self.fields(schema, &mut given, at, depth, &mut progress);
+        outcome.map(|()| given).map_err(|mut refusal| {
+            refusal.progress += progress * PROGRESS_OF_A_TAG;
+            refusal
+        })
     }
 
-    /// Mends `value` for the first of `options` that loses nothing of it, or else for the only one
-    /// that it can be made to fit.
+    fn fields(
+        &mut self,
+        schema: &JsonObject,
+        given: &mut JsonObject,
+        at: &Path,
+        depth: usize,
+        fitting_tags: &mut usize,
+    ) -> Result<(), Refusal> {
+        let document = self.checker.document;
+        let mut mend = |name: &str, value: &mut Value, property: &Value| {
+            let mended = self.value(property, value.take(), &Path::Property(at, name), depth);
+            mended.map(|mended| *value = mended)
+        };
+        for (name, value) in &mut *given {
+            if let Some(tag) = property(schema, name).filter(|it| document.is_tag(it)) {
+                mend(name, value, tag)?;
+                *fitting_tags += 1;
+            }
+        }
+        refuse_forbidden(schema, given, at)
+            .and_then(|()| require(required(schema), given, at))
+            .map_err(|error| Refusal::new(error, at))?;
+        for (name, value) in given {
+            if let Some(other) = property(schema, name).filter(|it| !document.is_tag(it)) {
+                mend(name, value, other)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Mends `value` for the first of `options` that it can be made to fit.
     fn union(
         &mut self,
         options: &[Value],
         value: Value,
         at: &Path,
         depth: usize,
-    ) -> Result<Value, ToolError> {
+    ) -> Result<Value, Refusal> {
         if options.is_empty() || options.iter().any(|it| self.checker.takes(it, &value, depth)) {
             return Ok(value);
         }
-        let (mut lossy, mut refusals) = (Vec::new(), Vec::new());
+        let mut refusals = Vec::new();
         let known = self.coercion.unknown.len();
         for option in options.iter().filter(|option| option["type"] != "null") {
-            let mended = self.value(option, value.clone(), at, depth);
-            let dropped = self.coercion.unknown.split_off(known);
-            match mended {
-                Ok(mended) if !self.checker.takes(option, &mended, depth) => {}
-                Ok(mended) if dropped.is_empty() => return Ok(mended),
-                Ok(mended) => lossy.push((mended, dropped)),
+            match self.value(option, self.checker.copy(&value), at, depth) {
+                Ok(mended) if self.checker.takes(option, &mended, depth) => return Ok(mended),
+                Ok(_) => {}
                 Err(refusal) => refusals.push(refusal),
             }
+            self.coercion.unknown.truncate(known);
         }
-        refusals.dedup();
-        match (lossy.pop(), refusals.as_slice()) {
-            (Some((mended, dropped)), _) if lossy.is_empty() => {
-                self.coercion.unknown.extend(dropped);
-                Ok(mended)
-            }
-            // Which alternative was meant would be a guess, so the tool itself decides.
-            (Some(_), _) | (None, []) => Ok(value),
-            (None, [only]) => Err(only.clone()),
-            (None, several) => {
-                let reasons: Vec<_> = several.iter().map(ToString::to_string).collect();
-                Err(ToolError::new(format!("No alternative fits. {}", reasons.join(" Or: "))))
-            }
-        }
+        let Some(progress) = refusals.iter().map(|it| it.progress).max() else { return Ok(value) };
+        let best = refusals.iter().filter(|it| it.progress == progress);
+        let mut reasons: Vec<_> = best.map(|it| it.error.to_string()).collect();
+        reasons.dedup();
+        Err(Refusal { error: ToolError::new(reasons.join(" Or: ")), progress })
     }
+}
+
+fn forbids(schema: &JsonObject, name: &str) -> bool {
+    property(schema, name).is_some_and(|it| it == false)
+}
+
+/// Dropping such an argument would change the call: it may be a misspelt `dry_run`.
+fn refuse_forbidden(schema: &JsonObject, given: &JsonObject, at: &Path) -> Result<(), ToolError> {
+    let forbidden = given.keys().filter(|name| forbids(schema, name));
+    let forbidden: Vec<_> = forbidden.map(|name| Path::Property(at, name).to_string()).collect();
+    if forbidden.is_empty() {
+        return Ok(());
+    }
+    let declared = schema.get("properties").and_then(Value::as_object).into_iter();
+    let known: Vec<_> =
+        declared.flat_map(JsonObject::keys).filter(|name| !forbids(schema, name)).collect();
+    let known = if known.is_empty() { "none".into() } else { name_list(&known) };
+    Err(ToolError::new(format!("Unknown arguments: {}. Known: {known}.", name_list(&forbidden))))
 }

@@ -5,6 +5,7 @@ mod document;
 mod flatten;
 mod mend;
 mod merge;
+mod references;
 mod root;
 mod simplify;
 

@@ -4,14 +4,21 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{document::required, flatten::list, simplify::merge};
+use super::{
+    document::{required, resolve},
+    flatten::list,
+    simplify::merge,
+};
 use crate::JsonObject;
 
 const NOT_AT_THE_ROOT: [&str; 7] = ["$ref", "allOf", "anyOf", "oneOf", "not", "enum", "const"];
 
 /// Lifts the properties of the root's parts into the root, and says the parts' rules in words.
 pub(super) fn make_plain(schema: &mut JsonObject) {
-    let Fields { mut properties, required, .. } = Fields::of(schema);
+    let Fields { mut properties, required, .. } = match referenced(schema) {
+        Some(target) => Fields::of(schema).and(target),
+        None => Fields::of(schema),
+    };
     let mut rules: JsonObject =
         NOT_AT_THE_ROOT.iter().filter_map(|keyword| schema.shift_remove_entry(*keyword)).collect();
     if !rules.is_empty() {
@@ -30,6 +37,15 @@ pub(super) fn make_plain(schema: &mut JsonObject) {
     if schema.contains_key("required") || !required.is_empty() {
         schema.insert("required".into(), required.into());
     }
+}
+
+/// The fields behind a `$ref` at the root that could not be unfolded.
+fn referenced(schema: &JsonObject) -> Option<Fields> {
+    let reference = schema.get("$ref")?.as_str()?;
+    let root = Value::from(schema.clone());
+    // Outside their `$id`, its own references would lead elsewhere.
+    let target = resolve(&root, reference)?.as_object().filter(|it| !it.contains_key("$id"))?;
+    Some(Fields::of(target))
 }
 
 /// What holds for the properties of every object that a schema takes.

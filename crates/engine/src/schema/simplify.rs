@@ -91,6 +91,12 @@ impl<'a> Simplifier<'a> {
                     continue;
                 }
                 _ if is_ignored => continue,
+                // Its mapping points at definitions that are unfolded or renamed.
+                ("discriminator", Value::Object(fields)) if self.document.has_plain_references => {
+                    let mut fields = fields.clone();
+                    fields.shift_remove("mapping");
+                    fields.into()
+                }
                 ("const", _) if !given.contains_key("enum") => {
                     simple.insert("enum".into(), json!([value]));
                     continue;

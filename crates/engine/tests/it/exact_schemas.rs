@@ -115,14 +115,66 @@ fn a_forgotten_argument_is_not_taken_for_a_null_even_when_listed_flat() {
 }
 
 #[test]
-fn an_undeclared_argument_is_dropped_only_where_the_schema_forbids_it() {
+fn an_undeclared_argument_is_refused_only_where_the_schema_forbids_it() {
     let open = engine([echo(&json!({"type": "object", "properties": {}}))]);
     assert_eq!(result(&answer(&open, "tool", json!({"x": 1}))), json!({"x": 1}));
 
     let closed = engine([echo(&json!({"properties": {"a": {}}, "additionalProperties": false}))]);
-    let reply = answer(&closed.with_room_on_every_tool(), "tool", json!({"chat_id": "r", "x": 1}));
+    let reply = answer(&closed, "tool", json!({"a": 1, "dryRun": true}));
+    assert_eq!(failure(&reply), "Unknown arguments: `dryRun`. Known: `a`.");
+    let reply = answer(&closed, "tool", json!({"chat_id": "r", "x": null}));
     assert_eq!(result(&reply), json!({}));
-    assert_eq!(notes(&reply), ["Ignored unknown arguments: `x`. This tool takes `chat_id`, `a`."]);
+    assert_eq!(notes(&reply), ["Ignored unknown arguments: `chat_id`. This tool takes `a`."]);
+
+    let reply = answer(&taking(&json!({"type": "array"})), "tool", json!({"it": ""}));
+    assert_eq!(failure(&reply), r#"`it` must be a list, not ""."#);
+}
+
+#[test]
+fn a_deep_union_is_mended_or_refused_by_its_leaf_or_else_passed_on() {
+    let tree = |tag: fn(&str) -> Value| {
+        let node =
+            |op| json!({"properties": {"op": tag(op), "of": {"$ref": "#"}}, "required": ["of"]});
+        let leaf = json!({"properties": {"n": {"type": "integer"}}, "required": ["n"]});
+        engine([echo(&json!({"anyOf": [node("and"), node("or"), node("not"), leaf]}))])
+    };
+    let nest = |n: Value| (0..20).fold(json!({"n": n}), |of, _| json!({"of": of, "op": "not"}));
+
+    let tagged = tree(|op| json!({"const": op}));
+    assert_eq!(result(&answer(&tagged, "tool", nest(json!("7")))), nest(json!(7)));
+    assert_eq!(
+        failure(&answer(&tagged, "tool", nest(json!("x")))),
+        format!(r#"`{}n` must be a whole number, not "x"."#, "of.".repeat(20))
+    );
+    assert_eq!(result(&answer(&tree(|_| json!({})), "tool", nest(json!("x")))), nest(json!("x")));
+}
+
+#[test]
+fn references_are_followed_beside_ids_and_through_them() {
+    let text = json!({"type": "string"});
+    let mut original = json!({"$ref": "#/$defs/A", "$defs": {"A": {"properties": {
+        "a": {"$id": "Address", "$ref": "#/$defs/A", "$defs": {"A": text}},
+        "b": {"$ref": "Address"},
+    }}}});
+    assert_eq!(
+        schema(&engine([echo(&original)]), "tool")["properties"],
+        json!({"a": text, "b": text})
+    );
+
+    let properties = json!({"a": text, "b": {"$ref": "elsewhere.json"}});
+    original["$defs"]["A"]["properties"] = properties.clone();
+    assert_eq!(schema(&engine([echo(&original)]), "tool")["properties"], properties);
+}
+
+#[test]
+fn a_discriminator_points_at_no_removed_definition() {
+    let pet = json!({
+        "oneOf": [{"$ref": "#/$defs/Cat"}, {"required": ["bark"]}],
+        "discriminator": {"propertyName": "kind", "mapping": {"cat": "#/$defs/Cat"}},
+    });
+    let original = json!({"properties": {"pet": pet}, "$defs": {"Cat": {"required": ["purr"]}}});
+    let listed = schema(&engine([echo(&original)]), "tool");
+    assert_eq!(listed["properties"]["pet"]["discriminator"], json!({"propertyName": "kind"}));
 }
 
 /// Few values, so that a random one often fits a random schema.

@@ -173,3 +173,19 @@ async fn a_call_that_waits_for_its_server_ends_when_cancelled_or_closed() {
     assert!(cancelled.is_error && failure(&closed).contains("`silent` is not connected"));
     assert_eq!(began.elapsed(), 2 * SECOND);
 }
+
+#[test]
+fn a_filter_allows_and_denies_by_either_spelling_of_a_name() {
+    for (name, allows) in
+        [("1p__rm", false), ("_1p__rm", false), ("1p__ls", true), ("_1p__ls", true)]
+    {
+        let builder = Engine::builder("band", ());
+        let engine = builder.filter(move |tool| (&*tool.name == name) == allows).build().unwrap();
+        let mount = engine.mount("1p").unwrap();
+        mount.up(named(["ls", "rm"]));
+
+        assert_eq!(names(&engine), ["_1p__ls"], "{name}");
+        assert_eq!(answer(&engine, "1p__ls", ()).result(), "ls");
+        assert!(answer(&engine, "1p__rm", ()).is_error);
+    }
+}

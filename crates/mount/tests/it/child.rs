@@ -18,9 +18,9 @@ use crate::support::{
 
 pub(crate) const ARGS: [&str; 4] = ["child::play", "--exact", "--ignored", "--nocapture"];
 #[rustfmt::skip]
-const TOOLS: [&str; 16] = [
+const TOOLS: [&str; 19] = [
     "block", "cancelled", "count", "crash", "cwd", "env", "flood", "grow", "hang", "huge", "mirror",
-    "pid", "pongs", "shout", "spawn", "stumble",
+    "pid", "pongs", "shout", "spawn", "stumble", "misread", "rounds", "swarm",
 ];
 
 pub(crate) fn child(manner: &str) -> StdioUpstream {
@@ -114,6 +114,25 @@ impl Server {
             }
             "mirror" => {
                 say(&mirrored(request));
+                return None;
+            }
+            "misread" => {
+                say(&error(&json!({}), -32700, "Parse error"));
+                return None;
+            }
+            "rounds" => {
+                say(&if request["params"]["requestState"].is_null() {
+                    result(request, json!({"resultType": "input_required", "requestState": "s"}))
+                } else {
+                    error(request, -32602, "Quota exceeded")
+                });
+                return None;
+            }
+            "swarm" => {
+                let mut report = progress(request, 0, 1, "swarming");
+                report["params"]["items"] = vec![0; 200_000].into();
+                say(&report);
+                say(&result(request, report["params"].take()));
                 return None;
             }
             "pongs" => return Some(self.pongs.to_string()),

@@ -216,3 +216,21 @@ mod orphans {
         assert_all_end(&[pid]);
     }
 }
+
+#[tokio::test]
+async fn a_message_of_too_many_values_is_dropped_or_fails_its_call() {
+    let host = Host::mounting(child("modern")).await;
+    let (reply, reports) = host.call_with_progress("swarm").await;
+    assert!(reply.is_error && reply.result().contains("200,000"), "{reply:?}");
+    assert!(reports.is_empty());
+    assert_eq!(host.text_of("count").await, "done");
+}
+
+#[tokio::test]
+async fn an_error_in_a_later_round_or_without_an_id_reaches_the_caller() {
+    for (tool, cause) in [("rounds", "-32602: Quota exceeded"), ("misread", "-32700: Parse error")]
+    {
+        let error = Host::mounting(child("older")).await.error_of(tool).await;
+        assert!(error.contains(&format!("{cause}. The call may have gone through")), "{error}");
+    }
+}

@@ -92,7 +92,11 @@ async fn only_raster_images_and_plain_text_show() {
 async fn a_foreign_host_or_origin_is_refused_on_every_way_in() {
     let Scene { band, dana, .. } = &Scene::new().await;
     for pattern in ["band.test:*", " https://Fixed.test:9000/ ", "bare.test"] {
-        band.allow_host(pattern);
+        band.allow_host(pattern).unwrap();
+    }
+    for pattern in ["", "*.test", "a b", "a.test/path", "a.test:port", "a.test:70000", "me@a.test"]
+    {
+        assert!(band.allow_host(pattern).is_err(), "{pattern}");
     }
     let cases = [
         ("host", "LOCALHOST:1", true),

@@ -9,7 +9,7 @@ use std::{
 };
 
 use band_mcp_engine::Progress;
-use band_mcp_sanitize::replace_lone_surrogates;
+use band_mcp_sanitize::{exceeds_value_limit, replace_lone_surrogates};
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleClient,
@@ -26,6 +26,8 @@ use crate::{
     exchange::Exchange,
     failure::Failure,
     outline::{Outline, is_answer},
+    secrets::Secrets,
+    server::Server,
 };
 
 /// How many of a server's own requests may await our answer. Further ones get none.
@@ -33,9 +35,11 @@ const MAX_SERVER_REQUESTS: usize = 64;
 /// The longest id of a server's request, and the longest message of progress, that is kept.
 const MAX_QUEUED_TEXT_BYTES: usize = 16 * 1024;
 
-/// Sorts the messages of one connection.
+/// Hands each message of one connection to whoever waits for it.
 #[derive(Default)]
-pub(crate) struct Inbox {
+pub(crate) struct Router {
+    server: String,
+    secrets: Arc<Secrets>,
     pub(crate) alerts: Alerts,
     /// Our requests by the [`key`] of their id.
     requests: Mutex<HashMap<String, (RequestId, Weak<Exchange>)>>,
@@ -54,15 +58,27 @@ fn key(id: &Value) -> String {
     id.as_str().map_or_else(|| id.to_string(), Into::into)
 }
 
-impl Inbox {
+impl Router {
+    pub(crate) fn new(server: &Server) -> Self {
+        Self {
+            server: server.name.clone(),
+            secrets: Arc::clone(&server.secrets),
+            ..Self::default()
+        }
+    }
+
     /// Takes in a line or an event, and returns what rmcp has to see of it.
     pub(crate) fn read(&self, bytes: &[u8]) -> Option<ServerJsonRpcMessage> {
+        if exceeds_value_limit(bytes) {
+            return self.fail(&Outline::of(bytes), Failure::TooManyValues);
+        }
         let Some(message) = parse(bytes) else {
             return self.fail(&Outline::of(bytes), Failure::Unreadable);
         };
         match (message["method"].as_str(), message.get("id").filter(|id| !id.is_null())) {
             (Some(method), Some(id)) => self.server_request(method, id),
             (Some(_), None) => self.notification(message),
+            (None, None) if is_answer(&message) => self.error_without_id(message),
             (None, _) => self.answer(message),
         }
     }
@@ -71,6 +87,25 @@ impl Inbox {
     pub(crate) fn fail(&self, outline: &Outline, failure: Failure) -> Option<ServerJsonRpcMessage> {
         let (id, exchange) = self.take_request(&outline.answered_id()?)?;
         exchange.fail(failure);
+        Some(JsonRpcMessage::response(ServerResult::empty(()), id))
+    }
+
+    /// A server gives no id when it could not read one. With one call in flight, that call is meant.
+    fn error_without_id(&self, message: Value) -> Option<ServerJsonRpcMessage> {
+        let problem = Failure::rpc(&from_value(message["error"].clone()).ok()?, &self.secrets);
+        let mut requests = self.requests.lock();
+        requests.retain(|_, (_, exchange)| exchange.strong_count() > 0);
+        if requests.is_empty() {
+            // This is how some servers refuse `server/discover`, which rmcp has to see.
+            tracing::debug!(server = self.server, %problem, "a mounted server sent an error without an id");
+            return from_value(message).ok();
+        }
+        tracing::warn!(server = self.server, %problem, "a mounted server sent an error without an id");
+        let (id, exchange) = requests.values().next().filter(|_| requests.len() == 1)?.clone();
+        let exchange = exchange.upgrade().filter(|exchange| exchange.is_call())?;
+        requests.clear();
+        // It could also be about a notification of ours, so it does not prove that the call never ran.
+        exchange.fail(Failure::MayHaveRun(problem.into()));
         Some(JsonRpcMessage::response(ServerResult::empty(()), id))
     }
 
@@ -167,10 +202,10 @@ fn tools_with_headers(result: &Value) -> Option<ServerResult> {
     Some(ServerResult::ListToolsResult(ListToolsResult::with_all_items(tools.collect())))
 }
 
-/// A transport that tells an [`Inbox`] what is sent, and of its own end.
+/// A transport that tells a [`Router`] what is sent, and of its own end.
 pub(crate) struct Tracked<T> {
     pub(crate) inner: T,
-    pub(crate) inbox: Arc<Inbox>,
+    pub(crate) router: Arc<Router>,
 }
 
 impl<T: Transport<RoleClient>> Transport<RoleClient> for Tracked<T> {
@@ -180,17 +215,17 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tracked<T> {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.inbox.expect_answer(&message);
+        self.router.expect_answer(&message);
         let answered = match &message {
             JsonRpcMessage::Response(response) => Some(response.id.clone()),
             JsonRpcMessage::Error(error) => error.id.clone(),
             _ => None,
         };
-        let (sending, inbox) = (self.inner.send(message), Arc::clone(&self.inbox));
+        let (sending, router) = (self.inner.send(message), Arc::clone(&self.router));
         async move {
             let outcome = sending.await;
             if let Some(id) = answered {
-                inbox.server_requests.lock().remove(&id);
+                router.server_requests.lock().remove(&id);
             }
             outcome
         }
@@ -199,7 +234,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tracked<T> {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         let message = self.inner.receive().await;
         if message.is_none() {
-            self.inbox.alerts.report_loss(Failure::Disconnected);
+            self.router.alerts.report_loss(Failure::Disconnected);
         }
         message
     }
