@@ -105,11 +105,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
     });
     let hearing = Options::default().push(sources.is_on(PUSH));
     let hearing = poll_rate.map_or(hearing, |rate| hearing.poll_rate(rate));
-    let senders = (purpose == Purpose::Watch)
-        .then(|| sources.get(FROM))
-        .flatten()
-        .map(|given| given.list())
-        .unwrap_or_default();
+    let senders = if purpose == Purpose::Watch { senders(&mut sources) } else { Vec::new() };
     let log_level = sources.parsed(LOG_LEVEL, "error, warning, info or debug", log_level);
     // The log takes it from the flags. Reading it here is what makes `config` pass it on.
     sources.get(LOG_FORMAT);
@@ -150,6 +146,24 @@ pub(crate) fn load_sandbox(flags: &Flags) -> (Result<SandboxSettings, Vec<Proble
     let settings = SandboxSettings::read(&mut sources);
     let Sources { problems, warnings, .. } = sources;
     (if problems.is_empty() { Ok(settings) } else { Err(problems) }, warnings)
+}
+
+fn senders(sources: &mut Sources) -> Vec<String> {
+    let Some(given) = sources.get(FROM) else { return Vec::new() };
+    let senders = given.list();
+    if senders.is_empty() {
+        sources.refuse(format!("{given} names nobody"), "give handles, globs, `owner` or `anyone`");
+    }
+    for item in senders.iter().filter(|item| !item.starts_with('@')).map(|item| item.to_lowercase())
+    {
+        if let Some(word) = text::closest(&item, ["owner", "anyone"]).filter(|word| *word != item) {
+            let item = text::quoted(&item);
+            sources
+                .warnings
+                .push(format!("{given}: {item} is taken as a handle; did you mean `{word}`?"));
+        }
+    }
+    senders
 }
 
 /// Takes Python's names and numbers too.

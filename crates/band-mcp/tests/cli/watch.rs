@@ -49,7 +49,9 @@ fn it_goes_on_across_a_lost_socket_and_ends_when_its_reader_does() {
 fn a_refused_key_or_a_wrong_setting_ends_it_with_the_cause() {
     let shell = Shell::new();
     shell.run("watch --poll-rate 0").refused(&["--poll-rate"]);
-    let unknown = shell.run("watch --room-id nowhere");
+    shell.run("watch --from ,").refused(&["--from", "nobody"]);
+    let unknown = shell.run("watch --room-id nowhere --from onwer");
+    assert!(unknown.stderr.contains("did you mean `owner`"), "{unknown:#?}");
     assert!(unknown.status == 1 && unknown.stderr.contains("404"), "{unknown:#?}");
 
     shell.band.inject(Fault::status(401));

@@ -130,7 +130,11 @@ impl Mentions {
         match error.kind() {
             // The account has left the room, which the next listing shows.
             ErrorKind::NotFound if is_one_of_many => {}
-            _ if error.is_passing() => tracing::warn!("{error}"),
+            _ if error.is_passing() => {
+                let cause =
+                    error.request_error().map_or_else(|| error.to_string(), ToString::to_string);
+                tracing::warn!("{cause}. Still trying.");
+            }
             ErrorKind::Refused | ErrorKind::TooLarge if is_one_of_many => tracing::warn!("{error}"),
             _ => return Err(error),
         }

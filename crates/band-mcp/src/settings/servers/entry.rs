@@ -8,6 +8,8 @@ use super::{
     shown, texts,
 };
 
+const UNFILLED: &str = "no variable fills it (one that holds a Band key or our token never does)";
+
 /// The spellings of one field, in lower case and without `_` or `-`. The first wins.
 type Field = &'static [&'static str];
 
@@ -178,9 +180,9 @@ impl<'a> Entry<'a> {
     fn http(&self, url: &Member<'_>, lookup: Lookup<'_>) -> Result<Address, String> {
         let filled = |text: &str, place: &str| match fill(text, lookup) {
             Filled { text, unfilled: None } => Ok(text),
-            Filled { unfilled: Some(placeholder), .. } => Err(format!(
-                "has {placeholder} in its {place}, and no variable fills it (Band's keys and our token never do)"
-            )),
+            Filled { unfilled: Some(placeholder), .. } => {
+                Err(format!("has {placeholder} in its {place}, and {UNFILLED}"))
+            }
         };
         let mut headers = self.get(HEADERS).map(Member::headers).transpose()?.unwrap_or_default();
         for (name, value) in &mut headers {
@@ -217,8 +219,7 @@ impl<'a> Entry<'a> {
             let filled = fill(text, lookup);
             (*text, first_unfilled) = (filled.text, first_unfilled.or(filled.unfilled));
         }
-        remarks
-            .extend(first_unfilled.map(|it| format!("gets {it} as written: no variable fills it")));
+        remarks.extend(first_unfilled.map(|it| format!("gets {it} as written: {UNFILLED}")));
         Ok(Address::Stdio(program))
     }
 }

@@ -72,7 +72,8 @@ async fn wait_for_messages(input: WaitForMessages, cx: Cx<InRoom>) -> Outcome {
 
 /// Post a question or a job, and wait until everyone you mention has answered: the next message from each
 /// counts as their answer. Returns `messages`, with what others told you meanwhile. If `timed_out`, do not ask
-/// again: give its `after` and `waiting_for` to band_wait_for_messages.
+/// again: give its `after` and `waiting_for` to band_wait_for_messages. Answers stay in your inbox until
+/// marked.
 #[derive(Deserialize, JsonSchema, Validate)]
 struct Ask {
     #[serde(flatten)]
