@@ -148,8 +148,9 @@ pub(crate) fn load_sandbox(flags: &Flags) -> (Result<SandboxSettings, Vec<Proble
     (if problems.is_empty() { Ok(settings) } else { Err(problems) }, warnings)
 }
 
+/// An empty list is refused, or `--from "$UNSET"` would admit anyone.
 fn senders(sources: &mut Sources) -> Vec<String> {
-    let Some(given) = sources.get(FROM) else { return Vec::new() };
+    let Some(given) = sources.get_even_if_empty(FROM) else { return Vec::new() };
     let senders = given.list();
     if senders.is_empty() {
         sources.refuse(format!("{given} names nobody"), "give handles, globs, `owner` or `anyone`");
