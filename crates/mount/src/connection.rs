@@ -86,7 +86,7 @@ impl Connection {
     }
 
     async fn connect(target: &Target, server: &Server, kind: Handshake) -> Result<Self, Failure> {
-        let router = Arc::new(Router::new(server));
+        let router = Arc::new(Router::new(&server.name, &server.secrets));
         let failed = |error| Failure::of_handshake(error, &server.secrets);
         let (config, mode) = (client_config(), lifecycle(target, kind));
         let (service, process) = match target {

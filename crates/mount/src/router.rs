@@ -27,7 +27,6 @@ use crate::{
     failure::Failure,
     outline::{Outline, is_answer},
     secrets::Secrets,
-    server::Server,
 };
 
 /// How many of a server's own requests may await our answer. Further ones get none.
@@ -59,12 +58,8 @@ fn key(id: &Value) -> String {
 }
 
 impl Router {
-    pub(crate) fn new(server: &Server) -> Self {
-        Self {
-            server: server.name.clone(),
-            secrets: Arc::clone(&server.secrets),
-            ..Self::default()
-        }
+    pub(crate) fn new(server: &str, secrets: &Arc<Secrets>) -> Self {
+        Self { server: server.into(), secrets: Arc::clone(secrets), ..Self::default() }
     }
 
     /// Takes in a line or an event, and returns what rmcp has to see of it.
