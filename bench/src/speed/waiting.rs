@@ -23,9 +23,11 @@ use crate::{
 };
 
 pub(super) async fn measure(command: &Path) -> Result<Vec<Figure>> {
-    let lag = Waiters::in_rooms(40, command).await?.slowest_answer_ms().await?;
-    let polls = Waiters::in_rooms(1, command).await?.requests_a_second().await?;
-    let (alone, crowded) = Waiters::in_rooms(100, command).await?.sends().await?;
+    // Forty questions at once need more than the default budget, which `hearing` measures.
+    let lag =
+        Waiters::in_rooms(40, command, &["--poll-rate", "400"]).await?.slowest_answer_ms().await?;
+    let polls = Waiters::in_rooms(1, command, &[]).await?.requests_a_second().await?;
+    let (alone, crowded) = Waiters::in_rooms(100, command, &[]).await?.sends().await?;
     Ok(vec![
         Figure::new("Seeing an answer that comes within 2 s", lag, "ms")
             .target(Target::AtMost(500.0)),
@@ -46,10 +48,11 @@ struct Waiters {
 }
 
 impl Waiters {
-    async fn in_rooms(rooms: usize, command: &Path) -> Result<Self> {
+    async fn in_rooms(rooms: usize, command: &Path, flags: &[&str]) -> Result<Self> {
         let world = World::with_rooms(rooms).await?;
         let (server, client) =
-            Process::on_stdio(world.command(command).args(["--tools", "inbox"])).await?;
+            Process::on_stdio(world.command(command).args(["--tools", "inbox"]).args(flags))
+                .await?;
         Ok(Self { world, client, _server: server })
     }
 
