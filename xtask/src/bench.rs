@@ -34,9 +34,12 @@ pub(crate) struct Build {
 impl Build {
     /// Builds the command and the load program, and sets one of its jobs on the command.
     pub(crate) fn run(&self, job: &str, options: &[String]) -> Result<()> {
-        let profile = if self.debug { "--profile=dev" } else { "--release" };
         // Asked for together, the two share their dependencies and link side by side.
-        let both = [profile, "--package=band-mcp", "--package=band-mcp-bench"];
+        let both = if self.debug {
+            [&workspace::AS_TESTED[..], &["--bin=band-mcp-bench"]].concat()
+        } else {
+            vec!["--release", "--package=band-mcp", "--package=band-mcp-bench"]
+        };
         let command = workspace::build("band-mcp", &both)?;
         let load = workspace::build("band-mcp-bench", &both)?;
         let shell = workspace::shell()?;

@@ -31,7 +31,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let shell = workspace::shell()?;
     let settings = settings::render(&shell.read_file(settings::PAGE)?)?;
-    let tools = render(&workspace::build("band-mcp", &["--package", "band-mcp"])?)?;
+    let tools = render(&workspace::build("band-mcp", &workspace::AS_TESTED)?)?;
     for (path, page) in [(settings::PAGE, settings), (PAGE, tools)] {
         if args.check {
             ensure!(

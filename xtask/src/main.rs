@@ -31,7 +31,7 @@ enum Chore {
     /// Check the release files, the workflows and the dependencies' licences
     ReleaseCheck,
     /// Install from the packages and from git, and embed the packaged libraries
-    InstallCheck,
+    InstallCheck(release::install::Args),
     /// Check that each library still has the API of the released commit
     Semver,
     /// Write the repository's address into the manifests and server.json, for a release
@@ -49,7 +49,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Soak(args) => soak::run(&args),
         Chore::Limits(args) => limits::run(&args),
         Chore::ReleaseCheck => release::check::run(),
-        Chore::InstallCheck => release::install::run(),
+        Chore::InstallCheck(args) => release::install::run(&args),
         Chore::Semver => release::semver::run(),
         Chore::SetRepository(args) => release::address::run(&args),
         Chore::Publish(args) => release::publish::run(&args),

@@ -52,6 +52,10 @@ pub(crate) fn cached(
     Ok(folder)
 }
 
+/// Arguments for a debug build of the command and the examples. They select the features that
+/// `cargo test --workspace` does, and so share its dependencies.
+pub(crate) const AS_TESTED: [&str; 4] = ["--quiet", "--workspace", "--bin=band-mcp", "--examples"];
+
 /// Runs `cargo build` with `arguments`, and returns the path of the executable called `name`.
 pub(crate) fn build(name: &str, arguments: &[&str]) -> Result<PathBuf> {
     let shell = shell()?;

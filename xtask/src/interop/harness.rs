@@ -53,9 +53,7 @@ impl<'a> Harness<'a> {
         if let Some(built) = self.built.get() {
             return Ok(built);
         }
-        // This selects the features that `cargo test --workspace` does, and so shares its build.
-        let targets = ["--quiet", "--workspace", "--bin=band-mcp", "--examples"];
-        let built = workspace::build("band-mcp", &targets)?;
+        let built = workspace::build("band-mcp", &workspace::AS_TESTED)?;
         Ok(self.built.get_or_init(|| built))
     }
 

@@ -19,7 +19,14 @@ const MAIN_JOB: &str =
 /// Parts of the names of crates that an embedder must not have to build.
 const UNWANTED: [&str; 5] = ["reqwest", "tls", "openssl", "aws-lc", "webpki"];
 
-pub(crate) fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Build the packages only together, and not also each alone, which takes several minutes
+    #[arg(long)]
+    quick: bool,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
     let home = workspace::cache()?.join("install-check");
     let shell = workspace::shell()?;
     let lock = File::create(shell.create_dir(&home)?.join("lock"))?;
@@ -34,7 +41,8 @@ pub(crate) fn run() -> Result<()> {
     let (published, private): (Vec<_>, _) =
         Member::all()?.into_iter().partition(Member::is_published);
     let excluded = private.iter().map(|member| format!("--exclude={}", member.name));
-    cmd!(shell, "cargo package --workspace --locked --allow-dirty {excluded...}").run()?;
+    let options = excluded.chain(args.quick.then(|| "--no-verify".into()));
+    cmd!(shell, "cargo package --workspace --locked --allow-dirty {options...}").run()?;
 
     shell.change_dir(shell.create_dir(&scratch)?);
     unpack(&shell, &target.join("package"), &published)?;
