@@ -286,17 +286,22 @@ impl ServerHandler for Handler {
         Some(wanted.clone())
     }
 
-    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = pin!(self.engine.tool_changes());
-        let permit = self.lifetime.streams.open(self.engine.tenant());
-        let _permit = permit.map_err(|refusal| ErrorData::internal_error(refusal, None))?;
-        loop {
-            tokio::select! {
-                Some(()) = changes.next() => drop(subscription.sink().notify_tool_list_changed().await),
-                () = subscription.cancelled() => return Ok(()),
-                () = self.lifetime.closing.cancelled() => return Ok(()),
+    fn listen(
+        &self,
+        subscription: SubscriptionContext,
+    ) -> impl Future<Output = Result<(), ErrorData>> {
+        Box::pin(async move {
+            let mut changes = pin!(self.engine.tool_changes());
+            let permit = self.lifetime.streams.open(self.engine.tenant());
+            let _permit = permit.map_err(|refusal| ErrorData::internal_error(refusal, None))?;
+            loop {
+                tokio::select! {
+                    Some(()) = changes.next() => drop(subscription.sink().notify_tool_list_changed().await),
+                    () = subscription.cancelled() => return Ok(()),
+                    () = self.lifetime.closing.cancelled() => return Ok(()),
+                }
             }
-        }
+        })
     }
 
     /// Replaces rmcp's own error, which repeats the method's name however long that is.

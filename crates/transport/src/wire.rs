@@ -1,12 +1,15 @@
 //! JSON-RPC messages as bytes.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, sync::LazyLock};
 
 use band_mcp_sanitize::{
     MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit, replace_lone_surrogates,
 };
-use memchr::memmem;
-use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
+use memchr::memmem::Finder;
+use rmcp::model::{
+    CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcVersion2_0,
+    RequestId, ServerJsonRpcMessage,
+};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -28,6 +31,9 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     // Arguments that came as JSON text were not counted above.
     normalized.as_deref().map_or(Ok(()), check_size)?;
     let bytes = normalized.as_deref().unwrap_or(bytes);
+    if let Some(call) = decode_call(bytes) {
+        return Ok(call);
+    }
     serde_json::from_slice(bytes).map_err(|_| {
         let error = match serde_json::from_slice(bytes) {
             Ok(Value::Array(_)) => ErrorData::invalid_request(
@@ -40,6 +46,22 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
         };
         Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
     })
+}
+
+/// Reads the commonest message directly. rmcp would copy it twice, and try 13 other requests first.
+fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    #[expect(dead_code, reason = "the other fields are only checked")]
+    struct Envelope {
+        id: RequestId,
+        jsonrpc: JsonRpcVersion2_0,
+        method: CallToolRequestMethod,
+        params: IgnoredAny,
+    }
+    let Envelope { id, .. } = serde_json::from_slice(bytes).ok()?;
+    let call = ClientRequest::CallToolRequest(serde_json::from_slice(bytes).ok()?);
+    Some(ClientJsonRpcMessage::request(call, id))
 }
 
 /// Whether a message has a method and no id. Its sender expects no answer, whatever else is wrong with it.
@@ -121,12 +143,13 @@ fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
 
 /// Spares most messages a parse. False wherever it cannot tell, since an escape could spell the name.
 fn has_only_objects_as_arguments(message: &[u8]) -> bool {
-    const NAME: &[u8] = br#""arguments""#;
+    static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""arguments""#));
+    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\u00"));
     let is_object = |at: usize| {
-        let value = message[at + NAME.len()..].trim_ascii_start().strip_prefix(b":");
+        let value = message[at + NAME.needle().len()..].trim_ascii_start().strip_prefix(b":");
         value.is_some_and(|value| value.trim_ascii_start().starts_with(b"{"))
     };
-    memmem::find(message, br"\u00").is_none() && memmem::find_iter(message, NAME).all(is_object)
+    ESCAPE.find(message).is_none() && NAME.find_iter(message).all(is_object)
 }
 
 /// Refuses a request of which only both ends were kept. With its id, the client need not time out.
@@ -150,9 +173,9 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
 
 /// The message's id, if it comes before whatever is wrong with the rest.
 fn leading_id(bytes: &[u8]) -> Option<RequestId> {
-    struct Finder<'a>(&'a mut Option<RequestId>);
+    struct IdVisitor<'a>(&'a mut Option<RequestId>);
 
-    impl<'de> Visitor<'de> for Finder<'_> {
+    impl<'de> Visitor<'de> for IdVisitor<'_> {
         type Value = ();
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -176,7 +199,7 @@ fn leading_id(bytes: &[u8]) -> Option<RequestId> {
     }
 
     let mut id = None;
-    let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(Finder(&mut id));
+    let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(IdVisitor(&mut id));
     id
 }
 
@@ -185,4 +208,51 @@ fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let tail = String::from_utf8_lossy(tail);
     let (_, rest) = tail.rsplit_once("\"id\":")?;
     serde_json::from_str(rest.trim_end().strip_suffix('}')?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use rmcp::model::GetMeta;
+
+    use super::*;
+
+    #[test]
+    fn a_call_is_read_directly_only_as_rmcp_would_read_it() {
+        let choices: [&[&str]; 5] = [
+            &[r#""jsonrpc":"2.0""#, r#""jsonrpc":"1.0""#, ""],
+            &[r#""id":7"#, r#""id":"a""#, r#""id":null"#, r#""id":1.5"#, r#""id":1,"id":2"#, ""],
+            &[r#""method":"tools/call""#, r#""method":"prompts/get""#, ""],
+            &[
+                r#""params":{"name":"echo"}"#,
+                r#""params":{"name":"echo","arguments":{"b":[1.5],"a":null},"new":1}"#,
+                r#""params":{"_meta":{"progressToken":3},"name":"echo"}"#,
+                r#""params":{"name":"echo","arguments":[]}"#,
+                r#""params":[null,"echo"]"#,
+                "",
+            ],
+            &[r#""result":{}"#, r#""error":null"#, ""],
+        ];
+        let mut messages = vec![Vec::new()];
+        for fields in choices {
+            let longer = |start: &Vec<_>| {
+                fields.iter().map(|field| [&start[..], &[*field]].concat()).collect::<Vec<_>>()
+            };
+            messages = messages.iter().flat_map(longer).collect();
+        }
+        let shown = |message: ClientJsonRpcMessage| {
+            let (request, id) = message.into_request().unwrap();
+            format!("{id:?} {request:?} {:?}", request.get_meta())
+        };
+
+        let mut direct = 0;
+        for mut fields in messages {
+            fields.retain(|field| !field.is_empty());
+            let text = format!("{{{}}}", fields.join(","));
+            if let Some(call) = decode_call(text.as_bytes()) {
+                assert_eq!(shown(call), shown(serde_json::from_str(&text).unwrap()), "{text}");
+                direct += 1;
+            }
+        }
+        assert_eq!(direct, 2 * 3, "two valid ids, and three valid `params`");
+    }
 }

@@ -35,13 +35,15 @@ impl Allowed {
 
     pub(super) fn host(&self, host: &str) -> bool {
         self.unchecked
-            || Pattern::exact(host).is_some_and(|host| {
+            || Pattern::exact(host).is_some_and(|given| {
                 let unlisted = match self.unlisted {
-                    Unlisted::Loopback => host.is_loopback(),
-                    Unlisted::Addresses => host.is_loopback() || host.address().is_some(),
+                    Unlisted::Loopback => given.is_loopback(),
+                    Unlisted::Addresses => {
+                        given.is_loopback() || matches!(given.host, Host::Address(_))
+                    }
                     Unlisted::Anything => true,
                 };
-                unlisted || self.hosts.iter().any(|pattern| pattern.covers(&host))
+                unlisted || self.hosts.iter().any(|pattern| pattern.covers(&given))
             })
     }
 
@@ -65,9 +67,16 @@ pub struct InvalidPattern(String);
 #[derive(Debug, Clone)]
 pub(super) struct Pattern {
     scheme: Option<String>,
-    /// In lower case, without the brackets of an IPv6 address. `*` for any.
-    name: String,
+    host: Host,
     port: Port,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Host {
+    /// In lower case.
+    Name(String),
+    Address(IpAddr),
+    Any,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,16 +96,16 @@ impl Pattern {
     fn covers(&self, other: &Self) -> bool {
         let schemes = self.scheme.as_ref().zip(other.scheme.as_ref());
         schemes.is_none_or(|(ours, theirs)| ours == theirs)
-            && (self.name == "*" || self.name == other.name)
+            && (self.host == Host::Any || self.host == other.host)
             && (self.port == Port::Any || self.port == other.port)
     }
 
-    fn address(&self) -> Option<IpAddr> {
-        self.name.parse().ok()
-    }
-
     fn is_loopback(&self) -> bool {
-        is_loopback_host(&self.name)
+        match &self.host {
+            Host::Name(name) => is_loopback_host(name),
+            Host::Address(address) => is_loopback(*address),
+            Host::Any => false,
+        }
     }
 }
 
@@ -123,14 +132,13 @@ impl FromStr for Pattern {
                 port.strip_prefix(':').and_then(|n| n.parse().ok()).ok_or_else(invalid)?,
             ),
         };
-        let name = name.trim_end_matches('.');
-        let spelled_well = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c));
-        if name != "*" && (name.is_empty() || !spelled_well) {
-            return Err(invalid());
-        }
-        // An IPv6 address has many spellings.
-        let name = name.parse::<IpAddr>().map_or_else(|_| name.to_owned(), |ip| ip.to_string());
-        Ok(Self { scheme, name, port })
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.:".contains(c);
+        let host = match name.trim_end_matches('.') {
+            "*" => Host::Any,
+            name if name.is_empty() || !name.chars().all(is_allowed) => return Err(invalid()),
+            name => name.parse().map_or_else(|_| Host::Name(name.into()), Host::Address),
+        };
+        Ok(Self { scheme, host, port })
     }
 }
 

@@ -3,12 +3,12 @@
 use std::sync::Once;
 
 use band_mcp_engine::{Engine, RoomId, Tenant};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode};
 
 use super::refusal::Refusal;
 
-const KEY: &str = "x-api-key";
-const ROOM: &str = "x-band-room-id";
+const KEY: HeaderName = HeaderName::from_static("x-api-key");
+const ROOM: HeaderName = HeaderName::from_static("x-band-room-id");
 const MAX_KEY_BYTES: usize = 1024;
 
 const NO_KEY: Refusal = Refusal::new(
@@ -57,7 +57,7 @@ impl Keys {
 }
 
 /// Of two values, a proxy might have checked one while we used the other.
-fn only_value<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+fn only_value(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).into_iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }
