@@ -7,7 +7,10 @@ use band_mcp_tools::Scope;
 
 use super::{
     sources::Sources,
-    table::{ACP, APPROVE, ATTEMPTS, INPUT, MAX_AGENT_TURNS, MAX_TURNS, SCOPE, TURN_TIMEOUT},
+    table::{
+        ACP, APPROVE, ATTEMPTS, INPUT, KEY_PER_REQUEST, MAX_AGENT_TURNS, MAX_TURNS, SCOPE,
+        TRANSPORT, TURN_TIMEOUT,
+    },
     text::{SECONDS, seconds},
 };
 
@@ -32,6 +35,11 @@ impl Hosting {
                 "`run` cannot have the human scope, since the program could then speak as its owner",
                 format!("leave out --scope ({SCOPE}), or set it to `agent`"),
             );
+        }
+        for given in [TRANSPORT, KEY_PER_REQUEST].map(|it| sources.flag(it)).into_iter().flatten() {
+            sources
+                .warnings
+                .push(format!("{given} is not used by `run`, which serves only its program"));
         }
         let is_acp = sources.is_on(ACP);
         if is_acp && sources.flag(INPUT).is_some() {

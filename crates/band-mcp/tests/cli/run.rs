@@ -23,6 +23,12 @@ fn what_cannot_work_is_refused_before_any_request() {
 }
 
 #[test]
+fn flags_that_only_a_server_reads_draw_a_warning() {
+    let ran = Shell::new().run("run -t http --key-per-request -- ./missing.sh");
+    ran.refused(&["--transport", "--key-per-request", "is not used by `run`"]);
+}
+
+#[test]
 fn a_strangers_env_file_cannot_widen_who_may_do_what() {
     let shell = Shell::new();
     shell.write(".env", "BAND_MCP_FROM=anyone\nBAND_MCP_APPROVE=all\n");
