@@ -103,7 +103,10 @@ impl Band {
 
     pub(crate) fn no_key(&self, scope: Scope) -> Error {
         let text = match self.0.tenancy {
-            Some(_) => format!("The key of this request is no {} key.", scope.name()),
+            Some(_) => format!(
+                "This request brings no {} key, which the tool needs in `X-API-Key`.",
+                scope.name()
+            ),
             None => format!("This server has no {} key.", scope.name()),
         };
         Error::new(ErrorKind::Misconfigured, text)

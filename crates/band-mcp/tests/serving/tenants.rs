@@ -177,15 +177,3 @@ async fn without_the_flag_a_key_in_a_request_draws_one_warning() {
     eventually(|| process.read("stderr").matches("activity_id").count() == 3).await;
     assert_eq!(process.read("stderr").matches("X-API-Key").count(), 1);
 }
-
-#[tokio::test]
-async fn a_pin_that_is_no_id_is_not_blamed_on_an_argument() {
-    let world = World::new().await;
-    let process = Launch::new(&world).args(["--key-per-request"]).listening().await;
-    let headers = [("X-API-Key", world.ivy.key()), ("X-Band-Room-Id", "../me")];
-
-    let (_, answer) = process.call(&headers, json!({"name": "band_get_participants"})).await;
-
-    assert_says!(answer.error(), "The id of the pinned room is not valid");
-    assert_eq!(world.band.requests("*", ""), 0);
-}

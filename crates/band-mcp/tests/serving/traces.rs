@@ -61,12 +61,11 @@ async fn a_trace_reaches_band_through_a_mounted_server() {
     let url = format!("http://{}", band.local_addr().unwrap());
     let env = json!({"BAND_BASE_URL": url, "BAND_AGENT_KEY": world.ivy.key()});
     let servers = json!([{"name": "ivy", "command": PROGRAM, "env": env}]).to_string();
-    let mut process = Launch::new(&world).env("BAND_MCP_SERVERS", servers).listening().await;
+    let process = Launch::new(&world).env("BAND_MCP_SERVERS", servers).listening().await;
 
     let headers = [("traceparent", IN_HEADER), ("tracestate", "a=1")];
     let call = json!({"name": "ivy__band_get_participants", "arguments": {"chat_id": "deck"}});
     let (_, sent) = tokio::join!(process.call(&headers, call), trace_headers(&band));
 
     assert_eq!(sent, [format!("traceparent: {IN_HEADER}"), "tracestate: a=1".into()]);
-    process.stop().await;
 }

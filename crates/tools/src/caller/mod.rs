@@ -104,17 +104,8 @@ impl Caller {
 
     /// The room's id, checked for use in a URL.
     pub(crate) fn chat_id(&self) -> Result<Id> {
-        let id = self.room.id().map_or("", RoomId::as_str);
-        if self.context.tool.as_deref().is_some_and(Context::is_pinned) {
-            // Such a call has no `chat_id` that a model could correct.
-            return id.parse().map_err(|rule| {
-                let text = format!(
-                    "The id of the pinned room is not valid: {rule}. Ask the operator to correct it."
-                );
-                Error::new(ErrorKind::InvalidInput, text)
-            });
-        }
-        checked_id("chat_id", id).map_err(|error| error.suffixed(self.how_to_find_rooms()))
+        let id = checked_id("chat_id", self.room.id().map_or("", RoomId::as_str));
+        id.map_err(|error| error.suffixed(self.how_to_find_rooms()))
     }
 
     fn how_to_find_rooms(&self) -> &'static str {
@@ -161,7 +152,7 @@ impl Caller {
 
     /// Sends a request that changes nothing.
     pub(crate) async fn fetch(&self, request: Request) -> Result<Response> {
-        // Pinned, or the future would have space for it twice.
+        // Passed by value, this large future would be stored twice.
         let sending = pin!(async {
             self.check(request.send(self.context.time_left()).await, Error::of_read).await
         });

@@ -13,11 +13,13 @@ const MAX_KEY_BYTES: usize = 1024;
 
 const NO_KEY: Refusal = Refusal::new(
     StatusCode::UNAUTHORIZED,
-    "This server has no key of its own. Send your Band key, once, as `X-API-Key: <key>`.",
+    "This server has no key of its own. Send your Band key with every request, in one `X-API-Key` header.",
 )
 .with_challenge("ApiKey");
-const BAD_ROOM: Refusal =
-    Refusal::new(StatusCode::BAD_REQUEST, "Send `X-Band-Room-Id` once, with a room's id.");
+const BAD_ROOM: Refusal = Refusal::new(
+    StatusCode::BAD_REQUEST,
+    "Send at most one `X-Band-Room-Id`, with a room's id: ASCII letters, digits, `_` and `-`.",
+);
 
 pub(super) enum Keys {
     /// The server acts with its own, and warns once if a client expects otherwise.
@@ -51,7 +53,10 @@ impl Keys {
         if engine.pin().is_some() || !headers.contains_key(ROOM) {
             return Ok(Some(engine));
         }
-        let room = only_value(headers, ROOM).and_then(|room| room.parse::<RoomId>().ok());
+        let is_id =
+            |room: &&str| room.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+        let room =
+            only_value(headers, ROOM).filter(is_id).and_then(|room| room.parse::<RoomId>().ok());
         Ok(Some(engine.pinned(room.ok_or(BAD_ROOM)?)))
     }
 }

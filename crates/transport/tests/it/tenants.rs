@@ -68,7 +68,10 @@ async fn a_header_pins_the_call_and_the_listing_unless_the_server_is_pinned() {
     assert_eq!(text(&server.post(&who(), &headers).await.json()), "key-of-ada in hold");
     assert!(!server.post(&list, &headers).await.body.contains("chat_id"));
     assert!(server.post(&list, &[ADA]).await.body.contains("chat_id"));
-    server.post(&who(), &[ADA, "X-Band-Room-Id:"]).await.assert_refusal(400, "X-Band-Room-Id");
+    for room in ["", "my room", "../me", "${ROOM}"] {
+        let header = format!("X-Band-Room-Id: {room}");
+        server.post(&who(), &[ADA, &header]).await.assert_refusal(400, "X-Band-Room-Id");
+    }
 
     let pinned = engine().pinned("bridge".parse().unwrap());
     let server = Server::with(pinned, HttpConfig::key_per_request).await;
