@@ -8,8 +8,8 @@ use band_mcp_tools::Scope;
 use super::{
     sources::Sources,
     table::{
-        ACP, APPROVE, ATTEMPTS, INPUT, KEY_PER_REQUEST, MAX_AGENT_TURNS, MAX_TURNS, SCOPE,
-        TRANSPORT, TURN_TIMEOUT,
+        ACP, APPROVE, ATTEMPTS, HOST, INPUT, KEY_PER_REQUEST, MAX_AGENT_TURNS, MAX_TURNS, PORT,
+        SCOPE, TRANSPORT, TURN_TIMEOUT,
     },
     text::{SECONDS, seconds},
 };
@@ -36,7 +36,8 @@ impl Hosting {
                 format!("leave out --scope ({SCOPE}), or set it to `agent`"),
             );
         }
-        for given in [TRANSPORT, KEY_PER_REQUEST].map(|it| sources.flag(it)).into_iter().flatten() {
+        let for_a_server = [TRANSPORT, HOST, PORT, KEY_PER_REQUEST].map(|it| sources.flag(it));
+        for given in for_a_server.into_iter().flatten() {
             sources
                 .warnings
                 .push(format!("{given} is not used by `run`, which serves only its program"));

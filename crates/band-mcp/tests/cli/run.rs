@@ -24,8 +24,8 @@ fn what_cannot_work_is_refused_before_any_request() {
 
 #[test]
 fn flags_that_only_a_server_reads_draw_a_warning() {
-    let ran = Shell::new().run("run -t http --key-per-request -- ./missing.sh");
-    ran.refused(&["--transport", "--key-per-request", "is not used by `run`"]);
+    let ran = Shell::new().run("run -t http -p 1 --key-per-request -- ./missing.sh");
+    ran.refused(&["--transport", "--port", "--key-per-request", "is not used by `run`"]);
 }
 
 #[test]
