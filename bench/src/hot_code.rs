@@ -35,7 +35,10 @@ pub(crate) struct Args {
 pub(crate) async fn run(Args { command, write }: &Args) -> Result<()> {
     let profile = profile(command).await?;
     // Callgrind names no file for code in `.text.hot`, so ours is whatever is in no shared library.
-    let is_library = |part: &str| part.lines().next().is_some_and(|file| file.contains(".so"));
+    let is_library = |part: &str| {
+        let name = part.lines().next().and_then(|path| path.rsplit('/').next());
+        name.is_some_and(|name| name.contains(".so"))
+    };
     let ours = profile.split("\nob=").filter(|part| !is_library(part));
     let symbols = ours.flat_map(str::lines).filter_map(|line| line.strip_prefix("fn="));
     let patterns: BTreeSet<_> = symbols.filter_map(pattern).collect();
@@ -43,7 +46,7 @@ pub(crate) async fn run(Args { command, write }: &Args) -> Result<()> {
 
     let mut script = String::from(HEAD);
     for pattern in &patterns {
-        // An early star in each of the many Rust names would make a link ten times slower.
+        // Rust names get two exact prefixes, since `.text*.` for so many makes a link ten times slower.
         if pattern.ends_with('*') {
             writeln!(script, "    *(.text.{pattern} .text.unlikely.{pattern})")?;
         } else {

@@ -12,6 +12,10 @@ fn main() {
         let argument = format!("-T{}/{SCRIPT}", env::var("CARGO_MANIFEST_DIR").unwrap_or_default());
         if linker_takes(&argument) == Some(true) {
             println!("cargo::rustc-link-arg-bins={argument}");
+        } else {
+            println!(
+                "cargo::warning=the linker does not take {SCRIPT}, which costs a few MiB of memory"
+            );
         }
     }
 }

@@ -30,6 +30,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 }
 
 pub(crate) fn hot_code() -> Result<()> {
+    // For that package alone, so that its dependencies are not rebuilt.
     let with_symbols = "--config=profile.release.package.band-mcp.strip=false";
     let both = [&RELEASE[..], &[with_symbols]].concat();
     run_job(&both, "hot-code", &["--write=crates/band-mcp/hot-code.ld".into()])

@@ -48,7 +48,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     })
 }
 
-/// Reads the commonest message directly. rmcp would copy it twice, and try 13 other requests first.
+/// Reads a well-formed `tools/call` without rmcp's trial of each type of request. `None` leaves it to rmcp.
 fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
