@@ -1547,7 +1547,6 @@ SECTIONS {
     *(.text._ZN6memchr4arch6x86_646memchr9count_raw6detect17h* .text.unlikely._ZN6memchr4arch6x86_646memchr9count_raw6detect17h*)
     *(.text._ZN6memchr4arch6x86_646memchr9count_raw9find_avx217h* .text.unlikely._ZN6memchr4arch6x86_646memchr9count_raw9find_avx217h*)
     *(.text._ZN6memchr6memmem13FinderBuilder25build_forward_with_ranker17h* .text.unlikely._ZN6memchr6memmem13FinderBuilder25build_forward_with_ranker17h*)
-    *(.text._ZN6memchr6memmem4find17h* .text.unlikely._ZN6memchr6memmem4find17h*)
     *(.text._ZN6memchr6memmem8searcher18searcher_kind_avx217h* .text.unlikely._ZN6memchr6memmem8searcher18searcher_kind_avx217h*)
     *(.text._ZN6rustls4msgs5enums92_$LT$impl$u20$core..convert..From$LT$rustls..msgs..enums..NamedGroup$GT$$u20$for$u20$u16$GT$4from17h* .text.unlikely._ZN6rustls4msgs5enums92_$LT$impl$u20$core..convert..From$LT$rustls..msgs..enums..NamedGroup$GT$$u20$for$u20$u16$GT$4from17h*)
     *(.text._ZN6rustls6client7builder130_$LT$impl$u20$rustls..builder..ConfigBuilder$LT$rustls..client..client_conn..ClientConfig$C$rustls..builder..WantsVerifier$GT$$GT$22with_root_certificates17h* .text.unlikely._ZN6rustls6client7builder130_$LT$impl$u20$rustls..builder..ConfigBuilder$LT$rustls..client..client_conn..ClientConfig$C$rustls..builder..WantsVerifier$GT$$GT$22with_root_certificates17h*)
