@@ -143,7 +143,7 @@ fn classify_refusal(refusal: &Refusal) -> (ErrorKind, &'static str) {
             Misconfigured,
             "Redirects are not followed: ask the operator to check Band's base URL.",
         ),
-        401 => (Unauthorized, "The key is wrong or revoked: ask the operator for a new one."),
+        401 => (Unauthorized, "The key is wrong or revoked: ask whoever set it for a new one."),
         403 if refusal.names("plan_required") => {
             (NotInPlan, "The Band plan does not include this; go on without it.")
         }
