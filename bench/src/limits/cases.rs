@@ -148,17 +148,18 @@ fn replies() -> Vec<Case> {
 }
 
 fn listings() -> Vec<Case> {
-    let listing = |name: &str, length: usize, description: usize| {
-        let tools = json!([tool(&"n".repeat(length - "far__".len()), &"d".repeat(description))]);
+    fn listing<const DESCRIPTION: usize>(name: &str, length: usize) -> Case {
+        let tools = json!([tool(&"n".repeat(length - "far__".len()), &"d".repeat(DESCRIPTION))]);
         let request = json!({"jsonrpc": "2.0", "id": ID, "method": "tools/list"}).to_string();
+        let expect = Expect::Listing(|tools| check_mounted_tool(tools, DESCRIPTION));
         Case {
             far: Far::Mounted { tools, result: Payload::default() },
-            ..case(name, request.into(), Expect::Listing(fits_every_client))
+            ..case(name, request.into(), expect)
         }
-    };
+    }
     vec![
-        listing("Listing: a name of 52, a description of 1,024", 52, 1_024),
-        listing("Listing: a name of 10,000, a description of 1 MiB", 10_000, MIB),
+        listing::<1_024>("Listing: a name of 52, a description of 1,024", 52),
+        listing::<MIB>("Listing: a name of 10,000, a description of 1 MiB", 10_000),
     ]
 }
 
@@ -189,14 +190,15 @@ fn results() -> Vec<Case> {
     ]
 }
 
-fn fits_every_client(tools: &Value) -> Result<String> {
+/// A mounted tool's name is shortened to fit every client, and its description comes whole.
+fn check_mounted_tool(tools: &Value, sent: usize) -> Result<String> {
+    let length = |tool: &Value, field| tool[field].as_str().map_or(0, |text| text.chars().count());
+    let mounted = |tool: &&Value| tool["name"].as_str().is_some_and(|it| it.starts_with("far__n"));
     let tools = tools.as_array().context("there is no listing")?;
-    let texts = |field: &'static str| tools.iter().filter_map(move |tool| tool[field].as_str());
-    ensure!(texts("name").any(|name| name.starts_with("far__n")), "the mounted tool is missing");
-    let longest = |field| texts(field).map(|text| text.chars().count()).max().unwrap_or(0);
-    let (name, description) = (longest("name"), longest("description"));
-    let found = format!("names up to {name}, descriptions up to {description}");
-    ensure!(name <= 52 && description <= 1_024, found);
+    let tool = tools.iter().find(mounted).context("the mounted tool is missing")?;
+    let (name, description) = (length(tool, "name"), length(tool, "description"));
+    let found = format!("a name of {name}, a description of {description}");
+    ensure!(name <= 52 && description == sent, found);
     Ok(found)
 }
 
