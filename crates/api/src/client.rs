@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use futures::future::OptionFuture;
 use reqwest::Method;
+use secrecy::SecretString;
 use tokio::sync::Mutex;
 
-use crate::{BaseUrl, Key, Path, Request, health::KeyStatus, pool::Pool};
+use crate::{BaseUrl, Key, Path, Request, health::KeyStatus, key::HiddenKeys, pool::Pool};
 
 /// The connections to one Band platform, for the clients of many keys. Clones share them.
 #[derive(Debug, Clone)]
@@ -26,6 +27,7 @@ impl Connections {
             pool: Arc::clone(&self.0),
             key,
             status,
+            hidden: HiddenKeys::default(),
             large_reply: Some(Mutex::default()),
         }))
     }
@@ -40,15 +42,20 @@ struct Inner {
     pool: Arc<Pool>,
     key: Key,
     status: KeyStatus,
+    hidden: HiddenKeys,
     /// A key that shares its pool reads one large reply at a time, which leaves memory for the others.
     large_reply: Option<Mutex<()>>,
 }
 
 impl Client {
-    /// A client. It does nothing until its first request.
+    /// A client. It makes no request yet. While it lives, no client of this process sends its key as content.
     pub fn new(base_url: BaseUrl, key: Key) -> Self {
         let pool = Arc::new(Pool::new(base_url));
-        Self(Arc::new(Inner { pool, key, status: KeyStatus::default(), large_reply: None }))
+        let hidden = HiddenKeys::default();
+        if let Some(key) = key.fixed() {
+            hidden.add(key);
+        }
+        Self(Arc::new(Inner { pool, key, status: KeyStatus::default(), hidden, large_reply: None }))
     }
 
     /// Where its requests go.
@@ -81,8 +88,20 @@ impl Client {
         Request::new(self, Method::DELETE, path.into())
     }
 
-    pub(crate) fn key(&self) -> &Key {
-        &self.0.key
+    pub(crate) fn current_key(&self) -> Result<SecretString, String> {
+        let key = self.0.key.current()?;
+        if self.0.key.fixed().is_none() {
+            self.0.hidden.add(&key);
+        }
+        Ok(key)
+    }
+
+    /// One key among many is hidden from the others' requests only once Band has accepted it. Anybody can
+    /// make up a key, and could so have any phrase struck from what the others send.
+    pub(crate) fn note_use_of(&self, key: &SecretString) {
+        if self.is_accepted() {
+            self.0.hidden.add(key);
+        }
     }
 
     pub(crate) fn key_status(&self) -> &KeyStatus {

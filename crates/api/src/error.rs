@@ -38,6 +38,9 @@ pub enum Error {
     /// The caller gave up before the next attempt.
     #[error("The request was abandoned before it was sent")]
     Abandoned,
+    /// A file or an id holds a secret. Neither can be altered, so nothing was sent.
+    #[error("It holds a key, a token or a password of this process, so it was not sent to Band")]
+    HoldsSecret,
     /// The request could not be put together.
     #[error("No request was made: {0}")]
     Unprepared(String),

@@ -1,8 +1,13 @@
 //! The API key, fixed or rotating.
 
-use std::{io, sync::Arc};
+use std::{collections::VecDeque, io, sync::Arc};
 
-use secrecy::SecretString;
+use band_mcp_sanitize::Secret;
+use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
+
+/// A key that was rotated out may still be valid, so it stays hidden until this many have followed it.
+const REMEMBERED_KEYS: usize = 16;
 
 /// An agent's or a user's API key. Nothing prints it.
 #[derive(derive_more::Debug, Clone)]
@@ -29,6 +34,13 @@ impl Key {
         Self(Source::Rotating(Arc::new(read)))
     }
 
+    pub(crate) fn fixed(&self) -> Option<&SecretString> {
+        match &self.0 {
+            Source::Fixed(key) => Some(key),
+            Source::Rotating(_) => None,
+        }
+    }
+
     pub(crate) fn current(&self) -> Result<SecretString, String> {
         match &self.0 {
             Source::Fixed(key) => Ok(key.clone()),
@@ -36,6 +48,21 @@ impl Key {
                 let key = read().map_err(|error| format!("the key could not be read: {error}"))?;
                 checked(&key).map_err(|error| error.to_string())
             }
+        }
+    }
+}
+
+/// The latest values of one client's key, which the filter hides.
+#[derive(Debug, Default)]
+pub(crate) struct HiddenKeys(Mutex<VecDeque<Secret>>);
+
+impl HiddenKeys {
+    pub(crate) fn add(&self, key: &SecretString) {
+        let key = key.expose_secret();
+        let mut hidden = self.0.lock();
+        if !hidden.iter().any(|known| known.is(key)) {
+            hidden.push_front(Secret::new(key));
+            hidden.truncate(REMEMBERED_KEYS);
         }
     }
 }

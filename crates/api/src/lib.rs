@@ -1,5 +1,6 @@
 //! A client for Band's REST API that never posts twice and never shows its key.
 //!
+//! Every request passes one filter, which keeps the process's [secrets](band_mcp_sanitize::Secret) from Band.
 //! The feature `socket` adds Band's socket.
 //!
 //! Band has no idempotency key, so a write is repeated only when it surely was not stored. When that
@@ -24,6 +25,7 @@ mod cause;
 mod client;
 mod connect;
 mod error;
+mod filter;
 mod health;
 mod key;
 mod pages;

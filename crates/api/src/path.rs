@@ -18,6 +18,10 @@ use serde::{Deserialize, Serialize};
 pub struct Path(String);
 
 impl Path {
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
     fn push(mut self, segment: &str) -> Self {
         self.0.extend(["/", segment]);
         self

@@ -2,7 +2,6 @@
 
 use std::{fmt::Display, pin::pin, sync::Arc, time::Duration};
 
-use bytes::Bytes;
 use futures::future::{Either, select};
 use reqwest::{
     Method,
@@ -15,7 +14,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::{
     Client, Error, Pages, Path, Response,
     attempt::{Attempt, Observer, WriteState},
-    cause, response, retry,
+    cause,
+    filter::{Filter, Payload},
+    response, retry,
 };
 
 /// After this long without an answer, a read is sent on a new connection too.
@@ -30,7 +31,7 @@ pub struct Request {
     path: Path,
     query: String,
     headers: HeaderMap,
-    body: Option<Bytes>,
+    body: Payload,
     pub(crate) repeatable: bool,
     pub(crate) retries: bool,
     pub(crate) observer: Option<Observer>,
@@ -46,7 +47,7 @@ impl Request {
             path,
             query: String::new(),
             headers: HeaderMap::new(),
-            body: None,
+            body: Payload::default(),
             repeatable: false,
             retries: true,
             observer: None,
@@ -64,18 +65,17 @@ impl Request {
         self
     }
 
-    /// Sends `body` as JSON.
+    /// Sends `body` as JSON, with `[redacted]` in place of any secret.
     pub fn json(self, body: &impl Serialize) -> Self {
         match serde_json::to_vec(body) {
-            Ok(json) => self.bytes(json, "application/json"),
+            Ok(json) => self.with_body(Payload::Json(json.into()), "application/json"),
             Err(error) => self.with_encoding_error("the body", error),
         }
     }
 
-    /// Sends `body` as it is.
-    pub fn bytes(mut self, body: Vec<u8>, content_type: &str) -> Self {
-        self.body = Some(body.into());
-        self.header(CONTENT_TYPE.as_str(), content_type)
+    /// Sends `body` as it is. If it holds a secret, the request fails with [`Error::HoldsSecret`].
+    pub fn bytes(self, body: Vec<u8>, content_type: &str) -> Self {
+        self.with_body(Payload::File(body.into()), content_type)
     }
 
     /// Sets a header.
@@ -138,8 +138,35 @@ impl Request {
         attempt: &Attempt,
     ) -> Result<Response, Error> {
         let key = self.current_key()?;
-        let head = self.head(deadline, self.send_on_pool(&key, attempt)).await?;
-        response::read(head, &self.client, deadline, key, !self.repeatable).await
+        let filtered = self.filtered(key.expose_secret())?;
+        let request = filtered.as_deref().unwrap_or(self);
+        let head = request.head(deadline, request.send_on_pool(&key, attempt)).await?;
+        self.client.note_use_of(&key);
+        let mut response =
+            response::read(head, &self.client, deadline, key, !self.repeatable).await?;
+        response.was_filtered = filtered.is_some();
+        Ok(response)
+    }
+
+    /// The request without its secrets, or `None` if it has none. Every attempt passes through here.
+    fn filtered(&self, key: &str) -> Result<Option<Box<Self>>, Error> {
+        let filter = Filter::with_key(key);
+        if filter.finds_any(self.path.as_str().as_bytes()) {
+            return Err(Error::HoldsSecret);
+        }
+        let body = filter.payload(&self.body)?;
+        let query = filter.query(&self.query);
+        let headers = filter.headers(&self.headers)?;
+        if body.is_none() && query.is_none() && headers.is_none() {
+            return Ok(None);
+        }
+        let unfiltered = self.clone();
+        Ok(Some(Box::new(Self {
+            body: body.unwrap_or(unfiltered.body),
+            query: query.unwrap_or(unfiltered.query),
+            headers: headers.unwrap_or(unfiltered.headers),
+            ..unfiltered
+        })))
     }
 
     /// Sends it on an HTTP/1.1 connection of its own. Returns the head of the response, and the key that
@@ -159,7 +186,7 @@ impl Request {
         if let Some(fault) = &self.fault {
             return Err(Error::Unprepared(fault.clone()));
         }
-        self.client.key().current().map_err(Error::Unprepared)
+        self.client.current_key().map_err(Error::Unprepared)
     }
 
     /// A connection that a firewall has forgotten says nothing, just like a slow server. So a read that
@@ -219,7 +246,7 @@ impl Request {
         }
         if self.method != Method::GET {
             // Some proxies refuse a write without a length, also when it has no body.
-            let body = self.body.clone().unwrap_or_default();
+            let body = self.body.bytes().clone();
             request = request.header(CONTENT_LENGTH, body.len()).body(attempt.body(body));
         }
         Ok(request)
@@ -239,6 +266,11 @@ impl Request {
         let label = status.map_or_else(|| "none".into(), |status| status.to_string());
         metrics::counter!("band_mcp_band_requests_total", "status" => label).increment(1);
         head
+    }
+
+    fn with_body(mut self, body: Payload, content_type: &str) -> Self {
+        self.body = body;
+        self.header(CONTENT_TYPE.as_str(), content_type)
     }
 
     fn with_encoding_error(mut self, part: &str, cause: impl Display) -> Self {

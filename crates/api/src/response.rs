@@ -27,12 +27,18 @@ pub struct Response {
     headers: HeaderMap,
     body: Vec<u8>,
     key: SecretString,
+    pub(crate) was_filtered: bool,
 }
 
 impl Response {
     /// The HTTP status, from 200 to 299.
     pub fn status(&self) -> u16 {
         self.status
+    }
+
+    /// Whether the request held a secret, in whose place Band got `[redacted]`.
+    pub fn was_filtered(&self) -> bool {
+        self.was_filtered
     }
 
     /// A header's value, if it is there and is text.
@@ -110,6 +116,7 @@ pub(crate) async fn read(
         headers: std::mem::take(head.headers_mut()),
         body,
         key,
+        was_filtered: false,
     };
     if status.is_success() {
         return Ok(response);

@@ -88,8 +88,13 @@ impl<S, B> Context<S, B> {
     }
 
     /// Adds a note for the model after the result, whether the call succeeds or fails.
+    /// A note that the call already has is not added again.
     pub fn note(&self, note: impl Into<String>) {
-        self.running.notes.lock().push(note.into());
+        let note = note.into();
+        let mut notes = self.running.notes.lock();
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 
     /// Names the request that this call made to another service, for the call's log line.

@@ -202,6 +202,7 @@ impl Admitted {
         };
         drop(release);
         reply.content.extend(running.notes.lock().drain(..).map(Content::Text));
+        reply.filter_secrets();
         record.close(outcome, &reply, running.request_id.lock().as_deref());
         reply
     }

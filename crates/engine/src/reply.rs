@@ -1,7 +1,8 @@
 //! What a call comes back with.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
+use band_mcp_sanitize::{filter, replace_strings};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -51,6 +52,24 @@ impl Reply {
             _ => "",
         }
     }
+
+    /// Keeps the process's secrets from the model, whichever tool has come across one.
+    pub(crate) fn filter_secrets(&mut self) {
+        for block in &mut self.content {
+            match block {
+                Content::Text(text) => {
+                    if let Cow::Owned(filtered) = filter(text) {
+                        *text = filtered;
+                    }
+                }
+                Content::Other(json) => replace_strings(json, &filter),
+                Content::Image { .. } => {}
+            }
+        }
+        if let Some(json) = &mut self.structured {
+            replace_strings(json, &filter);
+        }
+    }
 }
 
 impl From<ToolError> for Reply {
@@ -79,14 +98,14 @@ pub enum Content {
 /// A failure that a model can act on: what went wrong and what to do next.
 ///
 /// Any [`std::error::Error`] converts into it, so `?` works in a tool. The model reads that error's
-/// text: map one that could hold a secret yourself.
+/// text. The process's keys and tokens are hidden in it; map one that could hold another secret yourself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolError(String);
 
 impl ToolError {
     /// A failure with this message, cut to stay under 1,000 characters.
     pub fn new(message: impl AsRef<str>) -> Self {
-        Self(clip(message.as_ref(), 999).into_owned())
+        Self(clip(&filter(message.as_ref()), 999).into_owned())
     }
 }
 

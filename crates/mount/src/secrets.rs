@@ -3,7 +3,8 @@
 use std::{borrow::Cow, collections::VecDeque, path::Path, sync::Arc};
 
 use band_mcp_sanitize::{
-    MIN_SECRET_LENGTH, is_credential_setting, is_secret_setting, redact, replace_strings,
+    MIN_CREDENTIAL_LENGTH, MIN_SECRET_LENGTH, Secret, is_credential_setting, is_secret_setting,
+    redact, replace_strings,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -19,6 +20,8 @@ const MAX_ROTATED: usize = 32;
 pub(crate) struct Secrets {
     /// What is clearly a credential, and so is hidden everywhere.
     credentials: Vec<String>,
+    /// Those of the credentials that are long enough to be kept from Band too, whoever repeats them.
+    hidden: Vec<Secret>,
     rotated: Mutex<VecDeque<Rotated>>,
     /// The spellings of the server's URL. A result may rightly hold a longer link that starts with it.
     url: Vec<String>,
@@ -29,7 +32,12 @@ pub(crate) struct Secrets {
 }
 
 /// The spellings of one rotating value. It is not forgotten while a request holds it.
-pub(crate) type Rotated = Arc<Vec<String>>;
+pub(crate) type Rotated = Arc<RotatedValue>;
+
+pub(crate) struct RotatedValue {
+    spellings: Vec<String>,
+    _hidden: Vec<Secret>,
+}
 
 impl Secrets {
     /// What to keep out of the activity.
@@ -38,8 +46,13 @@ impl Secrets {
     }
 
     fn add(&mut self, value: &str, is_credential: bool) {
-        let list = if is_credential { &mut self.credentials } else { &mut self.guesses };
-        list.extend(spellings(value));
+        let spellings = spellings(value);
+        if is_credential {
+            self.hidden.extend(hide_long(&spellings));
+            self.credentials.extend(spellings);
+        } else {
+            self.guesses.extend(spellings);
+        }
     }
 
     pub(crate) fn add_header(&mut self, name: &str, value: &str) {
@@ -79,7 +92,7 @@ impl Secrets {
             self.add(value, true);
             // On its own it may be an ordinary word, such as `postgres`.
             self.add(&format!(":{password}@"), true);
-            self.add(password, false);
+            self.add(password, password.len() >= MIN_CREDENTIAL_LENGTH);
         } else if is_bearer(value) {
             self.add(value, true);
         } else if is_secret_setting(name) {
@@ -118,8 +131,10 @@ impl Secrets {
     pub(crate) fn add_rotated(&self, value: &str) -> Rotated {
         let spellings = spellings(value);
         let mut rotated = self.rotated.lock();
-        let known = rotated.iter().position(|known| **known == spellings);
-        let value = known.and_then(|at| rotated.remove(at)).unwrap_or_else(|| spellings.into());
+        let known = rotated.iter().position(|known| known.spellings == spellings);
+        let value = known.and_then(|at| rotated.remove(at)).unwrap_or_else(|| {
+            Arc::new(RotatedValue { _hidden: hide_long(&spellings), spellings })
+        });
         rotated.push_front(Arc::clone(&value));
         let mut age = 0;
         rotated.retain(|value| {
@@ -161,9 +176,14 @@ impl Secrets {
 
     fn with_credentials<T>(&self, apply: impl FnOnce(&[&String]) -> T) -> T {
         let rotated = self.rotated.lock().clone();
-        let rotated = rotated.iter().flat_map(|spellings| spellings.iter());
+        let rotated = rotated.iter().flat_map(|value| &value.spellings);
         apply(&self.credentials.iter().chain(rotated).collect::<Vec<_>>())
     }
+}
+
+fn hide_long(spellings: &[String]) -> Vec<Secret> {
+    let long = spellings.iter().filter(|spelling| spelling.len() >= MIN_CREDENTIAL_LENGTH);
+    long.map(|spelling| Secret::new(spelling)).collect()
 }
 
 fn is_bearer(value: &str) -> bool {

@@ -5,6 +5,13 @@ pub const AGENT_KEY_PREFIXES: &[&str] = &["band_a_", "thnv_a_"];
 /// What the API key of a Band user starts with.
 pub const USER_KEY_PREFIXES: &[&str] = &["band_u_", "thnv_u_"];
 
+/// Whether `text` is one Band key, and nothing else.
+pub fn is_band_key(text: &str) -> bool {
+    let mut prefixes = AGENT_KEY_PREFIXES.iter().chain(USER_KEY_PREFIXES);
+    let rest = prefixes.find_map(|prefix| text.strip_prefix(prefix));
+    rest.is_some_and(|rest| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_graphic()))
+}
+
 /// The words that name a secret anywhere.
 #[rustfmt::skip]
 const SECRET_NAMES: [&str; 14] = [

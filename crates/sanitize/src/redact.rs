@@ -7,33 +7,22 @@ use serde_json::{Map, Value};
 use crate::{
     json::{MAX_JSON_TEXT_BYTES, replace_strings},
     names::{AGENT_KEY_PREFIXES, USER_KEY_PREFIXES, is_secret_field},
+    secret::{MIN_SECRET_LENGTH, REDACTED, filter, replace_spans},
 };
 
-/// A secret of fewer bytes is not hidden, since it could not be told from ordinary words.
-pub const MIN_SECRET_LENGTH: usize = 8;
-const REDACTED: &str = "[redacted]";
 /// How deep JSON within JSON strings is read. Each level may nest 128 deep, and the stack is finite.
 const MAX_QUOTING: usize = 3;
 
 /// `text` with `[redacted]` in place of each of `secrets`. Two that overlap are both hidden whole.
 pub fn redact<'a>(text: &'a str, secrets: &[impl AsRef<str>]) -> Cow<'a, str> {
-    let mut spans: Vec<_> = (secrets.iter().map(AsRef::as_ref))
-        .filter(|secret| secret.len() >= MIN_SECRET_LENGTH && text.contains(secret))
-        .flat_map(|secret| text.match_indices(secret))
-        .map(|(start, found)| (start, start + found.len()))
-        .collect();
-    if spans.is_empty() {
-        return text.into();
-    }
-    spans.sort_unstable();
-    let (mut redacted, mut done) = (String::new(), 0);
-    for (start, end) in spans {
-        if start >= done {
-            redacted.extend([&text[done..start], REDACTED]);
+    let mut spans = Vec::new();
+    for secret in secrets.iter().map(AsRef::as_ref) {
+        if secret.len() >= MIN_SECRET_LENGTH && text.contains(secret) {
+            spans.extend(text.match_indices(secret).map(|(start, _)| start..start + secret.len()));
         }
-        done = done.max(end);
     }
-    (redacted + &text[done..]).into()
+    spans.sort_unstable_by_key(|span| span.start);
+    replace_spans(text, spans)
 }
 
 /// Like [`redact`], for every string and field name. It takes parsed JSON, since JSON text has many
@@ -61,8 +50,8 @@ fn replace_keys(text: &str, replacement: fn(&str) -> String) -> Cow<'_, str> {
     text
 }
 
-/// Redacts a record that others will read: the secrets that it was told, whatever looks like a Band
-/// key, and fields with names such as `password`, also in JSON that a string holds.
+/// Redacts a record that others will read: each [`Secret`](crate::Secret), the secrets that it was told,
+/// whatever looks like a Band key, and fields with names such as `password`, also in JSON that a string holds.
 #[derive(derive_more::Debug, Default)]
 #[debug("Redactor {{ .. }}")]
 pub struct Redactor {
@@ -99,7 +88,8 @@ impl Redactor {
         let changed =
             json.and_then(|json| Some(self.value(&json, quoting + 1)).filter(|it| *it != json));
         let text = changed.map_or(Cow::from(text), |json| json.to_string().into());
-        replace_keys(&redact(&text, &self.secrets), |_| REDACTED.into()).into_owned()
+        let filtered = filter(&text);
+        replace_keys(&redact(&filtered, &self.secrets), |_| REDACTED.into()).into_owned()
     }
 
     fn fields(&self, fields: &Map<String, Value>, quoting: usize) -> Value {

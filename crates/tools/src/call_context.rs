@@ -139,6 +139,12 @@ impl CallContext {
         }
     }
 
+    pub(crate) fn note_filtering(&self) {
+        self.note(
+            "What you sent held a secret, such as a key or a token. Band got `[redacted]` in its place.",
+        );
+    }
+
     pub(crate) fn record_request_id(&self, id: Option<&str>) {
         if let (Some(tool), Some(id)) = (&self.tool, id) {
             tool.record_request_id(id);

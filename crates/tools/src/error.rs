@@ -122,6 +122,7 @@ fn classify(error: &ApiError) -> (ErrorKind, &'static str) {
     match error {
         ApiError::Refused(refusal) => classify_refusal(refusal),
         ApiError::TooLarge => (ErrorKind::TooLarge, "Ask for less at a time."),
+        ApiError::HoldsSecret => (ErrorKind::InvalidInput, "Take the secret out first."),
         ApiError::NotJson(_) => {
             (ErrorKind::Misconfigured, "Ask the operator to check Band's base URL.")
         }

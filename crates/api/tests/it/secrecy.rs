@@ -5,10 +5,11 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use band_mcp_api::{Client, Error, Key};
+use band_mcp_api::{Client, Connections, Error, Id, Key, Path};
+use band_mcp_sanitize::Secret;
 use serde_json::json;
 
-use crate::support::{AMPLE, KEY, Script, reply};
+use crate::support::{AMPLE, KEY, Script, client, reply};
 
 #[tokio::test]
 async fn a_redirect_is_not_followed() {
@@ -86,4 +87,66 @@ async fn a_rotating_key_is_read_for_each_request() {
         assert!(matches!(&error, Error::Unprepared(why) if !why.contains("sesame")), "{error:?}");
     }
     assert_eq!(script.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn no_part_of_a_request_carries_a_secret_of_the_process() {
+    let script = Script::new([reply(200, &[], "{}")]).await;
+    let _other_client = client(&script.url, "band_u_of-another-client");
+    let _token = Secret::new(r#"a "token" of ours"#);
+    let text = format!(r#"{KEY}, band_u_of-another-client and a "token" of ours"#);
+    let request = (script.client().post("me").query(&[("q", &text), ("page", &"2".into())]))
+        .header("x-file-name", &text)
+        .json(&json!({"content": [format!("\n{text}")], KEY: 1}));
+
+    assert!(request.send(AMPLE).await.unwrap().was_filtered());
+
+    let sent = script.requests()[0].replace(&format!("x-api-key: {KEY}"), "");
+    assert!(!["sesame", "another", "token"].iter().any(|word| sent.contains(word)), "{sent}");
+    let body = r#"{"content":["\n[redacted], [redacted] and [redacted]"],"[redacted]":1}"#;
+    assert!(sent.ends_with(body) && sent.contains("&page=2 "), "{sent}");
+    let ordinary = script.client().post("me").json(&json!({"content": "band_a_open"}));
+    assert!(!ordinary.send(AMPLE).await.unwrap().was_filtered());
+}
+
+#[tokio::test]
+async fn a_file_or_an_id_that_holds_a_secret_is_not_sent() {
+    let script = Script::new([reply(200, &[], "{}")]).await;
+    let _secret = Secret::new("fit-for-an-id");
+    let file = [&[0xff, 0x00], KEY.as_bytes()].concat();
+    let id: Id = "fit-for-an-id".parse().unwrap();
+    let client = script.client();
+    for request in [client.put("files").bytes(file, "a/b"), client.get(Path::from("tasks") / &id)] {
+        assert!(matches!(request.send(AMPLE).await, Err(Error::HoldsSecret)));
+    }
+    assert!(script.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_key_that_was_rotated_out_stays_hidden() {
+    let script = Script::new([reply(200, &[], "{}")]).await;
+    let reads = AtomicUsize::new(0);
+    let key =
+        Key::rotating(move || Ok(format!("turning-{}", reads.fetch_add(1, Ordering::Relaxed))));
+    let client = Client::new(script.url.parse().unwrap(), key);
+    let request = client.post("me").json(&json!("turning-0 turning-1"));
+    for _ in 0..2 {
+        request.send(AMPLE).await.unwrap();
+    }
+    assert!(script.requests()[0].ends_with(r#""[redacted] turning-1""#));
+    assert!(script.requests()[1].ends_with(r#""[redacted] [redacted]""#));
+}
+
+#[tokio::test]
+async fn a_made_up_key_strikes_nothing_from_what_other_keys_send() {
+    let script = Script::new([reply(401, &[], "{}"), reply(200, &[], "{}")]).await;
+    let connections = Connections::new(script.url.parse().unwrap());
+    let [made_up, real, other] = ["deployment", "a-real-tenant", "another-tenant"]
+        .map(|key| connections.client(Key::new(key).unwrap(), "tenant"));
+    made_up.get("me").send(AMPLE).await.unwrap_err();
+    real.get("me").send(AMPLE).await.unwrap();
+
+    let text = json!("deployment a-real-tenant another-tenant");
+    other.post("me").json(&text).send(AMPLE).await.unwrap();
+    assert!(script.requests()[2].ends_with(r#""deployment [redacted] [redacted]""#));
 }

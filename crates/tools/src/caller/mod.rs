@@ -224,7 +224,12 @@ impl Caller {
             Err(error) if error.status() == Some(404) => self.missing_feature().await,
             _ => None,
         };
-        let sent = sent.inspect(|response| self.context.record_request_id(response.request_id()));
+        if let Ok(response) = &sent {
+            self.context.record_request_id(response.request_id());
+            if response.was_filtered() {
+                self.context.note_filtering();
+            }
+        }
         sent.inspect_err(|error| self.context.record_failure(error)).map_err(
             |error| match missing {
                 Some(feature) => feature.missing(Some(error)),

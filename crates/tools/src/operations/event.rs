@@ -3,7 +3,7 @@
 use std::{borrow::Cow, iter::successors, time::Duration};
 
 use band_mcp_engine::{JsonObject, ToolError};
-use band_mcp_sanitize::replace_strings;
+use band_mcp_sanitize::{filter, replace_strings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -56,7 +56,12 @@ impl Caller {
         self.require_agent("post an event")?;
         visible(content).map_err(|rule| Error::invalid("content", &rule))?;
         metadata.map_or(Ok(()), fits_an_event).map_err(|rule| Error::invalid("metadata", &rule))?;
-        let content = shortened(kind, content);
+        // The client filters too, but would not recognize a secret that has lost its middle.
+        let filtered = filter(content);
+        if matches!(filtered, Cow::Owned(_)) {
+            self.context.note_filtering();
+        }
+        let content = shortened(kind, &filtered);
         if matches!(content, Cow::Owned(_)) {
             self.context.note("`content` was over 16,384 characters, so its middle was cut out.");
         }

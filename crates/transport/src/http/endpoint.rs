@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use band_mcp_engine::{Engine, RoomId};
+use band_mcp_sanitize::Secret;
 use dashmap::DashMap;
 use rmcp::{
     model::ClientJsonRpcMessage,
@@ -26,6 +27,8 @@ pub(super) struct Endpoint {
     pub(super) streamable: Streamable,
     /// Each endpoint has its own legacy sessions, so that no other endpoint's token can reach them.
     pub(super) sessions: DashMap<Uuid, Session>,
+    /// Keeps the token out of what the process sends to Band, and out of its log.
+    _hidden_token: Option<Secret>,
 }
 
 pub(super) type Streamable = StreamableHttpService<Handler, NeverSessionManager>;
@@ -56,7 +59,13 @@ impl Endpoint {
 
     fn new(handler: Handler, access: Access) -> Arc<Self> {
         let streamable = streamable(handler.clone());
-        Arc::new(Self { access, handler, streamable, sessions: DashMap::with_shard_amount(2) })
+        Arc::new(Self {
+            _hidden_token: access.token().map(Secret::new),
+            sessions: DashMap::with_shard_amount(2),
+            access,
+            handler,
+            streamable,
+        })
     }
 }
 
