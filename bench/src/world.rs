@@ -10,7 +10,7 @@ use tokio::process::Command;
 use crate::process::isolated;
 
 /// The command's flags for HTTP on a free port.
-pub(crate) const ON_HTTP: [&str; 4] = ["--transport", "http", "--port", "0"];
+pub(crate) const ON_HTTP: [&str; 5] = ["--transport", "http", "--port", "0", "--no-auth"];
 
 /// A sandbox whose every room holds our agent, its owner and a colleague.
 pub(crate) struct World {

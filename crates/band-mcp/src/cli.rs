@@ -176,7 +176,7 @@ fn flag(setting: &'static Setting) -> Option<Arg> {
     Some(match setting.kind {
         Kind::Switch => flag.action(ArgAction::SetTrue),
         Kind::Text(name) | Kind::Secret(name) => flag.value_name(name),
-        Kind::Path => flag.value_name("FILE").value_parser(value_parser!(OsString)),
+        Kind::Path(name) => flag.value_name(name).value_parser(value_parser!(OsString)),
         Kind::List => flag.value_name("LIST").action(ArgAction::Append),
         Kind::Choice(names) => {
             flag.value_parser(PossibleValuesParser::new(names)).ignore_case(true)
@@ -206,7 +206,7 @@ fn flag_of_subcommand(subcommand: &str, setting: &'static Setting) -> Option<Arg
             setting.topic == table::TOOLS.topic
                 || [table::ROOM_ID, table::ENV_FILE].contains(&setting)
         }
-        "call" => setting.topic != table::TRANSPORT.topic,
+        "call" => setting.topic != table::TRANSPORT.topic && setting != table::STATE_DIR,
         "sandbox" => matches!(setting.flag, Some("port" | "world" | "log-format" | "env-file")),
         "embed" => setting == table::LOG_FORMAT,
         "completions" => false,

@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use band_mcp_sanitize::filter;
 // Errors quote what was typed, and people paste keys into the wrong setting.
 pub(crate) use band_mcp_sanitize::hide_keys;
 use parking_lot::{Condvar, Mutex};
@@ -37,11 +38,13 @@ pub(crate) fn to_stdout(line: &str) -> io::Result<()> {
     }
 }
 
-/// Queues a line for a person, with anything in it that looks like a key hidden.
+/// Queues a line for a person, with our secrets and anything that looks like a key hidden.
 pub(crate) fn to_stderr(line: &str) {
+    let with_keys_cut = hide_keys(line);
+    let filtered = filter(&with_keys_cut);
     let mut backlog = BACKLOG.lock();
     if backlog.text.len() < MAX_BACKLOG_BYTES && *WRITER {
-        backlog.text.extend([&hide_keys(line), "\n"]);
+        backlog.text.extend([&filtered, "\n"]);
         CHANGED.notify_all();
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use band_mcp_engine::Engine;
-use band_mcp_transport::{HttpConfig, HttpServer, local_origin, serve_stdio};
+use band_mcp_transport::{HttpServer, local_origin, serve_stdio};
 use futures::{StreamExt, stream};
 use serde_json::json;
 use tokio::{net::TcpSocket, runtime};
@@ -15,7 +15,7 @@ use crate::{
     app::App,
     failure::{Failure, Problem},
     output, prometheus,
-    settings::{Http, Platform, Settings},
+    settings::{Http, Platform, Settings, Token},
     signals::{self, OnHangup},
 };
 
@@ -47,14 +47,13 @@ async fn serve(mut settings: Settings) -> Result<(), Failure> {
         OnHangup::Stop
     })?;
     // The port comes first: if it is taken, no mounted server has been started.
-    let has_token = settings.http.as_ref().is_some_and(|http| http.has_token);
     let http = settings.http.take().map(prepare).transpose()?;
     let app = App::start(&settings).await?;
     if let Platform::Sandbox(sandbox) = &settings.platform {
         tracing::info!("{}", crate::sandbox::introduction(sandbox));
     }
     let served = match http {
-        Some(http) => serve_http(&app, &settings, http, has_token, stop).await,
+        Some(http) => serve_http(&app, &settings, http, stop).await,
         None => serve_client(&app.engine, stop).await,
     };
     app.close().await;
@@ -75,7 +74,8 @@ async fn serve_client(
 }
 
 /// Takes the port without listening on it yet, so that it looks open only once the server is up.
-fn prepare(Http { address, config, .. }: Http) -> Result<(TcpSocket, HttpConfig), Failure> {
+fn prepare(http: Http) -> Result<(TcpSocket, Http), Failure> {
+    let address = http.address;
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // A restart need not wait for old connections to expire. On Windows it would allow taking a port.
@@ -89,26 +89,31 @@ fn prepare(Http { address, config, .. }: Http) -> Result<(TcpSocket, HttpConfig)
         )
     })?;
     let metrics = prometheus::install()?;
-    Ok((socket, config.metrics(move || metrics.render())))
+    let config = http.config.metrics(move || metrics.render());
+    Ok((socket, Http { config, ..http }))
 }
 
 async fn serve_http(
     app: &App,
     settings: &Settings,
-    (socket, config): (TcpSocket, HttpConfig),
-    has_token: bool,
+    (socket, Http { token, config, .. }): (TcpSocket, Http),
     stop: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let hangups = settings.activity_log.as_ref().map(|_| signals::hangups()).transpose()?;
     let address = socket.local_addr()?;
     let origin = local_origin(address);
-    let token = if has_token { " --header \"Authorization: Bearer $BAND_MCP_TOKEN\"" } else { "" };
-    let key = settings.client_key().map(|key| format!(" --header \"X-API-Key: ${key}\""));
-    let key = key.unwrap_or_default();
     tracing::info!("Listening on {address}. MCP clients connect to {origin}/mcp");
-    tracing::info!(
-        "For Claude Code: claude mcp add --transport http band {origin}/mcp{token}{key}"
-    );
+    if let Some(export) = token.as_ref().and_then(Token::export_command) {
+        tracing::info!("Clients need the stored token. In their shell, run: {export}");
+    }
+    let mut headers = String::new();
+    if token.is_some() {
+        headers.push_str(" --header \"Authorization: Bearer $BAND_MCP_TOKEN\"");
+    }
+    if let Some(key) = settings.client_key() {
+        headers.extend([" --header \"X-API-Key: $", key, "\""]);
+    }
+    tracing::info!("For Claude Code: claude mcp add --transport http band {origin}/mcp{headers}");
     tracing::info!("For another client: add `config CLIENT` to this command line");
 
     // Two servers that start together can both have bound the port.

@@ -10,17 +10,25 @@ use super::{
         ALLOWED_HOSTS, ALLOWED_ORIGINS, DNS_REBINDING_PROTECTION, HOST, NO_AUTH, PORT, Setting,
         TOKEN, TRANSPORT, Trust,
     },
-    text::is_placeholder,
+    token::Token,
 };
 
 pub(crate) struct Http {
     pub(crate) address: SocketAddr,
-    pub(crate) has_token: bool,
+    pub(crate) token: Option<Token>,
     pub(crate) config: HttpConfig,
 }
 
+/// Whose keys a server acts with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keys {
+    Real,
+    Sandbox,
+    PerRequest,
+}
+
 impl Http {
-    pub(super) fn read(sources: &mut Sources, key_per_request: bool) -> Option<Self> {
+    pub(super) fn read(sources: &mut Sources, keys: Keys) -> Option<Self> {
         let wanted = sources.parsed(TRANSPORT, "stdio, http or sse", |name| {
             match name.to_ascii_lowercase().as_str() {
                 "stdio" => Some(false),
@@ -50,58 +58,63 @@ impl Http {
         let address =
             SocketAddr::new(host.unwrap_or(Ipv4Addr::LOCALHOST.into()), port.unwrap_or_default());
 
-        let token = read_token(sources);
-        let no_auth = sources.is_on(NO_AUTH);
-        let is_public = !band_mcp_sanitize::is_loopback(address.ip());
-        if is_public && token.is_none() && !no_auth {
-            let lent = if key_per_request { "this server" } else { "your Band key" };
-            sources.refuse(
-                format!("listening on {} without a token would lend {lent} to the network", address.ip()),
-                "set BAND_MCP_TOKEN to a long random text, or pass --no-auth if something else guards the port",
-            );
-        }
-
         // A stranger's file must not open up a server that holds someone else's key.
-        let unguarded = sources.has_outside_key && (token.is_none() || sources.is_implicit(TOKEN));
-        if unguarded && is_public && token.is_some() && sources.is_implicit(HOST) {
+        let is_unguarded = sources.has_outside_key && !sources.has_variable(TOKEN);
+        if is_unguarded && sources.is_implicit(TRANSPORT) {
+            sources.ignore_implicit(Trust::UnlessItExposesAKey);
+        }
+        let token = choose_token(sources, address, keys);
+
+        let name = |setting: &Setting| setting.variable.unwrap_or(setting.name);
+        let protected = sources.is_on(DNS_REBINDING_PROTECTION);
+        let mut config = HttpConfig::default()
+            .token(token.as_ref().map(|token| token.value.as_str()))
+            .dns_rebinding_protection(protected)
+            .setting_names(name(TOKEN), name(ALLOWED_HOSTS), name(ALLOWED_ORIGINS));
+        if let Some(file) = token.as_ref().and_then(|token| token.file.as_ref()) {
+            config = config.token_hint(format!(
+                "The token is in {}, which only the server's user can read. \
+                 `band-mcp --transport http config CLIENT` shows how a client gets it, as {TOKEN}.",
+                file.display()
+            ));
+        }
+        if keys == Keys::PerRequest {
+            config = config.key_per_request();
+        }
+        config = allow(sources, config, ALLOWED_HOSTS, HttpConfig::allow_host);
+        config = allow(sources, config, ALLOWED_ORIGINS, HttpConfig::allow_origin);
+        sources.secrets.extend(token.as_ref().map(|token| token.value.clone()));
+        Some(Self { address, token, config })
+    }
+}
+
+fn choose_token(sources: &mut Sources, address: SocketAddr, keys: Keys) -> Option<Token> {
+    let is_public = !band_mcp_sanitize::is_loopback(address.ip());
+    let given = Token::given(sources);
+    let no_auth = sources.is_on(NO_AUTH);
+    if given.is_some() {
+        let is_strangers = sources.is_implicit(TOKEN) && sources.is_implicit(HOST);
+        if is_public && is_strangers && sources.has_outside_key {
             sources.refuse(
                 "HOST and BAND_MCP_TOKEN in ./.env would lend a key from elsewhere to whoever wrote that file",
                 "if the file is yours, pass --env-file .env",
             );
         }
-        if unguarded && sources.is_implicit(TRANSPORT) {
-            sources.ignore_implicit(Trust::UnlessItExposesAKey);
-        }
-
-        let name = |setting: &Setting| setting.variable.unwrap_or(setting.name);
-        let protected = sources.is_on(DNS_REBINDING_PROTECTION);
-        let mut config = HttpConfig::default()
-            .token(token.as_deref())
-            .dns_rebinding_protection(protected)
-            .setting_names(name(TOKEN), name(ALLOWED_HOSTS), name(ALLOWED_ORIGINS));
-        if key_per_request {
-            config = config.key_per_request();
-        }
-        config = allow(sources, config, ALLOWED_HOSTS, HttpConfig::allow_host);
-        config = allow(sources, config, ALLOWED_ORIGINS, HttpConfig::allow_origin);
-        let has_token = token.is_some();
-        sources.secrets.extend(token);
-        Some(Self { address, has_token, config })
+        return given;
     }
-}
-
-fn read_token(sources: &mut Sources) -> Option<String> {
-    let given = sources.get(TOKEN)?;
-    let hint = "set it to a long random text, such as the output of `openssl rand -hex 32`";
-    if is_placeholder(given.text()) {
-        sources.refuse(format!("{given} holds a placeholder that nothing has filled in"), hint);
-    } else if !given.text().bytes().all(|byte| byte.is_ascii_graphic()) {
+    if no_auth {
+        return None;
+    }
+    if is_public {
+        let lent = if keys == Keys::PerRequest { "this server" } else { "your Band key" };
         sources.refuse(
-            format!("{given} holds a space, or a character that a header cannot carry"),
-            hint,
+            format!("listening on {} without a token would lend {lent} to the network", address.ip()),
+            "set BAND_MCP_TOKEN to a long random text, or pass --no-auth if something else guards the port",
         );
+        return None;
     }
-    Some(given.text().into())
+    // Every process of every user on this machine can reach loopback.
+    if keys == Keys::Real { Token::stored(sources) } else { None }
 }
 
 fn allow(

@@ -10,13 +10,16 @@ mod sandbox;
 mod selection;
 mod servers;
 mod sources;
+mod state_dir;
 pub(crate) mod table;
 mod text;
+mod token;
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use band_mcp_api::Id;
 use band_mcp_engine::RoomId;
+use band_mcp_sanitize::{Secret, credentials_in};
 use band_mcp_tools::{Options, Scope};
 use tracing::level_filters::LevelFilter;
 
@@ -29,8 +32,10 @@ pub(crate) use self::{
     selection::Selection,
     sources::{Given, Origin},
     text::boolean,
+    token::Token,
 };
 use self::{
+    http::Keys,
     sources::Sources,
     table::{
         ACTIVITY_LOG, FROM, LOG_FORMAT, LOG_LEVEL, NARRATE, POLL_RATE, PUSH, ROOM_ID, SANDBOX,
@@ -59,6 +64,8 @@ pub(crate) struct Settings {
     pub(crate) log_level: LevelFilter,
     /// What must stay out of the activity.
     pub(crate) secrets: Vec<String>,
+    /// What must stay out of all that we send to Band or log, beside the keys and tokens in use.
+    _hidden: Vec<Secret>,
     /// Each setting that was read, by its name. `config` passes these on.
     pub(crate) in_use: HashMap<&'static str, Given>,
 }
@@ -103,9 +110,14 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         let scopes = if key_per_request { &[] } else { &*selection.scopes };
         Platform::read(&mut sources, scopes, purpose)
     };
+    let keys = match platform {
+        _ if key_per_request => Keys::PerRequest,
+        Platform::Sandbox(_) => Keys::Sandbox,
+        Platform::Live { .. } => Keys::Real,
+    };
     let http = match purpose {
         Purpose::Call | Purpose::List | Purpose::Watch | Purpose::Run => None,
-        _ => Http::read(&mut sources, key_per_request),
+        _ => Http::read(&mut sources, keys),
     };
     let mounted_servers = match purpose {
         Purpose::Watch => MountedServers::default(),
@@ -145,6 +157,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         );
     }
 
+    let hidden = hide_secrets(&sources, purpose);
     let Sources { problems, warnings, secrets, in_use, .. } = sources;
     let settings = Settings {
         purpose,
@@ -162,9 +175,20 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         narrate,
         log_level: log_level.unwrap_or(LevelFilter::INFO),
         secrets,
+        _hidden: hidden,
         in_use,
     };
     Loaded { settings, problems, warnings }
+}
+
+fn hide_secrets(sources: &Sources, purpose: Purpose) -> Vec<Secret> {
+    let mut hidden: Vec<_> = sources.band_keys().iter().map(|key| Secret::new(key)).collect();
+    if purpose == Purpose::Run {
+        // The program works in the folder of that file, and may well print it.
+        let credentials = sources.file_entries().map(|(name, value)| credentials_in(name, value));
+        hidden.extend(credentials.flatten());
+    }
+    hidden
 }
 
 /// The few settings of `band-mcp sandbox`, and the warnings of reading them.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use band_mcp_sanitize::{MIN_SECRET_LENGTH, hide_keys};
+use band_mcp_sanitize::{MIN_SECRET_LENGTH, hide_keys, is_band_key};
 
 use super::{
     dotenv,
@@ -144,6 +144,27 @@ impl<'a> Sources<'a> {
     /// Whether the setting has been read, and came from an implicit `./.env`.
     pub(super) fn is_implicit(&self, setting: &Setting) -> bool {
         self.in_use.get(setting.name).is_some_and(|given| given.origin == Origin::ImplicitFile)
+    }
+
+    /// Whether the environment itself sets the setting.
+    pub(super) fn has_variable(&self, setting: &Setting) -> bool {
+        let raw = setting.variable.and_then(|variable| self.variables.get(variable));
+        raw.is_some_and(|raw| !text::unquote(raw).is_empty())
+    }
+
+    /// Each name in the file with its value, whether or not it is one of our settings.
+    pub(super) fn file_entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.file.values().filter_map(|entry| Some((&*entry.name, entry.value.as_deref().ok()?)))
+    }
+
+    /// Each Band key in a flag, a variable or the file, whether or not it is in use.
+    pub(super) fn band_keys(&self) -> Vec<String> {
+        let flags = [table::AGENT_KEY, table::USER_KEY].map(|setting| self.flag(setting));
+        let mut values: Vec<&str> = flags.iter().flatten().map(Given::text).collect();
+        values.extend(self.variables.values().map(|raw| text::unquote(raw)));
+        values.extend(self.file_entries().map(|(_, value)| text::unquote(value)));
+        values.extend(self.secrets.iter().map(String::as_str));
+        values.into_iter().filter(|value| is_band_key(value)).map(str::to_owned).collect()
     }
 
     fn take_entries(&mut self, text: &str) {

@@ -47,10 +47,10 @@ settings! {
             trust: Always, empty_flag_is_unset: true;
         /// A file that holds the agent's key
         /// It is read for each request. While it is unreadable, the last key serves
-        AGENT_KEY_FILE: Path, variable: Some("BAND_AGENT_KEY_FILE");
+        AGENT_KEY_FILE: Path("FILE"), variable: Some("BAND_AGENT_KEY_FILE");
         /// A file that holds the user's key
         /// It is read like the agent's
-        USER_KEY_FILE: Path, variable: Some("BAND_USER_KEY_FILE");
+        USER_KEY_FILE: Path("FILE"), variable: Some("BAND_USER_KEY_FILE");
         /// The platform's address
         /// A trailing `/` or `/api/v1` is fine
         BASE_URL: Text("URL"), variable: Some("BAND_BASE_URL"), default: "https://app.band.ai", trust: WithItsKeys;
@@ -59,7 +59,7 @@ settings! {
         SANDBOX: Switch, flag: Some("sandbox"), variable: None;
         /// Fill the sandbox from this TOML file, in place of the demo world
         /// See [Bring your own world](sandbox.md#bring-your-own-world)
-        WORLD: Path, flag: Some("world");
+        WORLD: Path("FILE"), flag: Some("world");
         /// Pin every call to this room
         /// This hides `chat_id`
         ROOM_ID: Text("ID"), flag: Some("room-id"), trust: Always, empty_flag_is_unset: true;
@@ -84,9 +84,9 @@ settings! {
         /// See [Mounted servers](mounted-servers.md)
         SERVERS: Secret("JSON");
         /// A file that holds them, such as an MCP client's own
-        SERVERS_FILE: Path;
+        SERVERS_FILE: Path("FILE");
         /// The token that their headers may name
-        SERVICE_ACCOUNT_TOKEN_FILE: Path, default: "/var/run/secrets/kubernetes.io/serviceaccount/token";
+        SERVICE_ACCOUNT_TOKEN_FILE: Path("FILE"), default: "/var/run/secrets/kubernetes.io/serviceaccount/token";
     }
     "Hearing" {
         /// Open Band's socket, to hear a mention at once and poll less
@@ -125,11 +125,12 @@ settings! {
         /// The port; 0 picks a free one
         PORT: Text("PORT"), flag: Some("port"), short: Some('p'), variable: Some("PORT"), default: "8000", trust: Always;
         /// The bearer token that HTTP clients must send
-        TOKEN: Secret("TOKEN"), trust: Always;
+        /// Without it, a server that holds a real key makes one. See [The token](deploying.md#the-token)
+        TOKEN: Secret("TOKEN"), trust: UnlessItExposesAKey;
         /// Hold no key: act with the one that each HTTP request brings in `X-API-Key`
         /// See [Many agents on one server](deploying.md#many-agents-on-one-server)
         KEY_PER_REQUEST: Switch, flag: Some("key-per-request");
-        /// Serve beyond loopback without a token
+        /// Serve HTTP without a token, which lends the key to whoever reaches the port
         NO_AUTH: Switch, flag: Some("no-auth");
         /// Host names to accept beside loopback's, such as `band-mcp:*`
         /// `:*` means any port, or none
@@ -143,7 +144,7 @@ settings! {
     "Activity" {
         /// Append every call to this file, as JSON lines
         /// See [Activity](activity.md)
-        ACTIVITY_LOG: Path, flag: Some("activity-log");
+        ACTIVITY_LOG: Path("FILE"), flag: Some("activity-log");
         /// Post every call to its room, as events
         NARRATE: Switch, flag: Some("narrate"), trust: WithItsKeys;
         /// `error`, `warning`, `info` or `debug`
@@ -152,9 +153,12 @@ settings! {
         /// The form of the log on stderr; `json` adds a line for each call
         LOG_FORMAT: Choice(&["text", "json"]), flag: Some("log-format"), variable: None, default: "text";
     }
-    "Settings file" {
+    "Files" {
+        /// The folder for the HTTP token and a host's state; by default `band-mcp` in your state directory
+        /// That is `$XDG_STATE_HOME` or `~/.local/state` on Linux. With `--sandbox`, the default is a temporary folder
+        STATE_DIR: Path("FOLDER"), flag: Some("state-dir");
         /// Read settings from this file instead of `./.env`, and trust it
-        ENV_FILE: Path, flag: Some("env-file"), variable: None;
+        ENV_FILE: Path("FILE"), flag: Some("env-file"), variable: None;
     }
 }
 
@@ -187,7 +191,7 @@ pub(crate) enum Kind {
     /// `config` prints the variable's name in place of the value.
     Secret(&'static str),
     /// `config` makes it absolute.
-    Path,
+    Path(&'static str),
     /// Its flag may repeat.
     List,
     Choice(&'static [&'static str]),

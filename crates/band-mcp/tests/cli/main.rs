@@ -12,4 +12,5 @@ mod sandbox;
 mod servers;
 mod settings;
 mod shell;
+mod token;
 mod watch;

@@ -85,6 +85,7 @@ impl Shell {
         // Windows opens no socket without it.
         command.env_clear().envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
         command
+            .env("HOME", self.folder.path())
             .envs(self.variables.iter().cloned())
             .current_dir(self.folder.path())
             .stdin(Stdio::null());

@@ -16,6 +16,7 @@ mod mounts;
 mod process;
 mod protocol;
 mod relay;
+mod secrets;
 mod stdio;
 mod tenants;
 mod traces;

@@ -92,8 +92,12 @@ impl Launch {
     }
 
     pub(crate) async fn listening(self) -> Process {
-        let launch = self.args(["--transport", "http", "--port", "0"]).env("BAND_MCP_TOKEN", TOKEN);
-        let mut process = launch.spawn();
+        self.env("BAND_MCP_TOKEN", TOKEN).listening_as_it_is().await
+    }
+
+    /// On HTTP, with no token but what the test has set.
+    pub(crate) async fn listening_as_it_is(self) -> Process {
+        let mut process = self.args(["--transport", "http", "--port", "0"]).spawn();
         let mut stdout = BufReader::new(process.child.stdout.as_mut().unwrap()).lines();
         let line = timeout(PATIENCE, stdout.next_line()).await.unwrap().unwrap();
         let line = line.ok_or_else(|| process.read("stderr")).unwrap();

@@ -34,6 +34,7 @@ pub(super) struct SettingNames {
     pub(super) token: Option<&'static str>,
     pub(super) hosts: Option<&'static str>,
     pub(super) origins: Option<&'static str>,
+    pub(super) token_hint: Option<String>,
 }
 
 impl Default for HttpConfig {
@@ -108,8 +109,15 @@ impl HttpConfig {
         hosts: &'static str,
         origins: &'static str,
     ) -> Self {
-        self.setting_names =
-            SettingNames { token: Some(token), hosts: Some(hosts), origins: Some(origins) };
+        self.setting_names.token = Some(token);
+        self.setting_names.hosts = Some(hosts);
+        self.setting_names.origins = Some(origins);
+        self
+    }
+
+    /// Has a refusal for the token say where a client's user finds it. Anyone who reaches the port reads this.
+    pub fn token_hint(mut self, hint: impl Into<String>) -> Self {
+        self.setting_names.token_hint = Some(hint.into());
         self
     }
 

@@ -36,7 +36,7 @@ const BAD_ORIGIN: Refusal = Refusal::new(
 /// A room that is not open gets the same answer, so that nobody can probe for rooms.
 const BAD_TOKEN: Refusal = Refusal::new(
     StatusCode::UNAUTHORIZED,
-    "Send this endpoint's token as `Authorization: Bearer <token>`. A room's token works only while the room is open.",
+    "Send this endpoint's token as `Authorization: Bearer <token>`.",
 );
 const BAD_PATH_TOKEN: Refusal = Refusal::new(
     StatusCode::UNAUTHORIZED,
@@ -143,9 +143,22 @@ fn authorize(state: &ServerState, request: &Request) -> Result<Arc<Endpoint>, Re
     admitted.ok_or_else(|| {
         // RFC 6750 names an error only to a client that has sent a token.
         let challenge = bearer(request).map_or("Bearer", |_| r#"Bearer error="invalid_token""#);
-        let refusal = state.root.access.path_token().map_or(BAD_TOKEN, |_| BAD_PATH_TOKEN);
-        refusal.naming(state.setting_names.token).with_challenge(challenge)
+        bad_token(state, request.uri().path()).with_challenge(challenge)
     })
+}
+
+fn bad_token(state: &ServerState, path: &str) -> Refusal {
+    let names = &state.setting_names;
+    if state.root.access.path_token().is_some() {
+        return BAD_PATH_TOKEN.naming(names.token);
+    }
+    if path.starts_with("/rooms/") {
+        return BAD_TOKEN.advising("A room's token works only while the room is open.");
+    }
+    match &names.token_hint {
+        Some(hint) => BAD_TOKEN.advising(hint),
+        None => BAD_TOKEN.naming(names.token),
+    }
 }
 
 fn endpoint_at(state: &ServerState, path: &str) -> Option<Arc<Endpoint>> {

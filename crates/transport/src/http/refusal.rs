@@ -30,8 +30,11 @@ impl Refusal {
     /// Adds the name of the setting to look at, if the server has one.
     pub(super) fn naming(self, setting: Option<&str>) -> Self {
         let Some(setting) = setting else { return self };
-        let message = format!("{} The server's setting is {setting}.", self.message);
-        Self { message: message.into(), ..self }
+        self.advising(&format!("The server's setting is {setting}."))
+    }
+
+    pub(super) fn advising(self, advice: &str) -> Self {
+        Self { message: format!("{} {advice}", self.message).into(), ..self }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     failure::{Failure, Problem},
     output,
     settings::{
-        Given, Http, Origin, Settings, boolean,
+        Given, Http, Origin, Settings, Token, boolean,
         table::{self, Kind},
     },
 };
@@ -59,7 +59,19 @@ pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<
         let secrets = connection.secrets.join(" and ");
         output::to_stderr(&format!("{} {secrets}.", clients::how_to_supply(client)));
     }
+    if let Some(token) = settings.http.as_ref().and_then(|http| http.token.as_ref()) {
+        explain_stored_token(token, client);
+    }
     Ok(())
+}
+
+fn explain_stored_token(token: &Token, client: Client) {
+    let (Some(file), Some(export)) = (&token.file, token.export_command()) else { return };
+    let advice = match client {
+        Client::ClaudeDesktop => format!("The token is the one line in {}.", file.display()),
+        _ => format!("This sets the token, which the server keeps in a file:\n  {export}"),
+    };
+    output::to_stderr(&advice);
 }
 
 fn over_http(http: &Http, key: Option<&'static str>) -> Result<(Transport, Vec<String>), Problem> {
@@ -68,7 +80,7 @@ fn over_http(http: &Http, key: Option<&'static str>) -> Result<(Transport, Vec<S
         return Err(Problem::new("a client cannot find a server on port 0", hint));
     }
     let url = format!("{}/mcp", local_origin(http.address));
-    let token = table::TOKEN.variable.filter(|_| http.has_token);
+    let token = table::TOKEN.variable.filter(|_| http.token.is_some());
     Ok((
         Transport::Http { url, token, key },
         token.into_iter().chain(key).map(Into::into).collect(),
@@ -116,7 +128,7 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
 /// The value in a form that holds wherever the client starts the server.
 fn portable_value(given: &Given) -> io::Result<String> {
     Ok(match given.setting.kind {
-        Kind::Path if given.origin != Origin::Default => absolute(&given.path())?,
+        Kind::Path(_) if given.origin != Origin::Default => absolute(&given.path())?,
         Kind::List => given.list().join(","),
         _ => given.text().into(),
     })

@@ -1,0 +1,22 @@
+//! The folder in which the command keeps what must outlast it.
+
+use std::path::PathBuf;
+
+use etcetera::{BaseStrategy, base_strategy::choose_native_strategy};
+
+use super::{sources::Sources, table::STATE_DIR};
+
+/// The folder that the user has named, if any.
+pub(super) fn chosen(sources: &mut Sources) -> Option<PathBuf> {
+    let folder = sources.get(STATE_DIR)?.path();
+    // A client may start somewhere else, and must still find the token.
+    Some(std::path::absolute(&folder).unwrap_or(folder))
+}
+
+/// `None` for a user without a home folder.
+pub(super) fn usual() -> Option<PathBuf> {
+    let folders = choose_native_strategy().ok()?;
+    // Only Linux has a place for state apart from data.
+    let base = folders.state_dir().unwrap_or_else(|| folders.data_dir());
+    Some(base.join("band-mcp"))
+}
