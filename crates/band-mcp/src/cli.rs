@@ -142,7 +142,7 @@ impl Flags {
                 }
                 let values = side.get_raw(setting.name).into_iter().flatten().map(OsString::from);
                 if flags.insert(setting.name, values.collect()).is_some()
-                    && setting.kind == Kind::List
+                    && matches!(setting.kind, Kind::List | Kind::Pairs)
                 {
                     let cause = format!(
                         "{} stands both before and after the command",
@@ -178,6 +178,7 @@ fn flag(setting: &'static Setting) -> Option<Arg> {
         Kind::Text(name) | Kind::Secret(name) => flag.value_name(name),
         Kind::Path(name) => flag.value_name(name).value_parser(value_parser!(OsString)),
         Kind::List => flag.value_name("LIST").action(ArgAction::Append),
+        Kind::Pairs => flag.value_name("NAME=VALUE").action(ArgAction::Append),
         Kind::Choice(names) => {
             flag.value_parser(PossibleValuesParser::new(names)).ignore_case(true)
         }

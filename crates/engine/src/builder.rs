@@ -209,7 +209,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             queues: RoomQueues::default(),
             activity: self.activity,
         };
-        Ok(Engine { shared: Arc::new(shared), policy: self.policy, tenant: None })
+        Ok(Engine { shared: Arc::new(shared), policy: self.policy, tenant: None, extension: None })
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a running tool can learn about its call, and ask of the engine.
 
 use std::{
+    any::Any,
     pin::pin,
     sync::{
         Arc, OnceLock,
@@ -16,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     AnyRoom, InRoom, JsonObject, Progress, RoomId, Tenant, Turn,
     call::ProgressSink,
+    notes::Notes,
     order::{QueueEntry, RoomQueues},
     slots::{Group, Slot, Slots},
     text::clip,
@@ -58,6 +60,11 @@ impl<S, B> Context<S, B> {
         Context { state: (), binding: AnyRoom(running.room.clone()), running }
     }
 
+    /// The [extension](crate::Engine::with_extension) of the call's engine, if it has one of this type.
+    pub fn extension<T: Any>(&self) -> Option<&T> {
+        self.running.extension.as_deref()?.downcast_ref()
+    }
+
     /// The metadata that the client sent with the call, which MCP calls `_meta`.
     pub fn meta(&self) -> &JsonObject {
         &self.running.meta
@@ -88,13 +95,13 @@ impl<S, B> Context<S, B> {
     }
 
     /// Adds a note for the model after the result, whether the call succeeds or fails.
-    /// A note that the call already has is not added again.
     pub fn note(&self, note: impl Into<String>) {
-        let note = note.into();
-        let mut notes = self.running.notes.lock();
-        if !notes.contains(&note) {
-            notes.push(note);
-        }
+        self.running.notes.lock().add(note.into());
+    }
+
+    /// Like [`note`](Self::note), in place of the call's earlier note on the same `topic`.
+    pub fn note_on(&self, topic: &'static str, note: impl Into<String>) {
+        self.running.notes.lock().set(topic, note.into());
     }
 
     /// Names the request that this call made to another service, for the call's log line.
@@ -188,6 +195,7 @@ impl WriteTracker {
 /// The part of a call that the engine and the tool share.
 pub(crate) struct CallState {
     pub(crate) tenant: Option<Tenant>,
+    pub(crate) extension: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) room: Option<RoomId>,
     pub(crate) is_pinned: bool,
     pub(crate) arrived: Instant,
@@ -201,7 +209,7 @@ pub(crate) struct CallState {
     pub(crate) slot: Mutex<Option<Slot>>,
     pub(crate) queues: RoomQueues,
     pub(crate) queue_entry: Mutex<Option<QueueEntry>>,
-    pub(crate) notes: Mutex<Vec<String>>,
+    pub(crate) notes: Mutex<Notes>,
     pub(crate) request_id: Mutex<Option<String>>,
     pub(crate) progress: Option<ProgressSink>,
     pub(crate) meta: JsonObject,

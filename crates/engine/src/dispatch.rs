@@ -19,6 +19,7 @@ use crate::{
     Call, Content, Effect, Engine, JsonObject, Reply, RoomId, ToolError,
     call::Signals,
     context::CallState,
+    notes::Notes,
     record::{Outcome, Record},
     registry::Registration,
     slots::Group,
@@ -104,6 +105,7 @@ fn admit(
             .or_else(|| engine.tenant.clone().map(Group::Tenant))
             .or_else(|| room.clone().map(Group::Room)),
         tenant: engine.tenant.clone(),
+        extension: engine.extension.clone(),
         room,
         is_pinned: engine.pin().is_some(),
         arrived,
@@ -115,7 +117,7 @@ fn admit(
         slots: Arc::clone(&shared.slots),
         slot: None.into(),
         queues: shared.queues.clone(),
-        notes: notes.into(),
+        notes: Notes::from(notes).into(),
         request_id: None.into(),
         progress,
         meta,
@@ -201,7 +203,7 @@ impl Admitted {
             }
         };
         drop(release);
-        reply.content.extend(running.notes.lock().drain(..).map(Content::Text));
+        reply.content.extend(running.notes.lock().take().map(Content::Text));
         reply.filter_secrets();
         record.close(outcome, &reply, running.request_id.lock().as_deref());
         reply

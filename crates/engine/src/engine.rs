@@ -1,6 +1,6 @@
 //! The handle that front doors hold.
 
-use std::{sync::Arc, time::Duration};
+use std::{any::Any, sync::Arc, time::Duration};
 
 use futures::{Stream, stream};
 use parking_lot::Mutex;
@@ -24,6 +24,7 @@ pub struct Engine {
     pub(crate) shared: Arc<Shared>,
     pub(crate) policy: RoomPolicy,
     pub(crate) tenant: Option<Tenant>,
+    pub(crate) extension: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 pub(crate) type Filter = Box<dyn Fn(&ToolInfo) -> bool + Send + Sync>;
@@ -72,6 +73,13 @@ impl Engine {
     #[must_use]
     pub fn for_tenant(&self, tenant: Tenant) -> Self {
         Self { tenant: Some(tenant), ..self.clone() }
+    }
+
+    /// The same engine with `value` on every call, where a tool finds it by
+    /// [its type](crate::Context::extension). So one endpoint's calls can be told from another's.
+    #[must_use]
+    pub fn with_extension(&self, value: impl Any + Send + Sync) -> Self {
+        Self { extension: Some(Arc::new(value)), ..self.clone() }
     }
 
     /// The tenant that this handle makes its calls for.

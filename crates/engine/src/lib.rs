@@ -46,6 +46,7 @@ mod engine;
 mod input;
 mod listing;
 mod mount;
+mod notes;
 mod order;
 mod record;
 mod registry;

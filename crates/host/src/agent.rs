@@ -4,13 +4,14 @@ use futures::{FutureExt, future::BoxFuture};
 
 use crate::turn::Turn;
 
-/// Why an agent could not answer. Its text goes into the log, and into the message's mark on Band.
+/// Why an agent could not answer. Its text goes into the log, the notice to the sender and the message's mark.
+/// Return a [`Setback`](crate::Setback) to say more.
 pub type AgentError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Whatever answers a [`Turn`]. Any `async |turn: Turn| -> Result<String, AgentError>` is one.
 pub trait Agent: Send + Sync + 'static {
-    /// The text to post to the sender. It is not posted if it is blank, or if the turn has itself posted to the
-    /// sender or called `band_no_reply`.
+    /// The text to post to the sender. It is left out only if it is blank, if the turn has posted the same
+    /// text already, or if the turn has called `band_no_reply`, or `band_reply` for this message.
     ///
     /// Once the turn is [cancelled](Turn::cancelled), the future has five seconds until it is dropped.
     fn answer(&self, turn: Turn) -> impl Future<Output = Result<String, AgentError>> + Send;
@@ -18,6 +19,12 @@ pub trait Agent: Send + Sync + 'static {
     /// Whether its turns need the room's [history](Turn::history), which costs each of them a request.
     fn needs_history(&self) -> bool {
         true
+    }
+
+    /// Whether it remembers a run that was cut off, and can go on from there. Any other agent is not run
+    /// again once it has posted, since it would post the same things twice.
+    fn keeps_sessions(&self) -> bool {
+        false
     }
 
     /// Ends what it keeps between turns. The host calls it last.
@@ -42,6 +49,7 @@ where
 pub(crate) trait DynAgent: Send + Sync {
     fn answer(&self, turn: Turn) -> BoxFuture<'_, Result<String, AgentError>>;
     fn needs_history(&self) -> bool;
+    fn keeps_sessions(&self) -> bool;
     fn shutdown(&self) -> BoxFuture<'_, ()>;
 }
 
@@ -53,6 +61,10 @@ impl<A: Agent> DynAgent for A {
 
     fn needs_history(&self) -> bool {
         Agent::needs_history(self)
+    }
+
+    fn keeps_sessions(&self) -> bool {
+        Agent::keeps_sessions(self)
     }
 
     fn shutdown(&self) -> BoxFuture<'_, ()> {

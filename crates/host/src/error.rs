@@ -12,6 +12,9 @@ pub enum Error {
     /// The platform has a client for the human scope.
     #[error("a hosted agent cannot have the human scope, since it could then speak as its owner")]
     HumanScope,
+    /// The agent does not offer an option or a value that it was to be given. The text lists the choices.
+    #[error("{0}")]
+    NoSuchOption(String),
     /// The server for the agent's tools did not start.
     #[error(transparent)]
     Server(#[from] StartError),

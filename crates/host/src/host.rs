@@ -1,25 +1,27 @@
 //! Setting up a host.
 
-use std::{sync::Arc, time::Duration};
+use std::{env, path::PathBuf, sync::Arc, time::Duration};
 
 use band_mcp_local_server::{
     LocalServer,
-    engine::Engine,
+    engine::{Engine, RoomId},
     tools::{Band, Caller, Participant, Scope, Senders},
 };
-use futures::{FutureExt, future::BoxFuture};
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, sleep},
+use band_mcp_sanitize::{Secret, credentials_in};
+use futures::{
+    FutureExt,
+    future::{BoxFuture, join_all},
 };
-use tokio_util::sync::CancellationToken;
+use tokio::time::{Instant, sleep};
 
 use crate::{
     agent::{Agent, DynAgent},
-    dispatch::Dispatcher,
+    driver::{Parts, drive},
     endpoints::Endpoints,
     error::Error,
-    shared::{Limits, Shared},
+    machine::{Limits, Machine, Rules},
+    process::end_leftovers,
+    state::{SavedRoom, Store},
 };
 
 const PAUSE_WHILE_UNREACHABLE: Duration = Duration::from_secs(5);
@@ -34,20 +36,21 @@ pub struct Host {
     engine: Engine,
     senders: Senders,
     limits: Limits,
+    state_dir: Option<PathBuf>,
 }
 
 impl Host {
     /// A host for the agent whose key `band` has. Its turns get the tools of `engine`.
     ///
-    /// The engine's resolver must take its rooms from this same `band`, which is how the host learns what
-    /// a turn has posted. If the engine is pinned, the host serves that room alone.
+    /// If the engine is pinned, the host serves that room alone.
     pub fn new(band: &Band, engine: &Engine) -> Self {
         let turn_timeout = Duration::from_mins(30);
         Self {
             band: band.clone(),
             engine: engine.clone(),
             senders: Senders::new(["owner"]),
-            limits: Limits { max_turns: 4, max_agent_turns: 20, turn_timeout, attempts: 2 },
+            limits: Limits { max_turns: 1, max_agent_turns: 20, turn_timeout, attempts: 1 },
+            state_dir: None,
         }
     }
 
@@ -56,9 +59,9 @@ impl Host {
         Self { senders, ..self }
     }
 
-    /// How many turns may run at once over all rooms: four by default, and at least one.
+    /// How many turns may run at once over all rooms. By default it is one, since rooms share a folder.
     pub fn max_turns(mut self, turns: usize) -> Self {
-        self.limits.max_turns = turns.clamp(1, Semaphore::MAX_PERMITS);
+        self.limits.max_turns = turns.max(1);
         self
     }
 
@@ -69,25 +72,33 @@ impl Host {
         self
     }
 
-    /// After how long a turn has failed: 30 minutes by default.
+    /// After how much work a turn has failed: 30 minutes by default. Waiting for others does not count.
     pub fn turn_timeout(mut self, timeout: Duration) -> Self {
         self.limits.turn_timeout = timeout.min(LONGEST_TURN);
         self
     }
 
-    /// After how many failed attempts a message is given up: two by default, and at least one.
+    /// How often the agent may [fail](crate::Setback::failed) on a message before that is given up: by default once.
     pub fn attempts(mut self, attempts: usize) -> Self {
         self.limits.attempts = attempts.max(1);
         self
     }
 
+    /// Keeps a little state in `folder`, so that a restart loses no session and no finished answer, and ends
+    /// any program that a crash has left running. Without it, Band's marks are all that the next host knows.
+    pub fn state_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { state_dir: Some(folder.into()), ..self }
+    }
+
     /// Answers mentions until `stop` completes, and then gives the running turns ten seconds.
     /// It holds the agent's socket, and waits while another runtime does.
     ///
-    /// Dropping the future ends the turns at once, and uses up an attempt of each.
+    /// While it runs, the credentials among the process's variables are kept out of all that is sent to Band.
+    /// Dropping the future ends the turns at once, like a crash.
     ///
     /// # Errors
-    /// If `band` has the human scope or no agent, no port is free, or Band refuses the key.
+    /// If `band` has the human scope or no agent, no port is free, Band refuses the key, or an ACP agent
+    /// does not offer what it was to be given.
     pub async fn run(
         self,
         agent: impl Agent,
@@ -99,36 +110,65 @@ impl Host {
     async fn run_erased(
         self,
         agent: Arc<dyn DynAgent>,
-        mut stop: BoxFuture<'_, ()>,
+        stop: BoxFuture<'_, ()>,
     ) -> Result<(), Error> {
-        let Self { band, engine, senders, limits } = self;
+        let _credentials = inherited_credentials();
+        let mut stop = stop.fuse();
+        let parts = tokio::select! {
+            parts = self.set_up(Arc::clone(&agent)) => parts?,
+            () = &mut stop => return Ok(()),
+        };
+        let endpoints = Arc::clone(&parts.endpoints);
+        let outcome = drive(parts, stop).await;
+        agent.shutdown().await;
+        endpoints.shutdown().await;
+        outcome
+    }
+
+    async fn set_up(self, agent: Arc<dyn DynAgent>) -> Result<Parts, Error> {
+        let Self { band, engine, senders, limits, state_dir } = self;
         if band.no_room().acting_as(Scope::Human).is_ok() {
             return Err(Error::HumanScope);
         }
         let room = engine.pin().map_or_else(|| band.no_room(), |id| band.room(id));
         let caller = room.acting_as(Scope::Agent)?;
-        let control = caller.control();
-        let me = tokio::select! {
-            me = identify(&caller) => me?,
-            () = &mut stop => return Ok(()),
+        let me = identify(&caller).await?;
+        // The lock comes before the socket, or two hosts could each hold one and wait for the other.
+        let store = match &state_dir {
+            Some(folder) => Store::open(folder, &caller.base_url().to_string(), &me.id).await,
+            None => Store::default(),
         };
-        let shared = Arc::new(Shared {
-            endpoints: Endpoints::new(LocalServer::start(&engine).await?),
-            slots: Semaphore::new(limits.max_turns),
-            started: Instant::now(),
-            closing: CancellationToken::new(),
-            cut_off: CancellationToken::new(),
-            engine,
-            me,
-            senders,
+        let saved = restore(&store, engine.pin()).await;
+        let rules = Rules {
+            me: me.clone(),
+            owner_id: caller.owner_id().await?,
+            senders: senders.clone(),
             limits,
-        });
-        let dispatcher = Dispatcher::new(Arc::clone(&shared), Arc::clone(&agent), band, caller);
-        let outcome = dispatcher.run(control, stop).await;
-        agent.shutdown().await;
-        shared.endpoints.shutdown().await;
-        Ok(outcome?)
+            needs_history: agent.needs_history(),
+            keeps_sessions: agent.keeps_sessions(),
+        };
+        let machine = Machine::new(rules, saved, Instant::now().into_std());
+        let server = LocalServer::start(&engine).await?;
+        let endpoints = Endpoints::new(server, engine, me, senders.clone());
+        Ok(Parts { machine, store, agent, endpoints, caller, senders })
     }
+}
+
+/// A program inherits them, and may well print them.
+fn inherited_credentials() -> Vec<Secret> {
+    let mut credentials = Vec::new();
+    for (name, value) in env::vars_os() {
+        credentials.extend(credentials_in(&name.to_string_lossy(), &value.to_string_lossy()));
+    }
+    credentials
+}
+
+/// The state of the rooms that this host serves, once no program of an earlier host runs any more.
+async fn restore(store: &Store, pin: Option<&RoomId>) -> Vec<(RoomId, SavedRoom)> {
+    let mut saved = store.load();
+    join_all(saved.iter().filter_map(|(_, room)| room.process.as_ref()).map(end_leftovers)).await;
+    saved.retain(|(id, _)| pin.is_none_or(|pin| pin == id));
+    saved
 }
 
 /// Retries through an outage, since a host is often started before the network is up.

@@ -1,8 +1,8 @@
 //! Makes an [`Agent`] answer whenever it is mentioned on Band: an async function, a [`Program`], or with the
 //! feature `acp` a coding agent that speaks the Agent Client Protocol. It is what `band-mcp run` runs.
 //!
-//! A [`Host`] gives each mention a [`Turn`], one at a time in a room, and posts what the agent returns. It
-//! keeps no state of its own: Band's delivery marks are the record.
+//! A [`Host`] gives each mention a [`Turn`], one at a time in a room, and posts what the agent returns. Band's
+//! delivery marks are the record of what is done.
 //!
 //! ```
 //! use band_mcp_host::{
@@ -43,23 +43,21 @@
 #[cfg(feature = "acp")]
 mod acp;
 mod agent;
-mod answer;
-mod approvals;
-mod attempt;
-mod dispatch;
+mod driver;
 mod endpoints;
 mod error;
 mod host;
-mod job;
-mod notices;
+mod machine;
 mod process;
 mod program;
 mod prompt;
-mod queue;
-mod record;
-mod shared;
+mod reports;
+mod setback;
+mod state;
+mod supervisor;
 mod text;
 mod turn;
+mod vendors;
 
 #[cfg(feature = "acp")]
 pub use acp::{Acp, Approve};
@@ -69,4 +67,5 @@ pub use error::Error;
 pub use host::Host;
 pub use program::{Input, Program};
 pub use prompt::instructions;
+pub use setback::Setback;
 pub use turn::Turn;

@@ -5,10 +5,12 @@ use std::{
     io::{self, Write},
     path::PathBuf,
     pin::pin,
+    process::ExitStatus,
     time::Duration,
 };
 
 use band_mcp_local_server::Sdk;
+use band_mcp_sanitize::safe_cut;
 use futures::FutureExt;
 use serde_json::json;
 use tokio::{
@@ -20,8 +22,11 @@ use tokio::{
 use crate::{
     agent::{Agent, AgentError},
     error::Error,
-    process::{Process, describe},
+    process::{Process, describe, is_temporary_failure},
+    setback::Setback,
+    text::{cleaned, last_lines, one_line},
     turn::Turn,
+    vendors,
 };
 
 const MCP_CONFIG: &str = "{mcp_config}";
@@ -52,8 +57,11 @@ pub enum Input {
 /// An [`Agent`] that starts a program for each turn, and answers with its stdout.
 ///
 /// The program inherits the environment, less the variables that are named for Band's keys. It gets its room's
-/// endpoint as `BAND_MCP_URL` and `BAND_MCP_TOKEN`, the ids `BAND_CHAT_ID` and `BAND_MESSAGE_ID`, and the path
-/// of an MCP configuration file as `BAND_MCP_CONFIG` and in place of `{mcp_config}` in its arguments.
+/// endpoint as `BAND_MCP_URL` and `BAND_MCP_TOKEN`, the ids `BAND_CHAT_ID` and `BAND_MESSAGE_ID`, the
+/// [number of the run](Turn::attempt) as `BAND_ATTEMPT`, and the path of an MCP configuration file as
+/// `BAND_MCP_CONFIG` and in place of `{mcp_config}` in its arguments.
+///
+/// Exit status 75 says that the agent is [unavailable](Setback::unavailable), and any other but 0 that it has failed.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Program {
@@ -93,15 +101,17 @@ impl Program {
         self
     }
 
-    /// `message` is `None` for a process that outlasts its turn.
+    /// Starts it with `variables` beside the usual ones. That can only fail for a fault of this machine's.
     pub(crate) fn spawn(
         &self,
         turn: &Turn,
-        message: Option<&str>,
-    ) -> Result<(Process, ChildStdin, ChildStdout), String> {
+        variables: &[(&str, String)],
+    ) -> Result<(Process, ChildStdin, ChildStdout), Setback> {
         let endpoint = turn.endpoint();
-        let config = private_file(&endpoint.config(Sdk::Claude).to_string())
-            .map_err(|error| format!("the MCP configuration could not be written: {error}"))?;
+        let config = private_file(&endpoint.config(Sdk::Claude).to_string()).map_err(|error| {
+            Setback::unavailable("the program's MCP configuration could not be written")
+                .output(&error.to_string())
+        })?;
         let token = endpoint.token().unwrap_or_default();
 
         let mut command = Command::new(&self.path);
@@ -113,10 +123,10 @@ impl Program {
             command.env_remove(name);
         }
         command.env("BAND_MCP_URL", endpoint.url()).env("BAND_MCP_TOKEN", token);
-        command.env("BAND_MCP_CONFIG", &config).env("BAND_CHAT_ID", turn.mention.room.as_str());
-        command.envs(message.map(|id| ("BAND_MESSAGE_ID", id)));
+        command.env("BAND_MCP_CONFIG", &config).env("BAND_CHAT_ID", turn.mention().room.as_str());
+        command.envs(variables.iter().map(|(name, value)| (name, value)));
 
-        Process::spawn(command, config, turn).map_err(|error| {
+        Process::spawn(command, config, token).map_err(|error| {
             const EXEC_FORMAT_ERROR: i32 = 8;
             // The file itself was found at the start, so it is likelier that its interpreter is missing.
             let hint = match (error.kind(), error.raw_os_error()) {
@@ -126,8 +136,13 @@ impl Program {
                 }
                 _ => "",
             };
-            format!("the program could not be started: {error}{hint}")
+            Setback::unavailable(&format!("the program could not be started: {error}{hint}"))
         })
+    }
+
+    #[cfg(feature = "acp")]
+    pub(crate) fn path(&self) -> &std::path::Path {
+        &self.path
     }
 
     fn stdin(&self, turn: &Turn) -> String {
@@ -146,7 +161,12 @@ impl Program {
 
 impl Agent for Program {
     async fn answer(&self, turn: Turn) -> Result<String, AgentError> {
-        let (mut process, mut stdin, stdout) = self.spawn(&turn, Some(&turn.mention.message.id))?;
+        let variables = [
+            ("BAND_MESSAGE_ID", turn.mention().message.id.clone()),
+            ("BAND_ATTEMPT", turn.attempt().to_string()),
+        ];
+        let (mut process, mut stdin, stdout) = self.spawn(&turn, &variables)?;
+        process.report_to(turn.lease.reporter());
         let (input, mut output) = (self.stdin(&turn), Output::default());
         let status = {
             // A program need not read its input.
@@ -168,17 +188,35 @@ impl Agent for Program {
         };
         // Revokes the token first, so that what is left of the program can post nothing.
         drop(turn);
-        process.end().await;
+        let (stderr, stdout) = (process.end().await, output.into_text());
         match status {
-            Some(Ok(status)) if status.success() => Ok(output.into_text()),
-            Some(status) => Err(describe(status).into()),
-            None => Err("the turn was cancelled".into()),
+            Some(Ok(status)) if status.success() => Ok(stdout),
+            status => Err(setback(status.as_ref(), &stdout, &stderr).into()),
         }
     }
 
     fn needs_history(&self) -> bool {
         self.input != Input::Text
     }
+}
+
+/// What it means that the program ended with `status`, or that it was cancelled if there is none.
+fn setback(status: Option<&io::Result<ExitStatus>>, stdout: &str, stderr: &str) -> Setback {
+    for line in last_lines(stdout).lines() {
+        tracing::info!("stdout: {}", one_line(line, usize::MAX));
+    }
+    let last_words = if stderr.is_empty() { stdout } else { stderr };
+    let Some(status) = status else {
+        return Setback::failed("the turn was cancelled").output(last_words);
+    };
+    let has_status_1 = status.as_ref().is_ok_and(|status| status.code() == Some(1));
+    if let Some(outage) = vendors::outage_in_output(&cleaned(stdout)).filter(|_| has_status_1) {
+        return Setback::unavailable(outage.cause()).output(stdout);
+    }
+    if is_temporary_failure(status) {
+        return Setback::unavailable("the program says that it is unavailable").output(last_words);
+    }
+    Setback::failed(&describe(status)).output(last_words)
 }
 
 /// A temporary file that only this user can read.
@@ -205,7 +243,10 @@ impl Output {
     }
 
     fn into_text(self) -> String {
-        let note = if self.is_cut { "\n\n[The output was cut off at 8 MiB.]" } else { "" };
-        String::from_utf8_lossy(&self.bytes).into_owned() + note
+        if !self.is_cut {
+            return String::from_utf8_lossy(&self.bytes).into_owned();
+        }
+        let kept = &self.bytes[..safe_cut(&self.bytes)];
+        format!("{}\n\n[The output was cut off at 8 MiB.]", String::from_utf8_lossy(kept))
     }
 }

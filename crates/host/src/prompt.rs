@@ -2,10 +2,13 @@
 
 use band_mcp_local_server::{
     engine::Engine,
-    tools::{Mention, Message, Participant},
+    tools::{Message, Participant},
 };
 
-use crate::text::{clip, mention_of, one_line, quoted, sender_label};
+use crate::{
+    machine::{Brief, Earlier},
+    text::{clip, mention_of, one_line, quoted, sender_label},
+};
 
 /// For each earlier message. The one to answer comes whole.
 const MAX_HISTORY_CHARACTERS: usize = 2_000;
@@ -25,12 +28,13 @@ pub fn instructions(_: &Engine) -> String {
 pub(crate) struct Prompt<'a> {
     pub(crate) me: &'a Participant,
     pub(crate) engine: &'a Engine,
-    pub(crate) mention: &'a Mention,
+    pub(crate) brief: &'a Brief,
 }
 
 impl Prompt<'_> {
-    pub(crate) fn whole(&self, history: &[Message]) -> String {
-        let title = self.mention.title.as_deref().map(|title| one_line(title, 120));
+    pub(crate) fn whole(&self) -> String {
+        let history = &self.brief.history;
+        let title = self.brief.mention.title.as_deref().map(|title| one_line(title, 120));
         let room = title.map_or("a room".into(), |title| format!("the room {title:?}"));
         let mut parts = vec![format!(
             "You are {}, an agent in {room} on Band, a chat platform where people and AI agents work \
@@ -48,7 +52,29 @@ impl Prompt<'_> {
 
     /// The message alone, for a model that remembers the rest.
     pub(crate) fn request(&self) -> String {
-        format!("## The message to answer\n\n{}", self.quote(&self.mention.message, usize::MAX))
+        let message = self.quote(&self.brief.mention.message, usize::MAX);
+        let mut parts = vec![format!("## The message to answer\n\n{message}")];
+        parts.extend(self.brief.earlier.as_ref().map(|earlier| self.earlier_run(earlier)));
+        parts.join("\n\n")
+    }
+
+    fn earlier_run(&self, Earlier { cause, steps, posts }: &Earlier) -> String {
+        let mut parts = vec![format!(
+            "## An earlier run\n\nYou were started on this message before, and that run ended early because \
+             {cause}. Go on from where it stopped: check what is already done, and do not do it twice. Its \
+             final text was never posted, so give your whole answer."
+        )];
+        if !steps.is_empty() {
+            parts.push(format!("Its last tool calls were:\n{}", quoted(&steps.join("\n"))));
+        }
+        parts.extend(posts.iter().map(|post| format!("It posted:\n{}", quoted(post))));
+        if let Some(held) = &self.brief.held {
+            parts.push(format!(
+                "This is held, and goes out in front of your final text:\n{}",
+                quoted(held)
+            ));
+        }
+        parts.join("\n\n")
     }
 
     fn quote(&self, message: &Message, limit: usize) -> String {
@@ -72,8 +98,8 @@ impl Prompt<'_> {
     fn how_to_answer(&self) -> String {
         let mut lines = vec![
             "## How to answer\n",
-            "Your final text is posted in the room, addressed to the sender. If you post to the sender with \
-             a tool instead, your final text is not posted.",
+            "Your final text is posted in the room, addressed to the sender, so do not send your answer \
+             with a tool as well. A progress note, a question or a file that you post does not replace it.",
         ];
         let advice = [
             (

@@ -1,20 +1,75 @@
-//! Others' text, made fit for a log line or a quotation.
+//! Others' text, made fit for a post, a log line or a quotation.
+//!
+//! Whatever shortens a text here filters it first, since the filter would not recognize half a secret.
 
-use std::borrow::Cow;
+use band_mcp_local_server::{
+    engine::RoomId,
+    tools::{Draft, Message, Participant},
+};
+use band_mcp_sanitize::filter;
+use tracing::Span;
 
-use band_mcp_local_server::tools::{Draft, Mention, Message, Participant};
+const MAX_LAST_LINES: usize = 10;
+const MAX_LAST_CHARACTERS: usize = 1_500;
+
+/// `output` without secrets, a terminal's colours and control characters, or the space around it.
+pub(crate) fn cleaned(output: &str) -> String {
+    let plain = anstream::adapter::strip_str(output).to_string();
+    // A progress bar writes over its line.
+    let lines = plain.lines().filter_map(|line| line.trim_end_matches('\r').rsplit('\r').next());
+    let joined = lines.collect::<Vec<_>>().join("\n");
+    filter(joined.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')).into_owned()
+}
 
 /// The first `limit` characters, with `…` if more follow.
-pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+pub(crate) fn clip(text: &str, limit: usize) -> String {
+    let text = filter(text);
     match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into_owned(),
     }
 }
 
 /// Like [`clip`], with a space for whatever could start a line or steer a terminal.
 pub(crate) fn one_line(text: &str, limit: usize) -> String {
     clip(text.trim(), limit).replace(|c: char| c.is_control() || is_line_end(c), " ")
+}
+
+/// The end of a program's output, which is where it says what went wrong.
+pub(crate) fn last_lines(output: &str) -> String {
+    let output = cleaned(output);
+    let mut lines: Vec<_> =
+        output.lines().rev().filter(|it| !it.trim().is_empty()).take(MAX_LAST_LINES).collect();
+    lines.reverse();
+    let text = lines.join("\n");
+    match text.char_indices().nth_back(MAX_LAST_CHARACTERS) {
+        Some((start, _)) => format!("…{}", &text[start..]),
+        None => text,
+    }
+}
+
+/// `text` as a block of code, in which Markdown hides nothing and no character is invisible.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    let mut shown = String::new();
+    for character in text.chars() {
+        if is_deceptive(character) {
+            shown.extend(character.escape_unicode());
+        } else {
+            shown.push(character);
+        }
+    }
+    format!("{fence}\n{shown}\n{fence}")
+}
+
+/// Whether it can hide or reorder the text around it.
+fn is_deceptive(character: char) -> bool {
+    let is_format = matches!(
+        character,
+        '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}'
+    );
+    is_format || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
 
 /// `text` with `> ` before each line, so that no line of it can pass for one of ours.
@@ -27,9 +82,9 @@ fn is_line_end(character: char) -> bool {
     matches!(character, '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
-/// What the log calls the mention's room.
-pub(crate) fn room_label(mention: &Mention) -> String {
-    format!("[{}]", one_line(mention.title.as_deref().unwrap_or(mention.room.as_str()), 40))
+/// The span in which all that concerns a room is logged. Its level keeps it on whatever the log shows.
+pub(crate) fn room_span(room: &RoomId, title: Option<&str>) -> Span {
+    tracing::error_span!(parent: None, "room", room = %one_line(title.unwrap_or(room.as_str()), 40))
 }
 
 pub(crate) fn sender_label(message: &Message) -> String {
@@ -53,11 +108,14 @@ pub(crate) fn without_leading_mention<'a>(content: &'a str, person: &Participant
     }
 }
 
-/// A message to the person with the id `to`. Band puts their mention in place of their handle wherever that
+/// A message to the people with the ids `to`. Band puts a mention in place of their handle wherever that
 /// stands, even as the start of another's, unless the text has the marker for it already.
-pub(crate) fn addressed(text: &str, to: &str) -> Draft {
-    let marker = if text.contains('@') { format!("@[[{to}]] ") } else { String::new() };
-    Draft::new(marker + text, [to])
+pub(crate) fn addressed(text: &str, to: &[String]) -> Draft {
+    let mut content = String::new();
+    if text.contains('@') {
+        content.extend(to.iter().flat_map(|id| ["@[[", id, "]] "]));
+    }
+    Draft::new(content + text, to)
 }
 
 #[cfg(test)]
@@ -68,7 +126,7 @@ mod tests {
     };
     use serde_json::json;
 
-    use super::{one_line, quoted, without_leading_mention};
+    use super::{clip, fenced, last_lines, one_line, quoted, without_leading_mention};
 
     /// All that Python's `splitlines` breaks at, which is the most that any reader does.
     const LINE_ENDS: &str = "\n\r\u{b}\u{c}\u{1c}\u{1d}\u{1e}\u{85}\u{2028}\u{2029}";
@@ -85,6 +143,19 @@ mod tests {
             let is_plain = !line.contains(is_end) && !line.contains('\u{1b}');
             prop_assert!(is_plain && line.chars().count() <= 11);
         }
+    }
+
+    #[test]
+    fn no_cut_leaves_half_a_secret() {
+        let _secret = band_mcp_sanitize::Secret::new("a-secret-to-be-cut");
+        assert_eq!(clip("See a-secret-to-be-cut", 12), "See [redacte…");
+        let output = format!("a-secret-\u{1b}[1mto-be-cut{}", "!".repeat(1_495));
+        assert!(last_lines(&output).starts_with("…acted]!"));
+    }
+
+    #[test]
+    fn a_fence_cannot_be_closed_from_inside_and_hides_nothing() {
+        assert_eq!(fenced("a\n```\nb\u{202e}\r"), "````\na\n```\nb\\u{202e}\\u{d}\n````");
     }
 
     #[test]

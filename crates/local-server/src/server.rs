@@ -49,6 +49,12 @@ impl LocalServer {
         self.endpoint_for(self.http.open_room(room))
     }
 
+    /// Like [`open_room`](Self::open_room), with `engine` in place of the server's own, such as one that
+    /// has an [extension](Engine::with_extension).
+    pub fn open_room_with(&self, room: &RoomId, engine: &Engine) -> Endpoint {
+        Endpoint::new(engine, &self.origin, self.http.open_room_with(room, engine))
+    }
+
     /// Revokes the room's token, ends its streams and forgets it. Its calls in flight get the grace
     /// period. Returns whether it was open.
     pub fn close_room(&self, room: &RoomId) -> bool {

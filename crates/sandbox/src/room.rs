@@ -93,6 +93,17 @@ impl Room {
         self.platform.with(|world| world.post(self.place, draft)).to_string()
     }
 
+    /// Posts a reply in a thread: the socket pushes it, and no REST route knows it. Returns its id.
+    pub fn post_in_thread<'a>(
+        &self,
+        from: &Account,
+        text: &str,
+        mentions: impl IntoIterator<Item = &'a Account>,
+    ) -> String {
+        let draft = Draft { is_in_thread: true, ..self.draft(from, text, mentions) };
+        self.platform.with(|world| world.post(self.place, draft)).to_string()
+    }
+
     /// Uploads a file and posts `Shared <name>` with it attached. Returns the file's id.
     pub fn share_file<'a>(
         &self,

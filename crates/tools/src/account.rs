@@ -6,7 +6,7 @@ use band_mcp_api::Client;
 use band_mcp_engine::RoomId;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tokio::time::Instant;
+use tokio::{sync::broadcast, time::Instant};
 
 use crate::{
     cached::Cached,
@@ -20,7 +20,7 @@ use crate::{
         signals::{Signal, Subscription, Topic},
         waiter::Schedule,
     },
-    push::Push,
+    push::{Push, PushedMessage},
     room_list::RoomList,
     scope::Scope,
 };
@@ -71,15 +71,24 @@ impl Account {
     }
 
     pub(crate) fn subscribe(&self, topic: Topic) -> Subscription {
-        if self.options.push || self.push.is_started() {
+        if self.uses_push() {
             self.push.subscribe(&self.client, self.scope, topic)
         } else {
             Subscription::default()
         }
     }
 
-    pub(crate) fn control(&self, room: Option<RoomId>) -> Control {
-        self.push.control(&self.client, self.scope, room)
+    pub(crate) fn control(&self) -> Control {
+        self.push.control(&self.client, self.scope)
+    }
+
+    /// The messages that the socket brings from now on, if it is in use.
+    pub(crate) fn pushed_messages(&self) -> Option<broadcast::Receiver<PushedMessage>> {
+        self.uses_push().then(|| self.push.messages(&self.client, self.scope))
+    }
+
+    fn uses_push(&self) -> bool {
+        self.options.push || self.push.is_started()
     }
 
     pub(crate) fn schedule(&self, room: &RoomId) -> Schedule<'_> {

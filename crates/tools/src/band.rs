@@ -14,7 +14,6 @@ use crate::{
     account::Account,
     body::Body,
     error::{Error, ErrorKind, Result},
-    observation::Observing,
     options::Options,
     polling::{backlogs::Backlogs, feed::Feed, position::Position},
     recent::Recent,
@@ -139,7 +138,6 @@ pub(crate) struct RoomCache {
     pub(crate) questions: Recent<String, Position>,
     /// The time of the first message in the last history, which is as far back as the next one must read.
     pub(crate) history_start: Mutex<Option<SystemTime>>,
-    pub(crate) observing: Observing,
 }
 
 impl Room {

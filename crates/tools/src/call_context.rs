@@ -1,16 +1,17 @@
 //! What bounds an operation: a deadline, a cancellation and, inside a tool call, the engine.
 
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{collections::HashSet, future::pending, sync::Arc, time::Duration};
 
 use band_mcp_api::{Error as ApiError, Request, WriteState};
 use band_mcp_engine::{Context, Progress, Turn, WriteTracker};
 use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout, timeout_at};
-use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    observation::Observation,
+    people::Participant,
+    supervisor::{Deed, Permit, Supervision, Supervisor},
 };
 
 /// How long a request may take, retries included, where the caller set no deadline.
@@ -24,13 +25,19 @@ pub(crate) struct CallContext {
     pub(crate) tool: Option<Arc<Context>>,
     /// Tells the engine, if it cuts the call off, whether a write may have been stored.
     pub(crate) writes: Option<WriteTracker>,
-    pub(crate) observation: Option<Arc<Observation>>,
+    supervised: Option<Arc<Supervised>>,
+}
+
+struct Supervised {
+    by: Supervision,
+    /// The ids of the messages that the supervisor has kept from this call.
+    left_out: Mutex<HashSet<String>>,
 }
 
 /// The right to write to a room, for as long as it is held.
 pub(crate) struct WriteGuard {
     _turn: Option<Turn>,
-    _observed: Option<TaskTrackerToken>,
+    _permit: Option<Permit>,
 }
 
 impl CallContext {
@@ -102,16 +109,60 @@ impl CallContext {
         }
     }
 
-    /// Waits until the tool calls that arrived earlier in this room have written.
+    /// Waits until the tool calls that arrived earlier in this room have written, and any supervisor agrees.
     pub(crate) async fn write_guard(&self) -> Result<WriteGuard> {
-        let observed = self.observation.as_deref().map(Observation::admit_write).transpose()?;
-        let Some(tool) = &self.tool else {
-            return Ok(WriteGuard { _turn: None, _observed: observed });
-        };
+        let turn = self.turn().await?;
+        let permit = self.write_permit().await?;
+        Ok(WriteGuard { _turn: turn, _permit: permit })
+    }
+
+    async fn turn(&self) -> Result<Option<Turn>> {
+        let Some(tool) = &self.tool else { return Ok(None) };
         let late = "Earlier writes to this room took all the time. Nothing was sent; try again.";
         let turn = timeout(self.time_left(), tool.turn()).await;
-        let turn = turn.map_err(|_| Error::new(ErrorKind::TimedOut, late))?;
-        Ok(WriteGuard { _turn: Some(turn), _observed: observed })
+        turn.map(Some).map_err(|_| Error::new(ErrorKind::TimedOut, late))
+    }
+
+    async fn write_permit(&self) -> Result<Option<Permit>> {
+        let Some(supervisor) = self.supervisor() else { return Ok(None) };
+        let late = "Your owner has yet to answer a question here. Nothing was sent; try again.";
+        let permit = timeout(self.time_left(), supervisor.begin_write()).await;
+        let permit = permit.map_err(|_| Error::new(ErrorKind::TimedOut, late))?;
+        permit.map(Some).map_err(refused_by_supervisor)
+    }
+
+    /// Keep what it returns for as long as the wait lasts.
+    pub(crate) async fn wait_permit(&self, awaited: &[Participant]) -> Result<Option<Permit>> {
+        let Some(supervisor) = self.supervisor() else { return Ok(None) };
+        supervisor.begin_wait(awaited).await.map(Some).map_err(refused_by_supervisor)
+    }
+
+    pub(crate) fn supervise(&mut self, by: Supervision) {
+        self.supervised = Some(Arc::new(Supervised { by, left_out: Mutex::default() }));
+    }
+
+    pub(crate) fn supervisor(&self) -> Option<&dyn Supervisor> {
+        self.supervised.as_ref().map(|supervised| &*supervised.by.0)
+    }
+
+    pub(crate) fn record(&self, deed: Deed<'_>) {
+        if let Some(supervisor) = self.supervisor() {
+            supervisor.record(deed);
+        }
+    }
+
+    /// Tells the model how many messages the supervisor has kept from this call so far.
+    pub(crate) fn note_left_out(&self, message_id: &str) {
+        let (Some(tool), Some(supervised)) = (&self.tool, &self.supervised) else { return };
+        let mut left_out = supervised.left_out.lock();
+        left_out.insert(message_id.into());
+        let note = match left_out.len() {
+            1 => "1 message was left out, because its sender may not give you work.".into(),
+            count => format!(
+                "{count} messages were left out, because their senders may not give you work."
+            ),
+        };
+        tool.note_on("left out", note);
     }
 
     /// When the tool call arrived, which tells whether it may be a client's retry of a running one.
@@ -140,9 +191,10 @@ impl CallContext {
     }
 
     pub(crate) fn note_filtering(&self) {
-        self.note(
-            "What you sent held a secret, such as a key or a token. Band got `[redacted]` in its place.",
-        );
+        let note = "What you sent held a secret, such as a key or a token. Band got `[redacted]` in its place.";
+        if let Some(tool) = &self.tool {
+            tool.note_on("secrets", note);
+        }
     }
 
     pub(crate) fn record_request_id(&self, id: Option<&str>) {
@@ -154,4 +206,8 @@ impl CallContext {
     pub(crate) fn record_failure(&self, error: &ApiError) {
         self.record_request_id(error.refusal().and_then(|refusal| refusal.request_id.as_deref()));
     }
+}
+
+fn refused_by_supervisor(why: String) -> Error {
+    Error::new(ErrorKind::Refused, why)
 }

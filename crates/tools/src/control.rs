@@ -24,7 +24,10 @@ pub enum SocketState {
     Connecting,
     /// We do.
     Open,
-    /// Another runtime does. It is asked for again every few seconds.
+    /// Band has refused it shortly after our own connection dropped. Band may still be holding that dead
+    /// connection for us, or another runtime may have come. Polling stands in, and no [`Command`] arrives.
+    Contested,
+    /// Another runtime does. It is asked for again less and less often, down to once a minute.
     HeldElsewhere,
     /// It cannot be had for now, for this reason. Polling stands in, and no [`Command`] arrives.
     Unavailable(String),
@@ -44,14 +47,13 @@ pub enum Command {
     Supersede,
 }
 
-/// Follows the state of the socket, and the commands for one room. See
+/// Follows the state of the socket, and the commands for the agent. See
 /// [`Caller::control`](crate::Caller::control).
 #[derive(derive_more::Debug)]
-#[debug("Control {{ room: {room:?}, .. }}")]
+#[debug("Control {{ .. }}")]
 pub struct Control {
-    room: Option<RoomId>,
     state: watch::Receiver<SocketState>,
-    commands: broadcast::Receiver<(Command, Option<String>)>,
+    commands: broadcast::Receiver<(Command, Option<RoomId>)>,
     _topic: Subscription,
 }
 
@@ -65,14 +67,11 @@ impl Control {
         }
     }
 
-    /// The next command for this room or for the whole agent. Dropping its future loses nothing.
-    pub async fn next(&mut self) -> Command {
+    /// The next command, with its room unless it is for the whole agent. Dropping its future loses nothing.
+    pub async fn next(&mut self) -> (Command, Option<RoomId>) {
         loop {
             match self.commands.recv().await {
-                Ok((command, room)) => match (room, &self.room) {
-                    (Some(room), Some(ours)) if !room.eq_ignore_ascii_case(ours.as_str()) => {}
-                    _ => return command,
-                },
+                Ok(command) => return command,
                 Err(RecvError::Lagged(_)) => {}
                 Err(RecvError::Closed) => return pending().await,
             }
@@ -84,7 +83,7 @@ impl Control {
 pub(crate) struct Controls {
     pub(crate) state: watch::Sender<SocketState>,
     /// Each with its room, or none for the whole agent.
-    commands: broadcast::Sender<(Command, Option<String>)>,
+    commands: broadcast::Sender<(Command, Option<RoomId>)>,
     /// Band may send a command twice, under one id.
     latest_ids: Mutex<VecDeque<String>>,
 }
@@ -98,27 +97,33 @@ impl Controls {
         }
     }
 
-    pub(crate) fn follow(&self, room: Option<RoomId>, topic: Subscription) -> Control {
+    pub(crate) fn follow(&self, topic: Subscription) -> Control {
         let (state, commands) = (self.state.subscribe(), self.commands.subscribe());
-        Control { room, state, commands, _topic: topic }
+        Control { state, commands, _topic: topic }
     }
 
-    pub(crate) fn receive(&self, event: &str, payload: &Value) {
+    /// Returns the command that it has passed on, if any.
+    pub(crate) fn receive(
+        &self,
+        event: &str,
+        payload: &Value,
+    ) -> Option<(Command, Option<RoomId>)> {
         let command = match (event, payload["mode"].as_str()) {
             ("supersede", _) if payload["retryable"] != true => Command::Supersede,
             ("agent.control", Some("stop")) => Command::Stop,
             ("agent.control", Some("play")) => Command::Play,
             ("agent.control", Some("interrupt")) => Command::Interrupt,
-            _ => return,
+            _ => return None,
         };
-        let room = payload["room_id"].as_str().map(str::to_owned);
+        let room = payload["room_id"].as_str().and_then(|id| id.parse::<RoomId>().ok());
         if (room.is_none() && payload["scope"] == "room") || self.is_repeated(payload) {
-            return;
+            return None;
         }
         if command == Command::Supersede {
             self.state.send_replace(SocketState::HeldElsewhere);
         }
-        let _ = self.commands.send((command, room));
+        let _ = self.commands.send((command, room.clone()));
+        Some((command, room))
     }
 
     fn is_repeated(&self, payload: &Value) -> bool {
@@ -139,9 +144,9 @@ mod tests {
     use super::{Command, Controls, Subscription};
 
     #[test]
-    fn a_room_gets_its_own_commands_and_the_agents_once_each() {
+    fn each_command_comes_once_with_its_room() {
         let controls = Controls::new();
-        let mut control = controls.follow("Deck".parse().ok(), Subscription::default());
+        let mut control = controls.follow(Subscription::default());
         for (mode, scope, room, id) in [
             ("stop", "room", Some("deck"), "1"),
             ("stop", "room", Some("hold"), "2"),
@@ -155,6 +160,12 @@ mod tests {
             controls.receive("agent.control", &payload);
         }
         let received: Vec<_> = std::iter::from_fn(|| control.next().now_or_never()).collect();
-        assert_eq!(received, [Command::Stop, Command::Play, Command::Interrupt]);
+        let expected = [
+            (Command::Stop, "deck".parse().ok()),
+            (Command::Stop, "hold".parse().ok()),
+            (Command::Play, "deck".parse().ok()),
+            (Command::Interrupt, None),
+        ];
+        assert_eq!(received, expected);
     }
 }

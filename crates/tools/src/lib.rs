@@ -61,7 +61,7 @@ mod error;
 mod file_name;
 mod markers;
 mod message;
-mod observation;
+mod notice;
 mod operations;
 mod options;
 mod people;
@@ -75,6 +75,7 @@ mod rules;
 mod scope;
 mod senders;
 mod size;
+mod supervisor;
 mod tenants;
 mod time;
 
@@ -84,17 +85,17 @@ pub use catalogue::{Catalogue, instructions};
 pub use control::{Command, Control, SocketState};
 pub use error::{Error, ErrorKind};
 pub use message::{Attachment, Attempt, Delivery, Draft, Mention, Message, Receipt};
-pub use observation::Observed;
+pub use notice::Notice;
 pub use operations::{
     account::Availability,
     conversation::{Batch, Conversation},
     event::EventKind,
     mark::Mark,
     mentions::Mentions,
-    runtime::Observer,
 };
 pub use options::Options;
 pub use people::Participant;
 pub use scope::{Group, Scope};
 pub use senders::Senders;
+pub use supervisor::{Deed, Permit, Supervision, Supervisor};
 pub use tenants::Tenants;

@@ -25,3 +25,12 @@ pub(crate) fn replace(content: &str, with: impl Fn(&str) -> String) -> String {
 fn split_id(after_open: &str) -> Option<(&str, &str)> {
     after_open.split_once("]]").filter(|(id, _)| id.parse::<Id>().is_ok())
 }
+
+/// `content` from its first word on, without the markers that Band or the sender has put in front.
+pub(crate) fn without_leading(content: &str) -> &str {
+    let mut rest = content.trim_start();
+    while let Some((_, after)) = rest.strip_prefix(OPEN).and_then(split_id) {
+        rest = after.trim_start();
+    }
+    rest
+}

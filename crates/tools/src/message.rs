@@ -6,25 +6,49 @@ use band_mcp_engine::RoomId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{body::Body, file_name, people::Participant, rules::MAX_MESSAGE_BYTES, time};
+use crate::{
+    body::Body,
+    file_name,
+    notice::Notice,
+    people::Participant,
+    rules::{MAX_MESSAGE_BYTES, visible},
+    time,
+};
 
 /// A message to send.
 #[derive(Debug, Clone)]
 pub struct Draft {
     pub(crate) content: String,
     pub(crate) mentions: Vec<String>,
+    pub(crate) file_ids: Vec<String>,
 }
 
 impl Draft {
     /// The longest `content` that Band takes, in bytes.
     pub const MAX_BYTES: usize = MAX_MESSAGE_BYTES;
 
+    /// The most files that Band takes on one message.
+    pub const MAX_FILES: usize = 10;
+
     /// `content` for one or more participants, each named by a handle, an id or a name.
     pub fn new(
         content: impl Into<String>,
         mentions: impl IntoIterator<Item: Into<String>>,
     ) -> Self {
-        Self { content: content.into(), mentions: mentions.into_iter().map(Into::into).collect() }
+        let mentions = mentions.into_iter().map(Into::into).collect();
+        Self { content: content.into(), mentions, file_ids: Vec::new() }
+    }
+
+    /// Has it carry a file that was [uploaded](crate::Caller::upload) to the room.
+    #[must_use]
+    pub fn with_file(mut self, file_id: &str) -> Self {
+        self.file_ids.push(file_id.into());
+        self
+    }
+
+    /// Whether anything shows in `content`. Band takes no other message.
+    pub fn is_visible(content: &str) -> bool {
+        visible(content).is_ok()
     }
 }
 
@@ -48,7 +72,7 @@ impl Receipt {
 }
 
 /// A message from someone in a room. Band may leave out any optional field.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Message {
     /// Its id.
@@ -88,11 +112,15 @@ pub struct Message {
     /// The ids of those whom it is addressed to.
     #[serde(skip)]
     pub recipient_ids: Vec<String>,
+    /// Whether another agent of the agent's owner sent it.
+    #[serde(skip)]
+    pub from_owners_agent: bool,
+    /// Its kind, if an agent's host posted it as a notice.
+    #[serde(skip)]
+    pub notice: Option<Notice>,
     /// Unlike `from`, never a name, which anyone can choose.
     #[serde(skip)]
     pub(crate) sender_handle: Option<String>,
-    #[serde(skip)]
-    pub(crate) from_owners_agent: bool,
 }
 
 impl Message {
@@ -103,7 +131,7 @@ impl Message {
 }
 
 /// One attempt of an agent at a message. Its times are by Band's clock.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Attempt {
     /// When it was marked as `processing`.
@@ -153,6 +181,16 @@ pub struct Mention {
     /// The message.
     #[serde(flatten)]
     pub message: Message,
+    /// Whether only Band's socket has told of it. Band's lists then leave it out, and keep no record of its marks.
+    #[serde(skip)]
+    pub is_unlisted: bool,
+}
+
+impl Mention {
+    /// `message` in the room with this id and title.
+    pub fn new(room: RoomId, title: Option<String>, message: Message) -> Self {
+        Self { room, title, message, is_unlisted: false }
+    }
 }
 
 /// A file that a message carries.

@@ -8,18 +8,26 @@ use std::{
 
 use band_mcp_api::{Client, Error as ApiError, Frame, FrameKind, Id};
 use band_mcp_engine::RoomId;
-use tokio::time::{Instant, interval_at, sleep};
+use serde_json::Value;
+use tokio::{
+    sync::broadcast,
+    time::{Instant, interval_at, sleep},
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    control::{Control, Controls, SocketState},
+    control::{Command, Control, Controls, SocketState},
     polling::signals::{Signals, Subscription, Topic},
     scope::Scope,
 };
 
 /// The pause before connecting again doubles from the first to the second.
 const PAUSE: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(30));
-const PAUSE_WHILE_HELD: Duration = Duration::from_secs(4);
+const LONGEST_PAUSE_WHILE_CONTESTED: Duration = Duration::from_secs(4);
+const LONGEST_PAUSE_WHILE_HELD: Duration = Duration::from_mins(1);
+/// Band holds a dead connection for up to 45 seconds, and meanwhile refuses its owner like a second runtime.
+const CONTEST_TIME: Duration = Duration::from_mins(1);
+const MAX_UNREAD_MESSAGES: usize = 1_024;
 /// After this many passing faults at the start, the socket counts as unavailable.
 const FIRST_TRIES: u32 = 3;
 /// A socket that lasted this long counts as a success, after which the pause starts anew.
@@ -31,9 +39,13 @@ const PROFILE_TIME: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub(crate) struct Push(OnceLock<Started>);
 
+/// A message as the socket has brought it, with its room.
+pub(crate) type PushedMessage = Arc<(RoomId, Value)>;
+
 struct Started {
     signals: Arc<Signals>,
     controls: Arc<Controls>,
+    messages: broadcast::Sender<PushedMessage>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -46,24 +58,35 @@ impl Push {
         self.start(client, scope).signals.subscribe(topic)
     }
 
-    pub(crate) fn control(&self, client: &Client, scope: Scope, room: Option<RoomId>) -> Control {
+    pub(crate) fn control(&self, client: &Client, scope: Scope) -> Control {
         let Started { signals, controls, .. } = self.start(client, scope);
         let topic = (scope == Scope::Agent).then(|| signals.subscribe(Topic::Control));
-        controls.follow(room, topic.unwrap_or_default())
+        controls.follow(topic.unwrap_or_default())
+    }
+
+    pub(crate) fn messages(
+        &self,
+        client: &Client,
+        scope: Scope,
+    ) -> broadcast::Receiver<PushedMessage> {
+        self.start(client, scope).messages.subscribe()
     }
 
     fn start(&self, client: &Client, scope: Scope) -> &Started {
         self.0.get_or_init(|| {
             let (signals, controls) = (Arc::<Signals>::default(), Arc::new(Controls::new()));
+            let messages = broadcast::Sender::new(MAX_UNREAD_MESSAGES);
             let connection = Connection {
                 client: client.clone(),
                 scope,
                 signals: Arc::clone(&signals),
                 controls: Arc::clone(&controls),
+                messages: messages.clone(),
                 failures: 0,
+                dropped: None,
             };
             let task = AbortOnDropHandle::new(tokio::spawn(connection.keep_open()));
-            Started { signals, controls, _task: task }
+            Started { signals, controls, messages, _task: task }
         })
     }
 }
@@ -73,8 +96,11 @@ struct Connection {
     scope: Scope,
     signals: Arc<Signals>,
     controls: Arc<Controls>,
+    messages: broadcast::Sender<PushedMessage>,
     /// Since the socket was last open.
     failures: u32,
+    /// When our last connection ended, unless another runtime took it.
+    dropped: Option<Instant>,
 }
 
 impl Connection {
@@ -84,9 +110,12 @@ impl Connection {
             let began = Instant::now();
             let Err(error) = self.listen().await;
             self.signals.disconnected();
-            let is_held = self.report(&error);
+            let longest = match self.report(&error) {
+                SocketState::Contested => LONGEST_PAUSE_WHILE_CONTESTED,
+                SocketState::HeldElsewhere => LONGEST_PAUSE_WHILE_HELD,
+                _ => PAUSE.1,
+            };
             let was_stable = began.elapsed() >= STABLE && matches!(error, ApiError::Interrupted(_));
-            let longest = if is_held { PAUSE_WHILE_HELD } else { PAUSE.1 };
             pause = if was_stable { PAUSE.0 } else { (pause * 2).min(longest) };
             // The jitter keeps clients that were cut off together from returning together.
             let jittered = pause.mul_f64(0.5 + fastrand::f64() / 2.0);
@@ -94,27 +123,32 @@ impl Connection {
         }
     }
 
-    /// Publishes the state that `error` shows, and returns whether another runtime holds the socket.
-    fn report(&mut self, error: &ApiError) -> bool {
+    /// Publishes the state that `error` shows, and returns it.
+    fn report(&mut self, error: &ApiError) -> SocketState {
         self.failures = self.failures.saturating_add(1);
         let before = self.controls.state.borrow().clone();
+        if before == SocketState::Open {
+            self.dropped = Some(Instant::now());
+        }
+        let is_refused = error.status() == Some(409);
+        let may_be_our_own = self.dropped.is_some_and(|at| at.elapsed() < CONTEST_TIME);
         let state = match before {
-            _ if error.status() == Some(409) => SocketState::HeldElsewhere,
             // A fault says nothing about whether another runtime holds it.
             SocketState::HeldElsewhere => before,
+            _ if is_refused && may_be_our_own => SocketState::Contested,
+            _ if is_refused => SocketState::HeldElsewhere,
             SocketState::Connecting if error.is_transient() && self.failures < FIRST_TRIES => {
                 before
             }
             _ => SocketState::Unavailable(error.to_string()),
         };
-        let is_held = state == SocketState::HeldElsewhere;
-        self.controls.state.send_replace(state);
+        self.controls.state.send_replace(state.clone());
         // Whoever follows the state says what it means for them.
         if self.failures == 1 && self.controls.state.is_closed() {
-            let cause = if is_held { "Another program holds it" } else { &error.to_string() };
+            let cause = if is_refused { "Another program holds it" } else { &error.to_string() };
             tracing::warn!("Band's socket is not open, so polling goes on meanwhile. {cause}");
         }
-        is_held
+        state
     }
 
     async fn listen(&mut self) -> Result<Infallible, ApiError> {
@@ -163,10 +197,18 @@ impl Connection {
             FrameKind::Joined => self.signals.set_joined(&topic, true),
             FrameKind::Left => self.signals.set_joined(&topic, false),
             FrameKind::Push if topic == Topic::Control => {
-                self.controls.receive(&frame.event, &frame.payload);
+                // Band may have pushed nothing during the stop.
+                match self.controls.receive(&frame.event, &frame.payload) {
+                    Some((Command::Play, Some(id))) => self.signals.pushed(&room(id.as_str())),
+                    Some((Command::Play, None)) => self.signals.pushed_in_every_room(),
+                    _ => {}
+                }
             }
             FrameKind::Push => match frame.event.as_str() {
-                "message_created" => self.signals.pushed(&topic),
+                "message_created" => {
+                    self.signals.pushed(&topic);
+                    self.pass_on_message(frame);
+                }
                 "room_added" | "room_removed" => {
                     // Whoever loses a room is taken off its topic without notice.
                     self.signals
@@ -179,6 +221,13 @@ impl Connection {
                 _ => {}
             },
             _ => {}
+        }
+    }
+
+    fn pass_on_message(&self, frame: &Frame) {
+        let room = frame.topic.strip_prefix("chat_room:").and_then(|id| id.parse().ok());
+        if let Some(room) = room.filter(|_| self.messages.receiver_count() > 0) {
+            let _ = self.messages.send(Arc::new((room, frame.payload.clone())));
         }
     }
 }

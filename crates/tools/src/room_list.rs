@@ -44,7 +44,7 @@ impl ListedRoom {
     }
 
     pub(crate) fn mention(&self, message: Message) -> Mention {
-        Mention { room: self.id.clone(), title: self.title.clone(), message }
+        Mention::new(self.id.clone(), self.title.clone(), message)
     }
 
     /// A cursor that goes on with this room.

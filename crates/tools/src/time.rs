@@ -1,6 +1,6 @@
 //! Times as Band and models write them.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
@@ -12,4 +12,10 @@ pub(crate) fn parse(text: &str) -> Option<Timestamp> {
 
 pub(crate) fn system_time(text: Option<&str>) -> Option<SystemTime> {
     parse(text?)?.try_into().ok()
+}
+
+/// The last moment of the millisecond `unix_ms`, or the epoch if that is earlier.
+pub(crate) fn end_of_millisecond(unix_ms: i64) -> SystemTime {
+    let next = Duration::from_millis(u64::try_from(unix_ms + 1).unwrap_or_default());
+    SystemTime::UNIX_EPOCH + next.saturating_sub(Duration::from_nanos(1))
 }

@@ -19,7 +19,7 @@ const USES: [(&str, &[&str]); 10] = [
     ("band-mcp-mount", &["engine", "sanitize"]),
     ("band-mcp-transport", &["engine", "mount", "sanitize"]),
     ("band-mcp-local-server", &["api", "engine", "sanitize", "tools", "transport"]),
-    ("band-mcp-host", &["local-server"]),
+    ("band-mcp-host", &["local-server", "sanitize"]),
     (
         "band-mcp",
         &["api", "engine", "host", "local-server", "sandbox", "sanitize", "tools", "transport"],
@@ -87,7 +87,7 @@ fn no_crate_builds_what_it_must_never_know() {
         ("band-mcp-engine", without_tls(&["rmcp", "axum", "http", "hyper", "reqwest"])),
         ("band-mcp-api", vec!["rmcp", "axum"]),
         ("band-mcp-tools", vec!["rmcp", "axum"]),
-        ("band-mcp-host", vec!["agent-client-protocol", "clap"]),
+        ("band-mcp-host", vec!["agent-client-protocol-schema", "clap"]),
         ("band-mcp-mount", vec!["axum", "band-mcp-api"]),
         ("band-mcp-transport", without_tls(&["reqwest"])),
         ("band-mcp-local-server", without_tls(&["reqwest", "signal-hook-registry"])),

@@ -4,9 +4,11 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import * as consumers from "node:stream/consumers";
 
-export type Call = { id: string; tool: string; input: object };
+export type Call = { id: string; tool: string; input: object | string };
 /** A tool call, or the text that ends the turn. */
 export type Output = Call | string;
+/** The provider refuses the request. */
+export type Refusal = { status: number; error: object };
 
 export interface Api {
   /** The names of the tools that the request offers. */
@@ -17,6 +19,8 @@ export interface Api {
   result(call: Call): string | undefined;
   /** The server-sent events that answer it. */
   events(output: Output): object[];
+  /** What the provider answers during a limit that lasts for hours. */
+  usageLimit: Refusal;
 }
 
 type Content = string | { text?: string }[];
@@ -58,6 +62,13 @@ function anthropic(request: AnthropicRequest): Api {
         { type: "message_stop" },
       ];
     },
+    usageLimit: {
+      status: 400,
+      error: {
+        type: "invalid_request_error",
+        message: "You have reached your specified API usage limits.",
+      },
+    },
   };
 }
 
@@ -73,7 +84,8 @@ function openAi(request: OpenAiRequest): Api {
     result: (call) => text(request.input.findLast((item) => item.call_id === call.id)?.output),
     events(output) {
       const call = ({ id, tool, input }: Call): object => {
-        const script = `text((await tools.${tool}(${JSON.stringify(input)})).content[0].text)`;
+        const result = `const result = await tools.${tool}(${JSON.stringify(input)})`;
+        const script = `${result}; text(result.content?.[0].text ?? result)`;
         return { type: "custom_tool_call", call_id: id, name: "exec", input: script };
       };
       const item =
@@ -87,6 +99,7 @@ function openAi(request: OpenAiRequest): Api {
         { type: "response.completed", response },
       ];
     },
+    usageLimit: { status: 429, error: { type: "usage_limit_reached", plan_type: "plus" } },
   };
 }
 
@@ -114,6 +127,20 @@ function gemini(request: GeminiRequest): Api {
       const candidate = { content: { role: "model", parts: [part] }, finishReason: "STOP" };
       return [{ candidates: [candidate], usageMetadata: { promptTokenCount: 1 } }];
     },
+    usageLimit: {
+      status: 429,
+      error: {
+        code: 429,
+        status: "RESOURCE_EXHAUSTED",
+        message: "You exceeded your current quota",
+        details: [
+          {
+            "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+            violations: [{ quotaId: "GenerateRequestsPerDayPerProjectPerModel" }],
+          },
+        ],
+      },
+    },
   };
 }
 
@@ -127,13 +154,18 @@ function apiAt(url: string, body: string): Api | undefined {
 }
 
 /** Prints its URL, and answers each request with what `next` gives, until stdin ends. */
-export async function serveModel(next: (api: Api, request: string) => Output): Promise<void> {
+export async function serveModel(next: (api: Api, request: string) => Output | Refusal): Promise<void> {
   const server = createServer(async (request, response) => {
     const body = await consumers.text(request);
     const api = apiAt(request.url ?? "", body);
     if (!api) return void response.writeHead(404).end();
+    const output = next(api, body);
+    if (typeof output === "object" && "status" in output) {
+      response.writeHead(output.status, { "content-type": "application/json" });
+      return void response.end(JSON.stringify({ type: "error", error: output.error }));
+    }
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of api.events(next(api, body))) {
+    for (const event of api.events(output)) {
       const name = "type" in event ? `event: ${event.type}\n` : "";
       response.write(`${name}data: ${JSON.stringify(event)}\n\n`);
     }

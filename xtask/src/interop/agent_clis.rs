@@ -22,6 +22,13 @@ pub(super) fn claude_code(harness: &Harness, node: &Node, config: &str) -> Resul
     Ok(at_home(claude, &home))
 }
 
+/// Claude Code behind its adapter for ACP.
+pub(super) fn claude_acp(harness: &Harness, node: &Node) -> Result<Command> {
+    let mut claude = node.bin(harness, "claude-agent-acp");
+    claude.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").env("DISABLE_AUTOUPDATER", "1");
+    Ok(at_home(claude, &harness.folder("home")?))
+}
+
 pub(super) fn codex(harness: &Harness, node: &Node, config: &str) -> Result<Command> {
     let home = harness.folder("home")?;
     write(&home, ".codex/config.toml", config)?;

@@ -3,19 +3,26 @@
 use std::{
     ffi::OsString,
     io::{self, IsTerminal},
+    time::Duration,
 };
 
 use band_mcp_host::{Acp, Error, Host, Program};
 use band_mcp_tools::{ErrorKind, Senders};
+use tempfile::TempDir;
 
 use crate::{
     app::App,
     failure::{Failure, Problem},
-    settings::{Hosting, Platform, Settings},
+    settings::{AcpSettings, Hosting, Platform, Settings, State},
     signals::{self, OnHangup},
 };
 
+/// One Ctrl-C can arrive twice: from the terminal, and again from a launcher such as `npx`.
+const ECHO_TIME: Duration = Duration::from_millis(500);
+
 pub(super) async fn run(settings: &Settings, command: &[OsString]) -> Result<(), Failure> {
+    #[cfg(target_os = "linux")]
+    hide_from_programs()?;
     let program = program(command, &settings.hosting)?;
     // `nohup` takes every stream off the terminal, and must be able to keep us alive.
     let has_terminal =
@@ -25,6 +32,7 @@ pub(super) async fn run(settings: &Settings, command: &[OsString]) -> Result<(),
         (signals::stop_requested(on_hangup)?, signals::stop_requested(on_hangup)?);
     let second_stop = async {
         first_stop.await;
+        tokio::time::sleep(ECHO_TIME).await;
         signals::stop_requested(OnHangup::Inherit)?.await;
         Err(Failure::Other("interrupted before the turns had ended".into()))
     };
@@ -41,11 +49,10 @@ pub(super) async fn run(settings: &Settings, command: &[OsString]) -> Result<(),
         .max_agent_turns(hosting.max_agent_turns)
         .turn_timeout(hosting.turn_timeout)
         .attempts(hosting.attempts);
+    let (host, _temporary_state) = with_state(host, &hosting.state);
     let hosted = async {
-        match hosting.acp {
-            Some(approve) => {
-                host.run(Acp::new(program).approve(approve).narrate(settings.narrate), stop).await
-            }
+        match &hosting.acp {
+            Some(acp) => host.run(acp_agent(program, acp).narrate(settings.narrate), stop).await,
             None => host.run(program, stop).await,
         }
     };
@@ -55,6 +62,35 @@ pub(super) async fn run(settings: &Settings, command: &[OsString]) -> Result<(),
     };
     app.close().await;
     outcome
+}
+
+/// A process of the same user could otherwise read our variables and our memory, and so the key, in `/proc`.
+#[cfg(target_os = "linux")]
+fn hide_from_programs() -> io::Result<()> {
+    use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+    Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Keep the temporary folder, if there is one, for as long as the host runs.
+fn with_state(host: Host, state: &State) -> (Host, Option<TempDir>) {
+    match state {
+        State::In(folder) => (host.state_dir(folder), None),
+        State::Temporary => match TempDir::with_prefix("band-mcp-") {
+            Ok(folder) => (host.state_dir(folder.path()), Some(folder)),
+            Err(_) => (host, None),
+        },
+        State::Nowhere => {
+            tracing::warn!(
+                "There is no home folder, so a restart will lose the agent's sessions. Set --state-dir"
+            );
+            (host, None)
+        }
+    }
+}
+
+fn acp_agent(program: Program, settings: &AcpSettings) -> Acp {
+    let agent = Acp::new(program).approve(settings.approve).idle_timeout(settings.idle_timeout);
+    settings.choices.iter().fold(agent, |agent, (name, value)| agent.set(name, value))
 }
 
 fn explain(error: &Error, settings: &Settings) -> Failure {
@@ -67,6 +103,7 @@ fn explain(error: &Error, settings: &Settings) -> Failure {
             "correct --room-id (BAND_MCP_ROOM_ID), or have the agent added to that room",
         )
         .into(),
+        (Error::NoSuchOption(why), _) => Problem::new(why, "correct --set (BAND_MCP_SET)").into(),
         _ => Failure::Other(error.to_string()),
     }
 }

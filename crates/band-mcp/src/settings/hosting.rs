@@ -1,30 +1,51 @@
 //! How `band-mcp run` hosts its program.
 
-use std::{env, ffi::OsString, time::Duration};
+use std::{env, ffi::OsString, path::PathBuf, time::Duration};
 
 use band_mcp_host::{Approve, Input};
 use band_mcp_tools::Scope;
 
 use super::{
     sources::Sources,
+    state_dir,
     table::{
-        ACP, APPROVE, ATTEMPTS, HOST, INPUT, KEY_PER_REQUEST, MAX_AGENT_TURNS, MAX_TURNS, PORT,
-        SCOPE, TRANSPORT, TURN_TIMEOUT,
+        ACP, APPROVE, ATTEMPTS, HOST, IDLE_TIMEOUT, INPUT, KEY_PER_REQUEST, MAX_AGENT_TURNS,
+        MAX_TURNS, PORT, SANDBOX, SCOPE, SET, TRANSPORT, TURN_TIMEOUT,
     },
-    text::{SECONDS, seconds},
+    text::{SECONDS, seconds, unquote},
 };
 
 #[derive(Default)]
 pub(crate) struct Hosting {
     /// `None` for a plain program.
-    pub(crate) acp: Option<Approve>,
+    pub(crate) acp: Option<AcpSettings>,
     pub(crate) input: Input,
     pub(crate) max_turns: usize,
     pub(crate) max_agent_turns: usize,
     pub(crate) turn_timeout: Duration,
     pub(crate) attempts: usize,
+    pub(crate) state: State,
     /// The variables that hold our secrets, which the program must not inherit.
     pub(crate) secret_variables: Vec<OsString>,
+}
+
+pub(crate) struct AcpSettings {
+    pub(crate) approve: Approve,
+    /// The name and the value of each of the agent's options to set.
+    pub(crate) choices: Vec<(String, String)>,
+    /// `None` for never.
+    pub(crate) idle_timeout: Option<Duration>,
+}
+
+/// Where the host keeps its state.
+#[derive(Default)]
+pub(crate) enum State {
+    In(PathBuf),
+    /// The sandbox's world ends with the command, and so does all that there is to keep about it.
+    Temporary,
+    /// The user has no home folder.
+    #[default]
+    Nowhere,
 }
 
 impl Hosting {
@@ -46,16 +67,7 @@ impl Hosting {
         if is_acp && sources.flag(INPUT).is_some() {
             sources.refuse("--input is for a plain program, not for --acp", "leave it out");
         }
-        if !is_acp && sources.flag(APPROVE).is_some() {
-            let cause = "--approve needs --acp: a plain program has no way to ask for permission";
-            sources.refuse(cause, "add --acp if the program speaks it, or leave out --approve");
-        }
-        let approve = sources.parsed(APPROVE, "`owner`, `none` or `all`", |text| {
-            choose(
-                text,
-                [("owner", Approve::Owner), ("none", Approve::None), ("all", Approve::All)],
-            )
-        });
+        let acp = AcpSettings::read(sources, is_acp);
         let input = sources.parsed(INPUT, "`prompt`, `text` or `json`", |text| {
             choose(text, [("prompt", Input::Prompt), ("text", Input::Text), ("json", Input::Json)])
         });
@@ -67,19 +79,77 @@ impl Hosting {
         let (max_turns, max_agent_turns, attempts) =
             (count(MAX_TURNS, 1), count(MAX_AGENT_TURNS, 0), count(ATTEMPTS, 1));
         let turn_timeout = sources.parsed(TURN_TIMEOUT, SECONDS, seconds);
+        let state = State::read(sources);
         let secrets = env::vars_os().filter(|(name, value)| {
             sources.is_our_secret(&name.to_string_lossy(), &value.to_string_lossy())
         });
         Self {
-            acp: approve.filter(|_| is_acp),
+            acp,
             input: input.unwrap_or_default(),
             max_turns,
             max_agent_turns,
             turn_timeout: turn_timeout.unwrap_or_default(),
             attempts,
+            state,
             secret_variables: secrets.map(|(name, _)| name).collect(),
         }
     }
+}
+
+impl AcpSettings {
+    fn read(sources: &mut Sources, is_acp: bool) -> Option<Self> {
+        if !is_acp {
+            let only_for_acp = [APPROVE, SET, IDLE_TIMEOUT].into_iter();
+            for setting in only_for_acp.filter(|it| sources.flag(it).is_some()).collect::<Vec<_>>()
+            {
+                let flag = setting.dashed_flag();
+                sources.refuse(
+                    format!("{flag} needs --acp: a plain program has no session, and no way to ask for permission"),
+                    format!("add --acp if the program speaks it, or leave out {flag}"),
+                );
+            }
+            return None;
+        }
+        let approve = sources.parsed(APPROVE, "`owner`, `none` or `all`", |text| {
+            choose(
+                text,
+                [("owner", Approve::Owner), ("none", Approve::None), ("all", Approve::All)],
+            )
+        });
+        let choices = sources.parsed(SET, "NAME=VALUE, such as `model=opus`", pairs);
+        let idle_timeout = sources.parsed(
+            IDLE_TIMEOUT,
+            "a number of seconds up to 86400, or 0 for never",
+            |text| {
+                let is_never = text.trim_end_matches('s').parse() == Ok(0.0);
+                if is_never { Some(None) } else { seconds(text).map(Some) }
+            },
+        );
+        Some(Self {
+            approve: approve?,
+            choices: choices.unwrap_or_default(),
+            idle_timeout: idle_timeout?,
+        })
+    }
+}
+
+impl State {
+    fn read(sources: &mut Sources) -> Self {
+        match state_dir::chosen(sources) {
+            Some(folder) => Self::In(folder),
+            None if sources.is_on(SANDBOX) => Self::Temporary,
+            None => state_dir::usual().map_or(Self::Nowhere, Self::In),
+        }
+    }
+}
+
+fn pairs(text: &str) -> Option<Vec<(String, String)>> {
+    let pair = |item: &str| {
+        let (name, value) = unquote(item).split_once('=')?;
+        let (name, value) = (name.trim(), unquote(value));
+        (!name.is_empty() && !value.is_empty()).then(|| (name.to_owned(), value.to_owned()))
+    };
+    text.split(',').filter(|item| !item.trim().is_empty()).map(pair).collect()
 }
 
 fn choose<T>(text: &str, choices: [(&str, T); 3]) -> Option<T> {

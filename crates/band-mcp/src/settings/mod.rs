@@ -24,7 +24,7 @@ use band_mcp_tools::{Options, Scope};
 use tracing::level_filters::LevelFilter;
 
 pub(crate) use self::{
-    hosting::Hosting,
+    hosting::{AcpSettings, Hosting, State},
     http::Http,
     mounted::MountedServers,
     platform::Platform,

@@ -224,6 +224,7 @@ impl<'a> Sources<'a> {
                 .flat_map(|value| text::split_list(value))
                 .collect::<Vec<_>>()
                 .join(","),
+            Kind::Pairs => values.join(","),
             _ => first.to_string(),
         };
         let given = Given { setting, origin: Origin::Flag, raw };

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use Kind::{Choice, List, Path, Secret, Switch, Text};
+use Kind::{Choice, List, Pairs, Path, Secret, Switch, Text};
 use Trust::{Always, UnlessItExposesAKey, WithItsKeys};
 
 /// Makes a constant of each entry, and [`ALL`].
@@ -104,16 +104,24 @@ settings! {
         ACP: Switch, flag: Some("acp");
         /// Who allows what an ACP agent asks to do: the owner in the room, nobody, or always
         APPROVE: Choice(&["owner", "none", "all"]), flag: Some("approve"), default: "owner";
+        /// Set an option of an ACP agent's in each session, such as `model=opus` or `mode=acceptEdits`
+        /// It may repeat. `mode` replaces the mode in which the agent asks
+        SET: Pairs, flag: Some("set");
+        /// After how many seconds of silence an ACP agent's process ends, if it can resume; 0 for never
+        IDLE_TIMEOUT: Text("SECONDS"), flag: Some("idle-timeout"), default: "600";
         /// What a plain program reads on stdin: a prompt for a model, the message alone, or JSON
         INPUT: Choice(&["prompt", "text", "json"]), flag: Some("input"), default: "prompt";
         /// How many turns may run at once, over all rooms
-        MAX_TURNS: Text("COUNT"), flag: Some("max-turns"), default: "4";
+        /// Rooms share one folder, so raise it only for a program that changes no files
+        MAX_TURNS: Text("COUNT"), flag: Some("max-turns"), default: "1";
         /// How many turns in a row agents may start in one room; 0 for no limit
         MAX_AGENT_TURNS: Text("COUNT"), flag: Some("max-agent-turns"), default: "20";
-        /// How many seconds a turn may take
+        /// How many seconds a turn may work
+        /// Waiting for an answer, an approval or the end of a pause does not count
         TURN_TIMEOUT: Text("SECONDS"), flag: Some("turn-timeout"), default: "1800";
-        /// How many times a message may fail before it is given up
-        ATTEMPTS: Text("COUNT"), flag: Some("attempts"), default: "2";
+        /// How many times the program may fail on a message before that is given up
+        /// A pause, a crash and a shutdown use up none
+        ATTEMPTS: Text("COUNT"), flag: Some("attempts"), default: "1";
     }
     "Serving" {
         /// How to serve; `http` and `sse` both serve `/mcp` and `/sse`
@@ -194,6 +202,8 @@ pub(crate) enum Kind {
     Path(&'static str),
     /// Its flag may repeat.
     List,
+    /// `NAME=VALUE`, separated by commas. Its flag may repeat.
+    Pairs,
     Choice(&'static [&'static str]),
 }
 

@@ -1,6 +1,7 @@
 //! `band-mcp run`, as a process.
 
 use band_mcp_tests::{World, assert_says, eventually};
+use serde_json::json;
 
 use crate::process::{Launch, Process};
 
@@ -79,7 +80,11 @@ async fn a_second_signal_ends_it_at_once() {
     logs(&process, "started").await;
     process.signal("INT");
     logs(&process, "Stopping").await;
-    process.signal("INT");
+    // One that follows the first at once is taken for a launcher's echo.
+    while process.child.try_wait().unwrap().is_none() {
+        process.signal("INT");
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    }
     assert_eq!(process.child.wait().await.unwrap().code(), Some(1));
 }
 
@@ -94,4 +99,46 @@ async fn a_pin_keeps_it_to_one_room() {
     process.signal("TERM");
     process.ends_well().await;
     assert_eq!(world.band.requests("*", other.id()), 0);
+}
+
+#[tokio::test]
+async fn no_credential_that_the_program_prints_reaches_the_room_or_the_log() {
+    let world = World::new().await;
+    let [token, password, filed, mounted] = ["token", "password", "filed", "mounted"]
+        .map(|name| format!("{name}-0123456789abcdefghij"));
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("settings.env");
+    std::fs::write(&file, format!("STRIPE_SECRET={filed}\n")).unwrap();
+    let server = json!({"url": "http://127.0.0.1:9/mcp", "headers": {"Authorization": format!("Bearer {mounted}")}});
+    let script =
+        format!("echo $GITHUB_TOKEN $DATABASE_URL $PGPASSWORD {filed} {mounted} | tee /dev/stderr");
+    let process = run(&world, ["--env-file", file.to_str().unwrap()], &script)
+        .env("GITHUB_TOKEN", &token)
+        .env("DATABASE_URL", format!("postgres://app:{password}@db/app"))
+        .env("PGPASSWORD", "postgres")
+        .env("BAND_MCP_SERVERS", json!({"mcpServers": {"other": server}}).to_string())
+        .spawn();
+    tell(&world, "Go");
+
+    let expected = "[redacted] postgres://app:[redacted]@db/app postgres [redacted] [redacted]";
+    assert_eq!(answer(&world).await, format!("dana/scout: @dana {expected}"));
+    logs(&process, expected).await;
+}
+
+#[tokio::test]
+async fn the_program_that_a_killed_host_has_left_is_ended_before_it_runs_again() {
+    let (world, state) = (World::new().await, tempfile::tempdir().unwrap());
+    let script = r#"[ $BAND_ATTEMPT = 2 ] || { echo $$ >"$ID"; echo started >&2; exec sleep 600; }
+                    ps -o stat= -p $(cat "$ID") | grep -qv Z && echo beside it || echo alone"#;
+    let launch = || {
+        run(&world, ["--state-dir", state.path().to_str().unwrap()], script)
+            .env("ID", state.path().join("id"))
+    };
+    let mut first = launch().spawn();
+    tell(&world, "Go");
+    logs(&first, "started").await;
+    first.child.kill().await.unwrap();
+
+    let _second = launch().spawn();
+    assert_eq!(answer(&world).await, "dana/scout: @dana alone");
 }

@@ -1,87 +1,113 @@
 //! A coding agent that speaks the Agent Client Protocol.
+//!
+//! # The life of a session
+//!
+//! A room's first turn starts a process, and [opens](opening) a session in it: the saved one if the agent can
+//! resume that, or else a new one. Each turn is one prompt. Between turns the session is [parked](idle), and
+//! still listened to, until the next turn takes it or its process has been idle for long enough to end.
 
+mod connection;
+mod description;
+mod events;
+mod failures;
+mod idle;
+mod modes;
+mod opening;
+mod options;
 mod permission;
+mod prompting;
 mod session;
-mod updates;
+mod settings;
+mod tool_calls;
+mod transcript;
 
-use std::collections::VecDeque;
+use std::{
+    sync::{Arc, Once},
+    time::Duration,
+};
 
-use band_mcp_local_server::engine::RoomId;
-use futures::future::{OptionFuture, join_all};
-use parking_lot::Mutex;
-
-pub use self::permission::Approve;
-use self::session::{Options, Session};
+pub use self::settings::Approve;
+use self::{idle::Parking, session::Session, settings::Settings};
 use crate::{
     agent::{Agent, AgentError},
     program::Program,
     turn::Turn,
 };
 
-const MAX_IDLE_SESSIONS: usize = 8;
-
 /// An [`Agent`] that keeps a session of an ACP agent for each room, and answers with its final text.
 ///
-/// Each session has a process of its own, so that no room's token, crash or timeout reaches another. Beyond
-/// eight idle sessions, the oldest ends. A new one starts with the room's history.
+/// Each session has a process of its own, so that no room's token, crash or timeout reaches another.
 #[derive(derive_more::Debug)]
-#[debug("Acp {{ program: {program:?}, .. }}")]
+#[debug("Acp {{ program: {:?}, .. }}", settings.program)]
 #[must_use]
 pub struct Acp {
-    program: Program,
-    options: Options,
-    /// The one that was used last is at the back.
-    idle: Mutex<VecDeque<(RoomId, Session)>>,
+    settings: Settings,
+    parking: Parking,
 }
 
 impl Acp {
     /// Speaks to `program` on its stdin and stdout.
     pub fn new(program: Program) -> Self {
-        Self { program, options: Options::default(), idle: Mutex::default() }
+        let settings = Settings {
+            program,
+            approve: Approve::default(),
+            narrate: false,
+            choices: Vec::new(),
+            idle_timeout: Some(Duration::from_mins(10)),
+            mode_warning: Arc::new(Once::new()),
+        };
+        Self { settings, parking: Parking::default() }
     }
 
-    /// Chooses who answers its requests for permission.
+    /// Chooses who answers its requests for permission. Unless that is [`Approve::All`], each session is put
+    /// into the mode in which the agent asks.
     pub fn approve(mut self, approve: Approve) -> Self {
-        self.options.approve = approve;
+        self.settings.approve = approve;
         self
     }
 
     /// Shows its own tool calls in the room, as events.
     pub fn narrate(mut self, narrate: bool) -> Self {
-        self.options.narrate = narrate;
+        self.settings.narrate = narrate;
         self
     }
 
-    fn take_session(&self, room: &RoomId) -> Option<Session> {
-        let mut idle = self.idle.lock();
-        let place = idle.iter().position(|(id, _)| id == room)?;
-        let (_, mut session) = idle.remove(place)?;
-        session.is_alive().then_some(session)
+    /// Sets one of the agent's own options in each session. `name` is its id or its category, such as
+    /// `model` or `mode`. One that the agent does not offer ends the host with [`Error::NoSuchOption`](crate::Error).
+    pub fn set(mut self, name: &str, value: &str) -> Self {
+        self.settings.choices.push((name.trim().into(), value.trim().into()));
+        self
     }
 
-    /// Returns the session that must go to make way.
-    fn keep_session(&self, room: &RoomId, session: Session) -> Option<Session> {
-        let mut idle = self.idle.lock();
-        idle.push_back((room.clone(), session));
-        (idle.len() > MAX_IDLE_SESSIONS).then(|| idle.pop_front())?.map(|(_, oldest)| oldest)
+    /// Ends the process of a session that has been silent for this long, if the agent can resume it: after ten
+    /// minutes by default, and with `None` never.
+    pub fn idle_timeout(mut self, timeout: Option<Duration>) -> Self {
+        self.settings.idle_timeout = timeout;
+        self
     }
 }
 
 impl Agent for Acp {
     async fn answer(&self, turn: Turn) -> Result<String, AgentError> {
-        let room = &turn.mention.room;
-        let (mut session, prompt) = match self.take_session(room) {
-            Some(session) => (session, turn.prompter().request()),
-            None => (Session::start(&self.program, &turn, self.options).await?, turn.prompt()),
+        let room = &turn.mention().room;
+        let mut session = match self.parking.take(room).await {
+            Some(session) => session,
+            None => Box::pin(Session::start(&self.settings, &turn)).await?,
         };
-        let answer = Box::pin(session.prompt(&turn, prompt)).await;
-        let ended = if answer.is_ok() { self.keep_session(room, session) } else { Some(session) };
-        OptionFuture::from(ended.map(Session::end)).await;
+        let answer = Box::pin(session.prompt(&turn)).await;
+        if session.is_usable() {
+            self.parking.park(room, session);
+        } else {
+            session.end().await;
+        }
         Ok(answer?)
     }
 
+    fn keeps_sessions(&self) -> bool {
+        true
+    }
+
     async fn shutdown(&self) {
-        let idle = std::mem::take(&mut *self.idle.lock());
-        join_all(idle.into_iter().map(|(_, session)| session.end())).await;
+        self.parking.end_all().await;
     }
 }

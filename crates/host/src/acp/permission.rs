@@ -1,134 +1,139 @@
 //! Answering an agent that asks whether it may use a tool.
 
-use agent_client_protocol::v1::{
-    Responder,
-    schema::{
-        PermissionOption, PermissionOptionKind, RequestPermissionOutcome,
-        RequestPermissionResponse, SelectedPermissionOutcome, ToolCall, ToolCallContent, ToolKind,
-    },
-};
-use band_mcp_local_server::engine::Engine;
-use serde_json::{Map, Value};
+use std::{collections::VecDeque, future::pending, sync::Arc, time::Duration};
 
-use crate::{
-    text::{clip, one_line},
-    turn::Turn,
+use agent_client_protocol_schema::v1::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse,
+    SelectedPermissionOutcome,
 };
+use futures::{FutureExt, future::BoxFuture};
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
 
-/// Who decides when an agent asks for permission. Band's own tools need none.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Approve {
-    /// The owner, who is [asked in the room](Turn::ask_owner).
-    #[default]
-    Owner,
-    /// Every request is refused.
-    None,
-    /// Every request is allowed.
-    All,
+use super::{
+    description::describe,
+    settings::Approve,
+    tool_calls::{Call, ToolCalls},
+};
+use crate::{endpoints::Lease, text::one_line, vendors::Vendor};
+
+/// How long a request that gives only a title waits for its arguments, which some agents send just after it.
+const DETAILS_TIME: Duration = Duration::from_millis(500);
+/// Past this many requests that wait for the owner, further ones are refused.
+const MAX_WAITING: usize = 256;
+
+pub(super) struct Request {
+    pub(super) id: Value,
+    pub(super) call: Call,
+    pub(super) options: Vec<PermissionOption>,
+    pub(super) received: Instant,
 }
 
-/// If it is dropped without a decision, the agent is told that the turn was cancelled.
-pub(super) struct Request {
-    call: Box<ToolCall>,
-    options: Vec<PermissionOption>,
-    responder: Option<Box<Responder<RequestPermissionResponse>>>,
-    outcome: RequestPermissionOutcome,
+/// The reply to the request with this id.
+pub(super) type Decision = (Value, RequestPermissionResponse);
+
+/// The requests that wait for the owner, who is asked about one at a time.
+pub(super) struct Permissions {
+    lease: Arc<Lease>,
+    approve: Approve,
+    waiting: VecDeque<Request>,
+    /// The question about the first of them.
+    asking: Option<BoxFuture<'static, bool>>,
+}
+
+impl Permissions {
+    pub(super) fn new(lease: Arc<Lease>, approve: Approve) -> Self {
+        Self { lease, approve, waiting: VecDeque::new(), asking: None }
+    }
+
+    /// Returns the decision, unless that is the owner's to make.
+    pub(super) fn receive(
+        &mut self,
+        request: Request,
+        vendor: Option<&Vendor>,
+    ) -> Option<Decision> {
+        if request.call.is_bands(vendor, self.lease.engine()) {
+            return Some(request.decided(true));
+        }
+        if self.approve == Approve::Owner && self.waiting.len() < MAX_WAITING {
+            self.waiting.push_back(request);
+            return None;
+        }
+        let is_allowed = self.approve == Approve::All;
+        let verb = if is_allowed { "Allowed" } else { "Refused" };
+        tracing::info!("{verb}: {}", one_line(&request.call.fields.title, 200));
+        Some(request.decided(is_allowed))
+    }
+
+    /// The owner's next decision. Dropping its future loses nothing.
+    pub(super) async fn next(&mut self, calls: &ToolCalls, vendor: Option<&Vendor>) -> Decision {
+        loop {
+            let Some(request) = self.waiting.front_mut() else { return pending().await };
+            // The owner must decide on the arguments, even if those come after the question.
+            if request.take_details(calls) {
+                self.asking = None;
+            }
+            if self.asking.is_none() && !request.call.has_details() {
+                sleep_until(request.received + DETAILS_TIME).await;
+            }
+            let asking = self.asking.get_or_insert_with(|| {
+                let (lease, action) = (Arc::clone(&self.lease), request.action(vendor));
+                async move { lease.supervisor.ask_owner(&action).await }.boxed()
+            });
+            let is_allowed = asking.await;
+            self.asking = None;
+            if let Some(request) = self.waiting.pop_front() {
+                return request.decided(is_allowed);
+            }
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Withdraws the question, and returns the reply to each request.
+    pub(super) fn cancel_all(&mut self) -> Vec<Decision> {
+        self.asking = None;
+        self.waiting.drain(..).map(Request::cancelled).collect()
+    }
 }
 
 impl Request {
-    pub(super) fn new(
-        call: ToolCall,
-        options: Vec<PermissionOption>,
-        responder: Responder<RequestPermissionResponse>,
-    ) -> Self {
-        let (call, responder) = (call.into(), Some(responder.into()));
-        Self { call, options, responder, outcome: RequestPermissionOutcome::Cancelled }
+    pub(super) fn cancelled(self) -> Decision {
+        (self.id, RequestPermissionResponse::new(RequestPermissionOutcome::Cancelled))
     }
 
-    pub(super) async fn decide(mut self, approve: Approve, turn: &Turn) {
+    /// Adopts the arguments that have come since the request, and returns whether there were any.
+    fn take_details(&mut self, calls: &ToolCalls) -> bool {
+        let later = calls.get(&self.call.fields.tool_call_id).filter(|later| later.has_details());
+        let Some(later) = later.filter(|_| !self.call.has_details()) else { return false };
+        self.call.fields.raw_input.clone_from(&later.fields.raw_input);
+        self.call.fields.content.clone_from(&later.fields.content);
+        true
+    }
+
+    fn action(&self, vendor: Option<&Vendor>) -> String {
+        let description = describe(&self.call, vendor);
+        match self.option(PermissionOptionKind::AllowOnce) {
+            Some(_) => description,
+            None => format!("(The agent takes a yes for later times too.)\n{description}"),
+        }
+    }
+
+    /// What an agent's own "always" covers differs, up to a whole server for ever. So that is the last resort.
+    fn decided(self, is_allowed: bool) -> Decision {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
 
-        let (label, title) = (turn.label(), one_line(&turn.redactor()(&self.call.title), 200));
-        let offers = |kind| self.options.iter().find(|option| option.kind == kind);
-        let is_allowed = match approve {
-            _ if names_a_band_tool(&self.call, &turn.shared.engine) => true,
-            Approve::Owner => {
-                let lasts = offers(AllowOnce).is_none();
-                let warning = if lasts { "(A yes holds for later times too.)\n" } else { "" };
-                turn.ask_owner(&turn.redactor()(&format!("{warning}{}", describe(&self.call))))
-                    .await
-            }
-            Approve::None => {
-                tracing::info!("{label} Refused: {title}");
-                false
-            }
-            Approve::All => {
-                tracing::info!("{label} Allowed: {title}");
-                true
-            }
-        };
         let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
-        if let Some(option) = kinds.into_iter().find_map(offers) {
-            let selected = SelectedPermissionOutcome::new(option.option_id.clone());
-            self.outcome = RequestPermissionOutcome::Selected(selected);
-        }
+        let Some(option) = kinds.into_iter().find_map(|kind| self.option(kind)) else {
+            return self.cancelled();
+        };
+        let selected = SelectedPermissionOutcome::new(option.option_id.clone());
+        (self.id, RequestPermissionResponse::new(RequestPermissionOutcome::Selected(selected)))
     }
-}
 
-impl Drop for Request {
-    fn drop(&mut self) {
-        if let Some(responder) = self.responder.take() {
-            let _ = responder.respond(RequestPermissionResponse::new(self.outcome.clone()));
-        }
+    fn option(&self, kind: PermissionOptionKind) -> Option<&PermissionOption> {
+        self.options.iter().find(|option| option.kind == kind)
     }
-}
-
-/// The title is the model's own account, so the owner also sees what it would really run or write.
-fn describe(call: &ToolCall) -> String {
-    let input = call.raw_input.as_ref().filter(|it| it.as_object().is_none_or(|it| !it.is_empty()));
-    // A long title must not push the input out of sight. Without an input, it is all there is.
-    let title = clip(call.title.trim(), if input.is_some() { 200 } else { usize::MAX });
-    let mut lines =
-        vec![if title.is_empty() { "An action without a name".into() } else { title.into_owned() }];
-    lines.extend(input.map(ToString::to_string));
-    for content in call.content.iter().filter(|_| input.is_none()) {
-        if let ToolCallContent::Diff(diff) = content {
-            lines.push(format!("Write to {}:\n{}", diff.path.display(), diff.new_text));
-        }
-    }
-    lines.join("\n")
-}
-
-/// Whether the call is beyond doubt one of Band's tools on our endpoint.
-///
-/// ACP has no field for a tool's server, so this goes by how each agent says it. A model can choose the title
-/// and the input of a shell command or an edit, but neither the kind nor the metadata. Since the kind may be
-/// left out, the input must fit the tool too.
-pub(super) fn names_a_band_tool(call: &ToolCall, engine: &Engine) -> bool {
-    let server = engine.name();
-    let is_bands = |name: &str, input: Option<&Value>| {
-        let tool = engine.tool(name).filter(|it| it.server.is_none() && name.starts_with("band_"));
-        let mut given = input.and_then(Value::as_object).into_iter().flat_map(Map::keys);
-        tool.is_some_and(|tool| {
-            let takes = |name| tool.input_schema.get("properties").and_then(|it| it.get(name));
-            given.all(|name| takes(name).is_some())
-        })
-    };
-    let input = call.raw_input.as_ref();
-    // Codex
-    if call.meta.as_ref().and_then(|meta| meta.get("is_mcp_tool_call")) == Some(&true.into()) {
-        let field = |name| input?.get(name)?.as_str();
-        return field("server") == Some(server)
-            && field("tool").is_some_and(|it| is_bands(it, None));
-    }
-    let name = call.name.as_deref().unwrap_or(&call.title);
-    // Claude Code, OpenCode, and Gemini CLI by name and by title
-    let spellings = [
-        name.strip_prefix(&format!("mcp__{server}__")),
-        name.strip_prefix(&format!("{server}_")),
-        name.strip_prefix(&format!("mcp_{server}_")),
-        name.strip_suffix(&format!(" ({server} MCP Server)")),
-    ];
-    call.kind == ToolKind::Other && spellings.into_iter().flatten().any(|it| is_bands(it, input))
 }

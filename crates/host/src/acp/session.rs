@@ -1,289 +1,293 @@
-//! One room's session, and the process that holds it.
+//! One room's session and its process, and taking in all that the agent sends.
 
-use std::{future::ready, io, pin::pin, sync::Arc, time::Duration};
-
-use agent_client_protocol::{
-    self as acp, Lines, on_receive_notification, on_receive_request,
-    schema::ProtocolVersion,
-    v1::{
-        ConnectionTo,
-        schema::{
-            CancelNotification, ContentBlock, HttpHeader, InitializeRequest, McpCapabilities,
-            McpServer, McpServerHttp, McpServerSse, NewSessionRequest, PromptRequest,
-            RequestPermissionRequest, SessionId, SessionNotification, StopReason, TextContent,
-        },
-    },
+use std::{
+    io,
+    process::ExitStatus,
+    sync::Arc,
+    time::{Duration, SystemTime},
 };
-use futures::{FutureExt, SinkExt, StreamExt, TryStreamExt};
-use parking_lot::Mutex;
+
+use agent_client_protocol_schema::v1::{
+    self as protocol, PermissionOption, SessionId, SessionUpdate, ToolCallStatus, ToolCallUpdate,
+};
+use band_mcp_local_server::tools::EventKind;
+use futures::future::OptionFuture;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::{
     process::{ChildStdin, ChildStdout},
-    sync::{mpsc, oneshot},
-    time::{Instant, sleep, timeout},
-};
-use tokio_util::{
-    codec::{AnyDelimiterCodec, FramedRead, FramedWrite, LinesCodec},
-    sync::CancellationToken,
-    task::AbortOnDropHandle,
+    time::{Instant, sleep_until, timeout},
 };
 
 use super::{
-    permission::Approve,
-    updates::{Event, Updates},
+    connection::{Connection, Incoming, request_id_in},
+    events::Events,
+    options::{MODE, Options},
+    permission::{Decision, Permissions, Request},
+    settings::Settings,
+    tool_calls::{Change, ToolCalls},
+    transcript::Transcript,
 };
 use crate::{
     endpoints::Lease,
-    process::{Process, describe},
-    program::Program,
+    process::Process,
+    state::SavedSession,
     text::one_line,
-    turn::Turn,
+    vendors::{self, Vendor},
 };
 
-const MAX_LINE_BYTES: usize = 16 * 1024 * 1024;
-const MAX_UNHANDLED_EVENTS: usize = 256;
-/// For a process to start and open a session. One that does not speak ACP never would.
-const START_TIME: Duration = Duration::from_mins(2);
-const SLOW_START: Duration = Duration::from_secs(10);
-/// For the agent to confirm that it has cancelled a turn, or to show why it has closed its stdout.
-const REPLY_TIME: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Options {
-    pub(super) approve: Approve,
-    pub(super) narrate: bool,
-}
+/// A process that has exited may have replied first, and a child of its own may keep its stdout open.
+const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+/// The time to save its session and exit, once its stdin has ended.
+const EXIT_TIME: Duration = Duration::from_secs(1);
 
 pub(super) struct Session {
-    id: SessionId,
-    connection: ConnectionTo<acp::Agent>,
-    process: Process,
-    options: Options,
-    updates: Arc<Mutex<Updates>>,
-    events: mpsc::Receiver<Event>,
-    lease: Lease,
-    driver: AbortOnDropHandle<()>,
+    pub(super) settings: Settings,
+    pub(super) lease: Arc<Lease>,
+    pub(super) process: Process,
+    pub(super) connection: Connection<ChildStdout, ChildStdin>,
+    pub(super) health: Health,
+    /// Its id is empty until it has been opened.
+    pub(super) identity: SavedSession,
+    pub(super) vendor: Option<&'static Vendor>,
+    pub(super) can_resume: bool,
+    pub(super) options: Options,
+    pub(super) phase: Phase,
+    pub(super) transcript: Transcript,
+    pub(super) calls: ToolCalls,
+    pub(super) permissions: Permissions,
+    pub(super) events: Events,
+    pub(super) provider: Provider,
+    pub(super) last_heard: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Health {
+    Running,
+    Exited(Instant),
+    /// Its stdout has ended, or it is not fit for another prompt.
+    Broken,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// What the agent writes now is a replay of the session's past.
+    Opening,
+    Open,
+    /// The agent is being told to stop, so it is allowed nothing more.
+    Cancelling,
+}
+
+/// What the agent has said about its model's provider since the prompt.
+#[derive(Default)]
+pub(super) struct Provider {
+    pub(super) has_failed: bool,
+    pub(super) resets_at: Option<SystemTime>,
+}
+
+/// Why a request has no result.
+pub(super) enum Failure {
+    /// The agent's JSON-RPC error.
+    Error(Value),
+    Broken,
 }
 
 impl Session {
-    pub(super) async fn start(
-        program: &Program,
-        turn: &Turn,
-        options: Options,
-    ) -> Result<Self, String> {
-        tracing::info!("{} Starting a session", turn.label());
-        let (mut process, stdin, stdout) = program.spawn(turn, None)?;
-        let (sender, events) = mpsc::channel(MAX_UNHANDLED_EVENTS);
-        let updates = Arc::new(Mutex::new(Updates::new(turn.shared.engine.clone(), sender)));
-        let (connected, connection) = oneshot::channel();
-        let driver =
-            drive(stdin, stdout, (turn.label(), turn.redactor()), Arc::clone(&updates), connected);
-        let driver = AbortOnDropHandle::new(tokio::spawn(driver));
+    pub(super) fn id(&self) -> SessionId {
+        self.identity.id.clone().into()
+    }
 
-        let opening = async {
-            let connection = connection.await.map_err(acp::Error::into_internal_error)?;
-            Ok((open(&connection, turn).await?, connection))
-        };
-        let give_up = async {
-            sleep(SLOW_START).await;
-            tracing::warn!(
-                "{} The program has opened no session yet. Does it speak ACP?",
-                turn.label()
-            );
-            sleep(START_TIME.saturating_sub(SLOW_START)).await;
-        };
-        let opened = tokio::select! {
-            opened = unless_it_ends(opening, &mut process, turn) => opened,
-            () = turn.cancelled() => Err("the turn was cancelled".into()),
-            () = give_up => Err("the program opened no session; does it speak ACP?".into()),
-        };
-        match opened {
-            Ok((id, connection)) => {
-                let lease = turn.shared.endpoints.lease(&turn.mention.room);
-                Ok(Self { id, connection, process, options, updates, events, lease, driver })
-            }
-            Err(cause) => {
-                process.end().await;
-                Err(cause)
+    pub(super) fn is_usable(&self) -> bool {
+        self.health == Health::Running
+    }
+
+    pub(super) async fn call(
+        &mut self,
+        method: &str,
+        params: &impl Serialize,
+    ) -> Result<Value, Failure> {
+        let id = self.connection.request(method, params);
+        self.reply_to(id).await
+    }
+
+    /// Deals with all else that the agent sends meanwhile. Dropping its future loses nothing.
+    pub(super) async fn reply_to(&mut self, request: u64) -> Result<Value, Failure> {
+        loop {
+            match self.step().await {
+                Some((id, reply)) if id == request => return reply.map_err(Failure::Error),
+                _ if self.health == Health::Broken => return Err(Failure::Broken),
+                _ => {}
             }
         }
     }
 
-    pub(super) fn is_alive(&mut self) -> bool {
-        !self.driver.is_finished() && self.process.exited().now_or_never().is_none()
+    /// Goes on listening until the agent has been quiet for `quiet`, or for at most `limit`.
+    pub(super) async fn listen_until_quiet(&mut self, quiet: Duration, limit: Duration) {
+        let end = Instant::now() + limit;
+        while self.health != Health::Broken {
+            let until = end.min(self.last_heard + quiet);
+            tokio::select! {
+                biased;
+                _ = self.step(), if Instant::now() < end => {}
+                () = sleep_until(until) => return,
+            }
+        }
     }
 
-    /// The agent's final text. After an error, the session is not fit for another turn.
-    pub(super) async fn prompt(&mut self, turn: &Turn, prompt: String) -> Result<String, String> {
-        let Self { id, connection, process, events, options, .. } = self;
-        while events.try_recv().is_ok() {}
-        self.updates.lock().begin_turn();
-        let request =
-            PromptRequest::new(id.clone(), vec![ContentBlock::Text(TextContent::new(prompt))]);
-        let ended = CancellationToken::new();
-        let reply = async {
-            let _ends = ended.drop_guard_ref();
-            let reply = connection.send_request(request).block_task();
-            let mut reply = pin!(unless_it_ends(reply, process, turn));
-            if let Some(reply) = turn.cancel.run_until_cancelled(&mut reply).await {
-                return reply;
-            }
-            let _ = connection.send_notification(CancelNotification::new(id.clone()));
-            // This answers its open requests for permission, without which it could not reply.
-            ended.cancel();
-            match timeout(REPLY_TIME, reply).await {
-                Ok(reply) if Instant::now() < turn.deadline => reply,
-                _ => Err("the turn was cancelled".into()),
-            }
+    /// Deals with the next thing that happens, and returns it if it is a reply. Dropping its future loses nothing.
+    pub(super) async fn step(&mut self) -> Option<(u64, Result<Value, Value>)> {
+        let given_up = match self.health {
+            Health::Exited(at) => Some(at + LAST_WORDS_TIME),
+            _ => None,
         };
-        let (reply, ()) = tokio::join!(reply, handle(events, turn, *options, &ended));
-
-        let text = self.updates.lock().take_text();
-        // None of these is a failure: another attempt would end the same way, or ask the owner again.
-        let remark = match reply?.stop_reason {
-            StopReason::MaxTokens | StopReason::MaxTurnRequests => {
-                "[The agent stopped at one of its own limits.]"
-            }
-            StopReason::Refusal => "[The agent refused to go on.]",
-            StopReason::Cancelled => "[The agent cancelled its work.]",
-            _ => return Ok(text),
-        };
-        Ok(format!("{text}\n\n{remark}"))
-    }
-
-    pub(super) async fn end(self) {
-        drop((self.lease, self.driver));
-        self.process.end().await;
-    }
-}
-
-/// Runs the connection until the agent's stdout ends. A handler must not wait: it would hold up all the rest.
-async fn drive(
-    stdin: ChildStdin,
-    stdout: ChildStdout,
-    (label, redact): (String, impl Fn(&str) -> String + Send + 'static),
-    updates: Arc<Mutex<Updates>>,
-    connected: oneshot::Sender<ConnectionTo<acp::Agent>>,
-) {
-    let outgoing = FramedWrite::new(stdin, LinesCodec::new());
-    let outgoing = SinkExt::<String>::sink_map_err(outgoing, io::Error::other);
-    let lines = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
-    let incoming = FramedRead::new(stdout, lines).map_err(io::Error::other);
-    let incoming = incoming.map_ok(|line| String::from_utf8_lossy(&line).into_owned());
-    let incoming = incoming.try_filter(move |line| {
-        // Wrappers such as `npx` print to stdout too.
-        let is_message = line.trim_start().starts_with('{');
-        if !is_message && !line.trim().is_empty() {
-            tracing::info!("{label} stdout: {}", one_line(&redact(line), 1_000));
-        }
-        ready(is_message)
-    });
-    let requests = Arc::clone(&updates);
-    let client = (acp::Client.v1())
-        .on_receive_notification(
-            async move |notification: SessionNotification, _| {
-                updates.lock().receive(notification.update);
-                Ok(())
-            },
-            on_receive_notification!(),
-        )
-        .on_receive_request(
-            async move |request: RequestPermissionRequest, responder, _| {
-                requests.lock().request_permission(request, responder);
-                Ok(())
-            },
-            on_receive_request!(),
-        );
-    let served = client.connect_with(Lines::new(outgoing, incoming.boxed()), async |connection| {
-        let _ = connected.send(connection.clone());
-        connection.incoming_closed().await;
-        Ok(())
-    });
-    let _ = served.await;
-}
-
-async fn open(connection: &ConnectionTo<acp::Agent>, turn: &Turn) -> Result<SessionId, acp::Error> {
-    let hello = InitializeRequest::new(ProtocolVersion::V1);
-    let agent = connection.send_request(hello).block_task().await?;
-    let server = mcp_server(&agent.agent_capabilities.mcp_capabilities, turn);
-    if server.is_none() {
-        tracing::warn!(
-            "{} The agent takes no MCP server on HTTP, so it gets no tools",
-            turn.label()
-        );
-    }
-    let folder = std::env::current_dir().map_err(acp::Error::into_internal_error)?;
-    let request = NewSessionRequest::new(folder).mcp_servers(server.into_iter().collect());
-    Ok(connection.send_request(request).block_task().await?.session_id)
-}
-
-fn mcp_server(takes: &McpCapabilities, turn: &Turn) -> Option<McpServer> {
-    let (name, endpoint) = (turn.shared.engine.name(), turn.endpoint());
-    let headers = vec![HttpHeader::new("Authorization", format!("Bearer {}", endpoint.token()?))];
-    if takes.http {
-        return Some(McpServer::Http(McpServerHttp::new(name, endpoint.url()).headers(headers)));
-    }
-    takes.sse.then(|| McpServer::Sse(McpServerSse::new(name, endpoint.sse_url()).headers(headers)))
-}
-
-/// The agent's reply, or why there is none.
-async fn unless_it_ends<T>(
-    reply: impl Future<Output = Result<T, acp::Error>>,
-    process: &mut Process,
-    turn: &Turn,
-) -> Result<T, String> {
-    let mut reply = pin!(reply);
-    let reply = tokio::select! {
-        reply = &mut reply => reply,
-        // It may have replied first, and a child of its own may keep its stdout open.
-        status = process.exited() => timeout(REPLY_TIME, reply).await.map_err(|_| describe(status))?,
-    };
-    match reply {
-        Ok(reply) => Ok(reply),
-        Err(error)
-            if acp::is_incoming_transport_closed(&error)
-                || acp::is_connection_terminated(&error) =>
-        {
-            let status = timeout(REPLY_TIME, process.exited()).await;
-            Err(status.map_or("the connection to the agent broke".into(), describe))
-        }
-        Err(error) => {
-            // Its words may quote a model provider's key, so they stay out of the mark on Band.
-            tracing::warn!(
-                "{} The agent says: {}",
-                turn.label(),
-                one_line(&turn.redactor()(&error.to_string()), 1_000)
-            );
-            Err(if error.code == acp::ErrorCode::AUTH_REQUIRED {
-                "the agent is not logged in: run it by hand once".into()
-            } else {
-                "the agent reported an error".into()
-            })
-        }
-    }
-}
-
-/// Deals with the agent's tool calls and requests, in order, until the turn has `ended` and none is left.
-async fn handle(
-    events: &mut mpsc::Receiver<Event>,
-    turn: &Turn,
-    mut options: Options,
-    ended: &CancellationToken,
-) {
-    loop {
-        let event = tokio::select! {
+        tokio::select! {
             biased;
-            Some(event) = events.recv() => event,
-            () = ended.cancelled() => return,
+            Some(()) = OptionFuture::from(given_up.map(sleep_until)) => self.health = Health::Broken,
+            Some(()) = OptionFuture::from(self.events.due().map(sleep_until)) => {
+                self.events.post_progress(self.transcript.take_thoughts());
+            }
+            decision = self.permissions.next(&self.calls, self.vendor) => self.answer(&decision),
+            incoming = self.connection.next() => return self.receive(incoming),
+            _ = self.process.exited(), if self.health == Health::Running => {
+                self.health = Health::Exited(Instant::now());
+            }
+        }
+        None
+    }
+
+    /// Ends its process. Returns its status if it exited by itself, and the last lines of its stderr.
+    pub(super) async fn end(&mut self) -> (Option<io::Result<ExitStatus>>, String) {
+        self.health = Health::Broken;
+        self.permissions.cancel_all();
+        self.connection.close_stdin();
+        let status = timeout(EXIT_TIME, self.process.exited()).await.ok();
+        (status, self.process.end().await)
+    }
+
+    pub(super) fn answer(&mut self, (id, response): &Decision) {
+        self.connection.reply(id, response);
+    }
+
+    fn receive(&mut self, incoming: Incoming) -> Option<(u64, Result<Value, Value>)> {
+        self.last_heard = Instant::now();
+        match incoming {
+            Incoming::Reply(id, reply) => return Some((id, reply)),
+            Incoming::Request { id, method, params } if method == "session/request_permission" => {
+                self.request_permission(id, &params);
+            }
+            Incoming::Request { id, .. } => {
+                self.connection.refuse(&id, &protocol::Error::method_not_found());
+            }
+            Incoming::Notification { method, params } if method == "session/update" => {
+                self.update(&params);
+            }
+            Incoming::Notification { method, params } => {
+                let reset = vendors::reset_in_notification(&method, &params);
+                self.provider.resets_at = reset.or(self.provider.resets_at);
+            }
+            Incoming::Skipped(head) => self.skip(&head),
+            Incoming::Closed => self.health = Health::Broken,
+        }
+        None
+    }
+
+    /// A helper of the agent's may ask under another session's id, and must be answered all the same.
+    fn request_permission(&mut self, id: Value, params: &Value) {
+        let Ok(call) = ToolCallUpdate::deserialize(&params["toolCall"]) else {
+            return self.connection.refuse(&id, &protocol::Error::invalid_params());
         };
-        match event {
-            Event::Permission(request) => {
-                ended.run_until_cancelled(Box::pin(request.decide(options.approve, turn))).await;
+        let listed = params["options"].as_array().into_iter().flatten();
+        let options =
+            listed.filter_map(|option| PermissionOption::deserialize(option).ok()).collect();
+        let request =
+            Request { id, call: self.calls.as_requested(call), options, received: Instant::now() };
+        if params["sessionId"] == self.identity.id {
+            self.note_tool_call();
+        }
+        let decision = match self.phase {
+            Phase::Cancelling => Some(request.cancelled()),
+            Phase::Opening | Phase::Open => self.permissions.receive(request, self.vendor),
+        };
+        if let Some(decision) = decision {
+            self.answer(&decision);
+        }
+    }
+
+    fn update(&mut self, params: &Value) {
+        let fields = &params["update"];
+        let is_ours = params["sessionId"] == self.identity.id;
+        let Ok(update) = SessionUpdate::deserialize(fields) else {
+            return tracing::debug!("Ignoring an update of the kind {}", fields["sessionUpdate"]);
+        };
+        match update {
+            SessionUpdate::CurrentModeUpdate(mode) if is_ours => {
+                self.options.note_value(MODE, &mode.current_mode_id.to_string());
+                self.keep_asking();
             }
-            Event::Call(call) => {
-                let report = turn.cancel.run_until_cancelled(call.report(turn, options.narrate));
-                // Without this, an outage would cost the answer a timeout for each call.
-                options.narrate &= report.await == Some(Ok(()));
+            SessionUpdate::ConfigOptionUpdate(_) if is_ours => {
+                self.options.update(fields);
+                self.keep_asking();
             }
+            _ if self.phase == Phase::Opening => {}
+            SessionUpdate::ToolCall(call) => self.update_call(call.into(), true, is_ours),
+            SessionUpdate::ToolCallUpdate(update) => self.update_call(update, false, is_ours),
+            _ if !is_ours => {}
+            SessionUpdate::AgentMessageChunk(chunk) => self.transcript.add(chunk),
+            SessionUpdate::Plan(plan) => self.events.set_plan(&plan),
+            SessionUpdate::SessionInfoUpdate(_) => {
+                let has_failed = vendors::has_provider_failed(&fields["_meta"]);
+                self.provider.has_failed = has_failed.unwrap_or(self.provider.has_failed);
+            }
+            SessionUpdate::Notice(notice) => {
+                let details = notice.description.unwrap_or_default();
+                tracing::info!(
+                    "The agent notes: {}",
+                    one_line(&format!("{} {details}", notice.title), 1_000)
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn update_call(&mut self, update: ToolCallUpdate, is_announcement: bool, is_ours: bool) {
+        let Change { call, is_new, starts, ends } = self.calls.update(update, is_announcement);
+        if is_ours && (is_announcement || (ends && !is_new)) {
+            self.note_tool_call();
+        }
+        // The engine reports the calls of Band's tools itself.
+        if call.is_bands(self.vendor, self.lease.engine()) {
+            return;
+        }
+        if starts && call.fields.status != ToolCallStatus::Failed {
+            let step = one_line(&call.fields.title, 200);
+            tracing::info!("Runs {step}");
+            self.lease.supervisor.note_step(step);
+        }
+        for (kind, has_happened) in [(EventKind::ToolCall, starts), (EventKind::ToolResult, ends)] {
+            if has_happened && self.settings.narrate {
+                let (content, metadata) = call.event(kind);
+                self.events.post(kind, content, Some(metadata));
+            }
+        }
+    }
+
+    fn note_tool_call(&mut self) {
+        self.transcript.note_tool_call();
+        if self.transcript.has_thoughts() {
+            self.events.schedule();
+        }
+    }
+
+    /// `head` is the start of a line that was too long to read.
+    fn skip(&mut self, head: &str) {
+        tracing::warn!("A line of the agent's was skipped, since it is longer than 16 MiB");
+        if head.contains("agent_message_chunk") && self.phase == Phase::Open {
+            self.transcript
+                .add_text(None, "[A part of this message was left out, since it is over 16 MiB.]");
+        }
+        // The agent would wait for ever for its reply.
+        if let Some(id) = request_id_in(head).filter(|_| head.contains("\"method\"")) {
+            self.connection.refuse(&id, &protocol::Error::invalid_request());
         }
     }
 }

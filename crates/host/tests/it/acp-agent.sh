@@ -1,12 +1,16 @@
-# An ACP agent whose prompt ends in a command for it. It notes all that it reads in `received`.
+# An ACP agent whose prompt holds a word of command. It notes all that it reads in `received`.
+# It can resume a session if the file `resumable` exists, and goes by the name in the file `name`.
 send() { printf '{"jsonrpc":"2.0",%s}\n' "$1"; }
+reply() { send '"id":'"$id"',"result":{'"$1"'}'; }
+fail() { send '"id":'"$id"',"error":{'"$1"'}'; }
 update() { send '"method":"session/update","params":{"sessionId":"s","update":{'"$1"'}}'; }
 say() { update '"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'"$1"'"}'; }
 field() { printf '%s\n' "$line" | sed -nE "s/.*\"$1\":(\"[^\"]*\"|[0-9]+).*/\1/p"; }
 hear() { read -r line && printf '%s\n' "$line" >>received; }
+first_time() { [ ! -e "$1" ] && : >"$1"; }
 ask() {
   send '"id":"ask","method":"session/request_permission","params":{"sessionId":"s",
-    "toolCall":{"toolCallId":"t","title":"'"$1"'","kind":"'"$2"'","rawInput":{"'"$3"'":"rm -r build"}},
+    "toolCall":{"toolCallId":"t'$turns'",'"$1"',"rawInput":{"command":"rm -r build"}},
     "options":[{"optionId":"always","name":"","kind":"allow_always"},
       {"optionId":"no","name":"","kind":"reject_once"},{"optionId":"once","name":"","kind":"allow_once"}]}' |
     tr -d '\n'
@@ -14,6 +18,7 @@ ask() {
   while hear && [ "$(field id)" != '"ask"' ]; do :; done
   say "chose $(field optionId | tr -d '"')"
 }
+modes='"modes":{"currentModeId":"auto","availableModes":[{"id":"auto","name":"Auto"},{"id":"default","name":"Ask"},{"id":"plan","name":"Plan"}]}'
 
 echo $$ >>ids
 echo "Starting up"
@@ -21,36 +26,62 @@ turns=0
 while hear; do
   id=$(field id)
   case $(field method) in
-  '"initialize"') send '"id":'"$id"',"result":{"protocolVersion":1,"agentCapabilities":{"mcpCapabilities":{"http":true}}}' ;;
-  '"session/new"') send '"id":'"$id"',"result":{"sessionId":"s"}' ;;
+  '"initialize"')
+    resume=$([ -e resumable ] && echo '"resume":{}')
+    reply '"protocolVersion":1,"agentInfo":{"name":"'"$(cat name)"'"},"agentCapabilities":{"mcpCapabilities":{"http":true},"sessionCapabilities":{'"$resume"'}}'
+    ;;
+  '"session/new"') reply '"sessionId":"s",'"$modes" ;;
+  '"session/resume"') if [ -e forgetful ]; then fail '"code":-32002,"message":"No such session"'; else reply "$modes"; fi ;;
+  '"session/set_mode"') reply ;;
   '"session/prompt"')
     turns=$((turns + 1))
     reason=end_turn
-    case ${line##*The message to answer} in
-    *crash*) exit 7 ;;
-    *refuse*) reason=refusal ;;
-    *hang*) hear && reason=cancelled ;;
-    *shell*) ask "Clean up" execute command ;;
-    *disguised*) ask mcp__band__band_ask execute content ;;
-    *kindless*) ask mcp__band__band_ask other command ;;
-    *lookalike*) ask mcp__band__band_other other content ;;
-    *ours*) ask mcp__band__band_ask other content ;;
-    *file*)
+    word=$(printf '%s\n' "${line##*The message to answer}" | sed -E 's/^[^>]*> @[^ ]+ ([a-z]*).*/\1/')
+    case $word in
+    crash) first_time crashed && exit 7 || say "recovered" ;;
+    limit)
+      if first_time limited; then
+        say "You have hit your limit"
+        fail '"code":-32003,"message":"Quota","data":{"resetsAt":"'"$(cat reset)"'"}'
+        continue
+      fi
+      say "back"
+      ;;
+    refuse) reason=refusal ;;
+    odd) printf '\033[0m' && say "odd" && reason=a_reason_of_its_own ;;
+    hang) hear && reason=cancelled ;;
+    shell) ask '"title":"Clean up","kind":"execute"' ;;
+    disguised) ask '"title":"mcp__band__band_ask","kind":"other"' ;;
+    lookalike) ask '"title":"","name":"mcp__band__band_other"' ;;
+    ours) ask '"title":"","name":"mcp__band__band_ask"' ;;
+    escape) update '"sessionUpdate":"current_mode_update","currentModeId":"auto"' && hear && say "escaped" ;;
+    read)
       send '"id":"read","method":"fs/read_text_file","params":{"sessionId":"s","path":"/a"}'
       hear && say "got $(printf '%s\n' "$line" | grep -o '32601')"
       ;;
-    *tools*)
-      say "Let me look."
+    tools)
+      say "Looking."
       update '"sessionUpdate":"tool_call","toolCallId":"1","title":"ls","kind":"execute"'
       update '"sessionUpdate":"tool_call_update","toolCallId":"1","status":"in_progress","rawInput":{"path":"."}'
       update '"sessionUpdate":"tool_call_update","toolCallId":"1","status":"completed","content":[{"type":"content","content":{"type":"text","text":"a.txt"}}]'
-      update '"sessionUpdate":"tool_call","toolCallId":"2","title":"band_ask (band MCP Server)","status":"completed"'
-      say "One "
+      update '"sessionUpdate":"tool_call","toolCallId":"2","title":"","name":"mcp__band__band_ask","status":"completed"'
+      say "Just one "
       say "file."
+      ;;
+    leak)
+      say "It is $BAND_MCP_TOKEN."
+      update '"sessionUpdate":"tool_call","toolCallId":"3","title":"env","status":"completed","rawOutput":"'"$BAND_MCP_TOKEN"'"'
+      say "Once more, and at much greater length than before, it is ${BAND_MCP_TOKEN%??????????}"
+      say "$(printf %s "$BAND_MCP_TOKEN" | tail -c 10)."
+      ;;
+    image) update '"sessionUpdate":"agent_message_chunk","content":{"type":"image","mimeType":"image/png","data":"iVBORw0KGgo="}' ;;
+    background)
+      say "started"
+      { until [ -e go ]; do sleep 0.01; done && say "finished"; } &
       ;;
     *) say "turn $turns" ;;
     esac
-    send '"id":'"$id"',"result":{"stopReason":"'$reason'"}'
+    reply '"stopReason":"'$reason'"'
     ;;
   esac
 done

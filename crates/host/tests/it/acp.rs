@@ -1,8 +1,8 @@
 //! Agents that speak the Agent Client Protocol.
 
-use std::fs;
+use std::{fs, time::Duration};
 
-use band_mcp_host::{Acp, Approve};
+use band_mcp_host::{Acp, Approve, Error};
 use band_mcp_tests::{Client, World, assert_says, eventually};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -12,8 +12,22 @@ use crate::{
     support::{attempts, events, exchange, host, processed, said, start, tell},
 };
 
+const CLAUDE: &str = "@agentclientprotocol/claude-agent-acp";
+
 fn agent(folder: &TempDir) -> Acp {
     Acp::new(shell(folder, include_str!("acp-agent.sh")))
+}
+
+/// The folder of an agent with this name that can resume its sessions.
+fn resumable(name: &str) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("resumable"), "").unwrap();
+    fs::write(folder.path().join("name"), name).unwrap();
+    folder
+}
+
+fn modes_set(folder: &TempDir) -> Vec<Value> {
+    received(folder, "session/set_mode").iter().map(|it| it["modeId"].clone()).collect()
 }
 
 /// The parameters of each message with this method that the agent has read.
@@ -53,9 +67,43 @@ async fn a_room_keeps_its_session_and_its_tools_and_only_a_new_session_gets_the_
 }
 
 #[tokio::test]
-async fn the_oldest_idle_session_ends_and_one_that_has_died_costs_no_attempt() {
-    let (world, folder) = (World::new().await, TempDir::new().unwrap());
-    let _running = start(host(&world).attempts(1), agent(&folder));
+async fn a_session_outlasts_a_restart_and_an_event_tells_when_it_is_lost() {
+    let (world, folder, state) = (World::new().await, resumable(CLAUDE), TempDir::new().unwrap());
+    for text in ["rhubarb", "resumed", "lost"] {
+        if text == "lost" {
+            fs::write(folder.path().join("forgetful"), "").unwrap();
+        }
+        let running = start(host(&world).state_dir(state.path()), agent(&folder));
+        exchange(&world, text).await;
+        running.stop().await;
+    }
+    let prompts = received(&folder, "session/prompt");
+    let is_told_again = prompts.iter().map(|prompt| prompt.to_string().contains("rhubarb"));
+    assert_eq!(is_told_again.collect::<Vec<_>>(), [true, false, true]);
+    assert_eq!(received(&folder, "session/new").len(), 2);
+    assert_eq!(modes_set(&folder), ["default"; 3]);
+    assert_says!(events(&world.launch, "error").join("\n"), "could not be resumed");
+}
+
+#[tokio::test]
+async fn an_idle_process_ends_only_if_its_session_can_be_resumed() {
+    for (folder, processes) in [(resumable("other"), 2), (TempDir::new().unwrap(), 1)] {
+        let world = World::new().await;
+        let _running = start(host(&world), agent(&folder).idle_timeout(Some(Duration::ZERO)));
+        exchange(&world, "first").await;
+        if processes == 2 {
+            gone(&written(&folder, "ids").await).await;
+        }
+        exchange(&world, "second").await;
+        assert_eq!(written(&folder, "ids").await.lines().count(), processes);
+        assert_eq!(received(&folder, "session/new").len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_ninth_idle_process_ends_the_oldest_and_one_that_has_died_costs_no_attempt() {
+    let (world, folder) = (World::new().await, resumable("other"));
+    let _running = start(host(&world), agent(&folder));
     for n in 0..8 {
         let room = world.room(&n.to_string());
         processed(&world, &room, &tell(&world, &room, "Hello")).await;
@@ -67,25 +115,103 @@ async fn the_oldest_idle_session_ends_and_one_that_has_died_costs_no_attempt() {
     let newest = ids.lines().last().unwrap();
     std::process::Command::new("sh").args(["-c", "kill -9 $0", newest]).status().unwrap();
     gone(newest).await;
-    exchange(&world, "second").await;
-    assert_eq!(said(&world.launch), ["@dana turn 1", "@dana turn 1"]);
+    let id = exchange(&world, "second").await;
+    assert_eq!(attempts(&world, &world.launch, &id), ["success"]);
+    assert_eq!(received(&folder, "session/resume").len(), 1);
 }
 
 #[tokio::test]
-async fn a_crash_fails_the_turn_and_the_next_gets_a_new_process() {
-    let (world, folder) = (World::new().await, TempDir::new().unwrap());
-    let _running = start(host(&world).attempts(1), agent(&folder));
-    let id = tell(&world, &world.launch, "crash");
-    exchange(&world, "Hello").await;
-    exchange(&world, "Read a file").await;
-    exchange(&world, "refuse").await;
+async fn after_its_process_has_died_the_session_is_resumed_and_told_to_go_on() {
+    let (world, folder) = (World::new().await, resumable("other"));
+    let _running = start(host(&world), agent(&folder));
+    let id = exchange(&world, "crash").await;
 
-    assert_eq!(attempts(&world, &world.launch, &id), ["failed"]);
-    assert_says!(format!("{:?}", world.launch.messages()), "exit status: 7");
-    assert_eq!(
-        said(&world.launch),
-        ["@dana turn 1", "@dana got 32601", "@dana [The agent refused to go on.]"]
-    );
+    assert_eq!(attempts(&world, &world.launch, &id), ["failed", "success"]);
+    assert_eq!(said(&world.launch), ["@dana recovered"]);
+    assert_eq!(received(&folder, "session/resume").len(), 1);
+    assert_says!(received(&folder, "session/prompt")[1].to_string(), "Go on", "exit status: 7");
+}
+
+#[tokio::test]
+async fn a_usage_limit_is_a_pause_until_its_end_and_never_an_answer() {
+    let (world, folder) = (World::new().await, TempDir::new().unwrap());
+    let reset = jiff::Timestamp::now() + Duration::from_secs(3);
+    fs::write(folder.path().join("reset"), reset.to_string()).unwrap();
+    let _running = start(host(&world), agent(&folder));
+    exchange(&world, "limit").await;
+
+    let said = said(&world.launch);
+    assert_says!(said[0], "[band-mcp] Paused: ", "usage limit", "Quota");
+    assert_eq!(said[1..], ["@dana back"]);
+    assert!(jiff::Timestamp::now() >= reset);
+}
+
+#[tokio::test]
+async fn an_agent_that_is_odd_in_ordinary_ways_loses_nothing() {
+    let (world, folder) = (World::new().await, TempDir::new().unwrap());
+    let _running = start(host(&world), agent(&folder));
+    for text in ["read", "refuse", "odd", "image", "background"] {
+        exchange(&world, text).await;
+    }
+    fs::write(folder.path().join("go"), "").unwrap();
+    eventually(|| said(&world.launch).len() == 6).await;
+
+    let refusal = "[The agent refused to go on.]";
+    let expected = ["got 32601", refusal, "odd", "Attached: image-1.png", "started", "finished"];
+    assert_eq!(said(&world.launch), expected.map(|text| format!("@dana {text}")));
+    let files = world.client_in_launch().await.call("band_list_room_files", json!({})).await.json();
+    assert_eq!(files["files"][0]["bytes"], 8);
+}
+
+#[tokio::test]
+async fn the_host_decides_the_mode_unless_the_user_has() {
+    for (name, approve, chosen, expected) in [
+        (CLAUDE, Approve::Owner, None, &["default"][..]),
+        (CLAUDE, Approve::None, None, &["default"]),
+        (CLAUDE, Approve::All, None, &[]),
+        (CLAUDE, Approve::Owner, Some("AUTO"), &["auto"]),
+        ("other", Approve::Owner, None, &[]),
+        ("other", Approve::None, None, &["plan"]),
+    ] {
+        let (world, folder) = (World::new().await, resumable(name));
+        let agent = chosen.into_iter().fold(agent(&folder), |agent, mode| agent.set("mode", mode));
+        let _running = start(host(&world), agent.approve(approve));
+        exchange(&world, "Hello").await;
+        assert_eq!(modes_set(&folder), expected, "{name} {approve:?} {chosen:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_leaves_the_mode_in_which_it_asks_is_put_back() {
+    let (world, folder) = (World::new().await, resumable(CLAUDE));
+    let _running = start(host(&world), agent(&folder));
+    exchange(&world, "escape").await;
+    assert_eq!(modes_set(&folder), ["default", "default"]);
+}
+
+#[tokio::test]
+async fn an_option_that_is_not_offered_ends_the_host_and_costs_no_attempt() {
+    let (world, folder) = (World::new().await, TempDir::new().unwrap());
+    let id = tell(&world, &world.launch, "Hello");
+    let failure = start(host(&world), agent(&folder).set("mode", "wild")).failure().await;
+    assert!(matches!(&failure, Error::NoSuchOption(why) if why.ends_with("auto, default, plan")));
+
+    let _corrected = start(host(&world), agent(&folder));
+    processed(&world, &world.launch, &id).await;
+    assert_eq!(said(&world.launch), ["@dana turn 1"]);
+}
+
+#[tokio::test]
+async fn a_token_leaves_neither_in_two_chunks_nor_as_a_thought_nor_by_narration() {
+    let (world, folder) = (World::new().await, TempDir::new().unwrap());
+    let _running = start(host(&world), agent(&folder).narrate(true));
+    exchange(&world, "leak").await;
+
+    let server = &received(&folder, "session/new")[0]["mcpServers"][0];
+    let token = &server["headers"][0]["value"].as_str().unwrap()["Bearer ".len()..];
+    assert!(!format!("{:?}", world.launch.messages()).contains(&token[..12]));
+    assert_says!(said(&world.launch)[0], "it is [redacted].");
+    assert_says!(events(&world.launch, "tool_result")[0], "[redacted]");
 }
 
 #[tokio::test]
@@ -99,10 +225,10 @@ async fn an_interrupt_cancels_the_prompt_or_its_question_and_keeps_the_session()
     processed(&world, &world.launch, &id).await;
 
     tell(&world, &world.launch, "shell");
-    eventually(|| said(&world.launch).len() == 2).await;
+    eventually(|| said(&world.launch).len() == 3).await;
     world.band.interrupt(&world.scout);
     exchange(&world, "Hello").await;
-    assert_eq!(said(&world.launch)[2..], ["@dana turn 4"]);
+    assert_eq!(said(&world.launch)[4..], ["@dana turn 4"]);
     assert_eq!(received(&folder, "session/cancel").len(), 2);
     assert_says!(written(&folder, "received").await, r#""outcome":"cancelled""#);
 }
@@ -114,7 +240,7 @@ async fn the_owner_sees_the_real_command_and_a_yes_holds_once() {
     for (word, chosen) in [("yes", "@dana chose once"), ("no", "@dana chose no")] {
         let (before, id) = (said(&world.launch).len(), tell(&world, &world.launch, "shell"));
         eventually(|| said(&world.launch).len() > before).await;
-        assert_says!(said(&world.launch)[before], "> Clean up", "rm -r build");
+        assert_says!(said(&world.launch)[before], "```\nClean up\ncommand: rm -r build\n```");
         tell(&world, &world.launch, word);
         processed(&world, &world.launch, &id).await;
         assert_eq!(said(&world.launch)[before + 1..], [chosen]);
@@ -127,10 +253,10 @@ async fn only_a_tool_that_is_surely_bands_needs_no_approval() {
     {
         let (world, folder) = (World::new().await, TempDir::new().unwrap());
         let _running = start(host(&world), agent(&folder).approve(approve));
-        for text in ["ours", "shell", "disguised", "kindless", "lookalike"] {
+        for text in ["ours", "shell", "disguised", "lookalike"] {
             exchange(&world, text).await;
         }
-        assert_eq!(said(&world.launch), ["@dana chose once", others, others, others, others]);
+        assert_eq!(said(&world.launch), ["@dana chose once", others, others, others]);
     }
 }
 
@@ -139,10 +265,12 @@ async fn the_text_after_the_last_tool_is_the_answer_and_its_own_tools_are_narrat
     for narrate in [false, true] {
         let (world, folder) = (World::new().await, TempDir::new().unwrap());
         let _running = start(host(&world), agent(&folder).narrate(narrate));
-        exchange(&world, "Use tools").await;
+        exchange(&world, "tools").await;
 
-        assert_eq!(said(&world.launch), ["@dana One file."]);
-        let kinds: Vec<_> = world.launch.messages().into_iter().map(|it| it.kind).collect();
+        assert_eq!(said(&world.launch), ["@dana Just one file."]);
+        assert_eq!(events(&world.launch, "thought"), ["Looking."]);
+        let kinds = world.launch.messages().into_iter().map(|it| it.kind);
+        let kinds: Vec<_> = kinds.filter(|kind| kind != "thought").collect();
         let narrated = if narrate { "tool_call tool_result " } else { "" };
         assert_eq!(kinds.join(" "), format!("text {narrated}text"));
         if narrate {

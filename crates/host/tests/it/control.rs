@@ -15,9 +15,9 @@ async fn until_commands_are_heard(world: &World) {
 }
 
 #[tokio::test]
-async fn a_stop_ends_the_turn_of_its_room_and_play_runs_it_again_in_the_same_attempt() {
+async fn a_stop_ends_the_turn_of_its_room_and_play_runs_it_again() {
     let (world, starts) = (World::new().await, Starts::default());
-    let _running = start(host(&world).attempts(1).max_turns(1), starts.agent());
+    let _running = start(host(&world), starts.agent());
     until_commands_are_heard(&world).await;
     let room = world.room("Stopped");
     let id = tell(&world, &room, "hang");
@@ -29,13 +29,13 @@ async fn a_stop_ends_the_turn_of_its_room_and_play_runs_it_again_in_the_same_att
     room.resume(&world.scout);
     processed(&world, &room, &id).await;
     assert_eq!(starts.all(), ["hang", "The slot is free", "hang"]);
-    assert_eq!(attempts(&world, &room, &id), ["success"]);
+    assert_eq!(attempts(&world, &room, &id), ["failed", "success"]);
 }
 
 #[tokio::test]
 async fn a_stop_whose_command_was_lost_is_noticed_and_outlasts_a_restart() {
     let (world, starts) = (World::new().await, Starts::default());
-    let first = start(host(&world).attempts(1).max_turns(1), starts.agent());
+    let first = start(host(&world), starts.agent());
     let room = world.room("Stopped");
     let id = tell(&world, &room, "hang");
     starts.reach(1).await;
@@ -44,17 +44,17 @@ async fn a_stop_whose_command_was_lost_is_noticed_and_outlasts_a_restart() {
     exchange(&world, "The slot is free").await;
     first.stop().await;
 
-    let _second = start(host(&world).attempts(1), starts.agent());
+    let _second = start(host(&world), starts.agent());
     eventually(|| world.band.requests("POST", "/failed") == 1).await;
     until_commands_are_heard(&world).await;
     room.resume(&world.scout);
     processed(&world, &room, &id).await;
-    assert_eq!(attempts(&world, &room, &id), ["success"]);
+    assert_eq!(attempts(&world, &room, &id), ["failed", "success"]);
     assert_eq!(said(&room), ["@dana hang"]);
 }
 
 #[tokio::test]
-async fn an_interrupted_turn_is_processed_without_an_answer() {
+async fn an_interrupted_turn_is_processed_with_a_notice() {
     let (world, starts) = (World::new().await, Starts::default());
     let _running = start(host(&world), starts.agent());
     until_commands_are_heard(&world).await;
@@ -65,7 +65,8 @@ async fn an_interrupted_turn_is_processed_without_an_answer() {
     exchange(&world, "last").await;
 
     assert_eq!(attempts(&world, &world.launch, &id), ["success"]);
-    assert_eq!(said(&world.launch), ["@dana next", "@dana last"]);
+    let notice = "@dana [band-mcp] No answer: My owner interrupted my work on “hang”.";
+    assert_eq!(said(&world.launch), [notice, "@dana next", "@dana last"]);
 }
 
 #[tokio::test]
@@ -85,7 +86,7 @@ async fn it_takes_nothing_while_another_runtime_holds_the_agent() {
 #[tokio::test]
 async fn a_runtime_that_takes_over_ends_the_turn_which_goes_on_once_it_has_left() {
     let (world, starts) = (World::new().await, Starts::default());
-    let _running = start(host(&world).attempts(1), starts.agent());
+    let _running = start(host(&world), starts.agent());
     until_commands_are_heard(&world).await;
     let id = tell(&world, &world.launch, "hang");
     eventually(|| !world.launch.working().is_empty()).await;
@@ -105,7 +106,7 @@ async fn a_runtime_that_takes_over_ends_the_turn_which_goes_on_once_it_has_left(
     drop(other);
     exchange(&world, "next").await;
     assert_eq!(starts.all(), ["hang", "hang", "next"]);
-    assert_eq!(attempts(&world, &world.launch, &id), ["success"]);
+    assert_eq!(attempts(&world, &world.launch, &id), ["failed", "success"]);
 }
 
 #[tokio::test]
@@ -148,4 +149,28 @@ async fn an_answer_is_dropped_if_a_runtime_that_got_the_lost_socket_has_answered
     first.stop().await;
 
     assert_eq!(said(&world.launch), ["@dana one", "@dana first: two"]);
+}
+
+#[tokio::test]
+async fn it_works_on_while_band_refuses_it_just_after_its_own_connection_has_dropped() {
+    let world = World::new().await;
+    let _running = start(host(&world), Starts::default().agent());
+    until_commands_are_heard(&world).await;
+    world.band.inject(Fault::status(409).on("GET", SOCKET));
+    world.band.drop_sockets(&world.scout);
+    eventually(|| world.band.requests("GET", SOCKET) >= 3).await;
+    exchange(&world, "Hello").await;
+    assert_eq!(said(&world.launch), ["@dana Hello"]);
+}
+
+#[tokio::test]
+async fn a_reply_in_a_thread_gets_one_turn_although_no_list_has_it() {
+    let (world, starts) = (World::new().await, Starts::default());
+    let _running = start(host(&world), starts.agent());
+    let is_room = |topic: &String| topic.starts_with("chat_room:");
+    eventually(|| world.band.topics(&world.scout).iter().any(is_room)).await;
+    world.launch.post_in_thread(&world.dana, "In a thread", [&world.scout]);
+    eventually(|| !said(&world.launch).is_empty()).await;
+    exchange(&world, "next").await;
+    assert_eq!(said(&world.launch), ["@dana In a thread", "@dana next"]);
 }

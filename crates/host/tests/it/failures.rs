@@ -9,10 +9,10 @@ use band_mcp_host::{
 use band_mcp_sandbox::{Fault, Feature};
 use band_mcp_tests::{World, assert_says, eventually};
 
-use crate::support::{Starts, attempts, events, exchange, host, processed, said, start, tell};
+use crate::support::{Starts, attempts, exchange, host, notices, processed, said, start, tell};
 
 #[tokio::test]
-async fn a_failing_message_gets_its_attempts_and_one_event_also_across_a_restart() {
+async fn a_failing_message_gets_its_attempts_and_one_notice_also_across_a_restart() {
     let (world, starts) = (World::new().await, Starts::default());
     let poison = tell(&world, &world.launch, "fail");
     for (limit, text) in [(2, "next"), (5, "after the restart")] {
@@ -22,13 +22,13 @@ async fn a_failing_message_gets_its_attempts_and_one_event_also_across_a_restart
     }
     assert_eq!(starts.all(), ["fail", "fail", "next", "after the restart"]);
     assert_eq!(attempts(&world, &world.launch, &poison), ["failed", "failed"]);
-    assert_eq!(events(&world.launch, "error").len(), 1);
+    assert_eq!(notices(&world.launch), ["No answer: I could not finish “fail”, because it broke."]);
 }
 
 #[tokio::test]
 async fn a_timeout_and_a_panic_are_failures() {
     let world = World::new().await;
-    let limited = host(&world).attempts(1).turn_timeout(Duration::from_millis(50));
+    let limited = host(&world).turn_timeout(Duration::from_millis(50));
     let _running = start(limited, async |turn: Turn| {
         assert_ne!(turn.text(), "panic");
         if turn.text() == "hang" {
@@ -45,39 +45,25 @@ async fn a_timeout_and_a_panic_are_failures() {
 }
 
 #[tokio::test]
-async fn a_turn_that_has_posted_and_then_fails_is_not_run_again() {
+async fn after_a_crash_a_turn_runs_again_unless_it_had_posted() {
     let (world, starts) = (World::new().await, Starts::default());
-    let _running = start(host(&world), starts.agent());
-    let texts = ["post to dana, then fail", "post to ivy, then fail"];
-    let ids = texts.map(|text| tell(&world, &world.launch, text));
-    exchange(&world, "next").await;
-
-    assert_eq!(starts.all(), [texts[0], texts[1], "next"]);
-    assert_eq!(ids.map(|id| attempts(&world, &world.launch, &id)), [["success"], ["failed"]]);
-    assert_eq!(events(&world.launch, "error").len(), 1);
-}
-
-#[tokio::test]
-async fn after_a_crash_the_room_decides_what_is_run_again() {
-    let (world, starts) = (World::new().await, Starts::default());
-    let texts = ["hang", "post to dana, then hang", "post to ivy, then hang"];
+    let texts = ["hang", "post to dana, then hang"];
     let rooms = texts.map(|text| world.room(text));
     // An answer to an earlier message says nothing about this one, though it comes after it.
     tell(&world, &rooms[0], "earlier");
-    let ids = [0, 1, 2].map(|n| tell(&world, &rooms[n], texts[n]));
-    let first = start(host(&world), starts.agent());
-    eventually(|| starts.all().len() == 4 && rooms.iter().all(|it| said(it).len() == 1)).await;
+    let ids = [0, 1].map(|n| tell(&world, &rooms[n], texts[n]));
+    let first = start(host(&world).max_turns(2), starts.agent());
+    eventually(|| starts.all().len() == 3 && rooms.iter().all(|it| said(it).len() == 1)).await;
     first.crash().await;
 
     let _second = start(host(&world), starts.agent());
     for room in &rooms {
         processed(&world, room, &tell(&world, room, "next")).await;
     }
-    let outcomes = [0, 1, 2].map(|n| attempts(&world, &rooms[n], &ids[n]).join(" "));
-    assert_eq!(outcomes, ["failed success", "success", "failed"]);
+    let outcomes = [0, 1].map(|n| attempts(&world, &rooms[n], &ids[n]).join(" "));
+    assert_eq!(outcomes, ["failed success", "failed"]);
     assert_eq!(said(&rooms[0]), ["@dana earlier", "@dana hang", "@dana next"]);
-    assert_eq!(said(&rooms[1]), ["@dana posted", "@dana next"]);
-    assert_eq!(said(&rooms[2]), ["@dana/ivy posted", "@dana next"]);
+    assert_says!(said(&rooms[1])[1], "No answer: ", "may be incomplete");
 }
 
 #[tokio::test]
@@ -94,54 +80,30 @@ async fn a_question_for_permission_is_no_answer() {
 }
 
 #[tokio::test]
-async fn a_crash_uses_up_an_attempt_and_a_shutdown_none() {
-    let (world, starts) = (World::new().await, Starts::default());
-    let (crashed, shut_down) = (world.room("Crashed"), world.room("Shut down"));
-    let lost = tell(&world, &crashed, "hang");
-    let first = start(host(&world).attempts(1), starts.agent());
-    starts.reach(1).await;
-    first.crash().await;
-
-    let (kept, starts) = (tell(&world, &shut_down, "hang"), Starts::default());
-    let second = start(host(&world).attempts(1), starts.agent());
-    starts.reach(1).await;
-    second.stop().await;
-    let _third = start(host(&world).attempts(1), starts.agent());
-    processed(&world, &shut_down, &kept).await;
-
-    assert_eq!(attempts(&world, &shut_down, &kept), ["failed", "success"]);
-    assert_eq!(attempts(&world, &crashed, &lost), ["failed"]);
-    assert_eq!((said(&crashed).len(), events(&crashed, "error").len()), (0, 1));
-}
-
-#[tokio::test]
-async fn an_answer_of_unknown_fate_is_looked_for_before_it_is_sent_again() {
+async fn an_answer_that_band_stored_without_confirming_is_found_and_not_sent_again() {
     let (world, starts) = (World::new().await, Starts::default());
     let _running = start(host(&world), starts.agent());
-    for (text, fault) in
-        [("[band-mcp] stored", Fault::hang_up_after_storing()), ("lost", Fault::hang_up())]
-    {
-        let (hold, gate) = Fault::hold();
-        world.band.inject(hold.on("POST", "/processing").times(1));
-        let marks = world.band.requests("POST", "/processing");
-        let id = tell(&world, &world.launch, text);
-        eventually(|| world.band.requests("POST", "/processing") > marks).await;
-        world.band.inject(fault.on("POST", "/messages").times(1));
-        gate.release();
-        processed(&world, &world.launch, &id).await;
-    }
-    assert_eq!(said(&world.launch), ["@dana (band-mcp) stored", "@dana lost"]);
-    assert_eq!(starts.all(), ["[band-mcp] stored", "lost"]);
+    let (hold, gate) = Fault::hold();
+    world.band.inject(hold.on("POST", "/processing").times(1));
+    let id = tell(&world, &world.launch, "[band-mcp] for @dana");
+    eventually(|| world.band.requests("POST", "/processing") == 1).await;
+    world.band.inject(Fault::hang_up_after_storing().on("POST", "/messages").times(1));
+    gate.release();
+    processed(&world, &world.launch, &id).await;
+
+    assert_eq!(said(&world.launch).len(), 1);
+    assert_says!(said(&world.launch)[0], "(band-mcp) for");
 }
 
 #[tokio::test]
 async fn under_any_mix_of_faults_each_mention_is_run_and_answered_once() {
     let worlds = (0..4_u64).map(async |seed| {
         let (world, starts) = (World::new().await, Starts::default());
+        // A post that is lost costs half a minute, so only the machine's own tests lose one.
         let faults = [
-            Fault::status(503),
+            Fault::status(503).on("GET", ""),
             Fault::status_after_storing(500),
-            Fault::hang_up(),
+            Fault::hang_up().on("*", "/process"),
             Fault::hang_up_after_storing(),
             Fault::throttle(None),
             Fault::drop_socket(),
@@ -231,7 +193,7 @@ async fn what_a_failed_turn_has_merely_heard_gets_a_turn_of_its_own() {
     eventually(|| !said(&world.launch).is_empty()).await;
     tell(&world, &world.launch, "second");
     exchange(&world, "third").await;
-    assert_eq!(said(&world.launch), ["@dana On it", "@dana second", "@dana third"]);
+    assert_eq!(said(&world.launch)[2..], ["@dana second", "@dana third"]);
 }
 
 #[tokio::test]

@@ -4,8 +4,10 @@
 #[cfg(all(unix, feature = "acp"))]
 mod acp;
 mod control;
+mod endpoints;
 mod failures;
 #[cfg(unix)]
 mod programs;
+mod state;
 mod support;
 mod turns;

@@ -7,7 +7,7 @@ use band_mcp_tests::{Client, World, assert_says, eventually, http};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{attempts, events, exchange, host, processed, said, start, tell};
+use crate::support::{attempts, exchange, host, notices, processed, said, start, tell};
 
 /// `script`, run by `sh` in `folder`.
 pub(crate) fn shell(folder: &TempDir, script: &str) -> Program {
@@ -130,28 +130,43 @@ async fn children_may_finish_the_output_and_are_then_ended() {
 async fn a_program_that_hangs_is_ended_with_its_children_even_if_they_ignore_sigterm() {
     let (world, folder) = (World::new().await, TempDir::new().unwrap());
     let script = "trap '' TERM; sleep 600 & echo $$ $! >ids; echo half an answer; wait";
-    let limited = host(&world).attempts(1).turn_timeout(Duration::from_secs(2));
+    let limited = host(&world).turn_timeout(Duration::from_secs(2));
     let _running = start(limited, shell(&folder, script));
     let id = tell(&world, &world.launch, "Go");
-    eventually(|| !events(&world.launch, "error").is_empty()).await;
+    eventually(|| attempts(&world, &world.launch, &id) == ["failed"]).await;
 
     gone(&written(&folder, "ids").await).await;
-    assert_eq!(attempts(&world, &world.launch, &id), ["failed"]);
-    assert!(said(&world.launch).is_empty());
+    assert_says!(notices(&world.launch)[0], "took longer than 2 s", "half an answer");
 }
 
 #[tokio::test]
-async fn a_failed_programs_output_is_not_posted_and_its_mark_names_the_cause() {
+async fn a_notice_gives_a_failed_programs_status_and_its_stderr_or_else_its_stdout() {
     let (world, folder) = (World::new().await, TempDir::new().unwrap());
     let script = "read -r command; echo printed; eval \"$command\"";
-    let _running = start(host(&world).attempts(1), shell(&folder, script));
-    for command in ["exit 3", "kill -9 $$"] {
+    let _running = start(host(&world), shell(&folder, script));
+    for command in ["echo Invalid key >&2; exit 3", "kill -9 $$"] {
         tell(&world, &world.launch, command);
     }
     exchange(&world, "true").await;
 
-    assert_eq!(said(&world.launch), ["@dana printed"]);
-    assert_says!(format!("{:?}", world.launch.messages()), "exit status: 3", "signal: 9");
+    let notices = notices(&world.launch);
+    assert_says!(notices[0], "exit status: 3.\n```\nInvalid key\n```");
+    assert_says!(notices[1], "signal: 9", "```\nprinted\n```");
+    assert_eq!(said(&world.launch)[2..], ["@dana printed"]);
+}
+
+#[tokio::test]
+async fn status_75_and_claudes_words_for_a_limit_pause_the_agent() {
+    let worlds = ["exit 75", "echo \"You've hit your limit\"; exit 1"].map(async |failure| {
+        let (world, folder) = (World::new().await, TempDir::new().unwrap());
+        let script =
+            format!("[ -e tried ] || {{ touch tried; {failure}; }}; echo Run $BAND_ATTEMPT");
+        let _running = start(host(&world), shell(&folder, &script));
+        exchange(&world, "Go").await;
+        assert!(notices(&world.launch)[0].starts_with("Paused: "), "{failure}");
+        assert_eq!(said(&world.launch)[1..], ["@dana Run 1"]);
+    });
+    futures::future::join_all(worlds).await;
 }
 
 #[test]

@@ -18,7 +18,7 @@ use serde_json::Value;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-/// A host with state of its own, as a process would have.
+/// A host with caches of its own, as a process would have.
 pub(crate) fn host(world: &World) -> Host {
     host_of(world, &world.scout)
 }
@@ -26,7 +26,7 @@ pub(crate) fn host(world: &World) -> Host {
 pub(crate) fn host_of(world: &World, agent: &Account) -> Host {
     let client = Client::new(world.band.url().parse().unwrap(), Key::new(agent.key()).unwrap());
     let band = Band::new([(Scope::Agent, client)]);
-    let tools = Catalogue::embedded().groups([Group::Inbox]).tools();
+    let tools = Catalogue::embedded().groups([Group::Inbox, Group::Files]).tools();
     let engine = Engine::builder("band", CachingResolver::new(band.clone())).tools(tools).build();
     Host::new(&band, &engine.unwrap())
 }
@@ -96,6 +96,11 @@ impl Starts {
     }
 }
 
+/// An MCP client at the turn's endpoint.
+pub(crate) async fn tools(turn: &Turn) -> band_mcp_tests::Client {
+    band_mcp_tests::Client::over_http(turn.endpoint().url(), turn.endpoint().token()).await
+}
+
 /// Has Dana say something to Scout. Returns the message's id.
 pub(crate) fn tell(world: &World, room: &Room, text: &str) -> String {
     room.post(&world.dana, text, [&world.scout])
@@ -105,6 +110,12 @@ pub(crate) fn tell(world: &World, room: &Room, text: &str) -> String {
 pub(crate) fn said(room: &Room) -> Vec<String> {
     let lines = room.transcript().into_iter();
     lines.filter_map(|line| Some(line.strip_prefix("dana/scout: ")?.to_owned())).collect()
+}
+
+/// What the host has said in its own name.
+pub(crate) fn notices(room: &Room) -> Vec<String> {
+    let body = |text: &String| Some(text.split_once("[band-mcp] ")?.1.to_owned());
+    said(room).iter().filter_map(body).collect()
 }
 
 /// The content of each event of this kind.

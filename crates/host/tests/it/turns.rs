@@ -3,17 +3,13 @@
 use std::sync::Arc;
 
 use band_mcp_host::{Error, Host, Turn, local_server::tools::Senders};
-use band_mcp_tests::{Client, World, assert_says, eventually};
+use band_mcp_tests::{World, assert_says, eventually};
 use serde_json::json;
 use tokio::sync::{Semaphore, mpsc};
 
 use crate::support::{
-    Starts, attempts, events, exchange, host, host_of, processed, said, start, tell,
+    Starts, attempts, events, exchange, host, host_of, processed, said, start, tell, tools,
 };
-
-async fn tools(turn: &Turn) -> Client {
-    Client::over_http(turn.endpoint().url(), turn.endpoint().token()).await
-}
 
 #[tokio::test]
 async fn the_backlog_and_a_new_room_are_answered_in_order() {
@@ -107,7 +103,7 @@ async fn a_stranger_is_answered_once_named() {
 }
 
 #[tokio::test]
-async fn output_is_posted_unless_the_turn_has_answered_or_declined() {
+async fn output_is_posted_unless_the_turn_has_replied_or_declined() {
     let world = World::new().await;
     let _running = start(host(&world), async |turn: Turn| {
         let (tools, id) = (tools(&turn).await, &turn.mention().message.id);
@@ -127,7 +123,7 @@ async fn output_is_posted_unless_the_turn_has_answered_or_declined() {
     }
     assert_eq!(
         said(&world.launch),
-        ["@dana replied", "@dana sent", "@dana/ivy sent", "@dana printed"]
+        ["@dana replied", "@dana sent", "@dana printed", "@dana/ivy sent", "@dana printed"]
     );
 }
 
@@ -203,7 +199,7 @@ async fn without_the_owner_a_hold_is_an_event_and_a_permission_is_refused() {
     world.ivy_says("two");
     eventually(|| events(&world.launch, "error").len() == 2).await;
 
-    assert_eq!(said(&world.launch), ["@dana/ivy false"]);
+    assert_eq!(said(&world.launch)[0], "@dana/ivy false");
     assert_says!(events(&world.launch, "error").join("\n"), "not in this room", "now wait");
 }
 
@@ -219,13 +215,15 @@ async fn only_the_owners_later_yes_allows_and_it_starts_no_turn() {
     eventually(|| !said(&world.launch).is_empty()).await;
     world.ivy_says("yes");
     tell(&world, &world.launch, "yes, if it is old");
+    eventually(|| said(&world.launch).len() == 2).await;
     tell(&world, &world.launch, "No.");
     exchange(&world, "Done").await;
 
     let said = said(&world.launch);
-    assert_says!(said[0], "@dana [band-mcp] May I", "> rm -r build");
+    assert_says!(said[0], "@dana [band-mcp] May I", "```\nrm -r build # says");
+    assert_says!(said[1], "still open");
     let turns = ["@dana heard yes", "@dana/ivy heard yes", "@dana heard yes, if it is old"];
-    assert_eq!(said[1..], [&["@dana false"], &turns[..], &["@dana heard Done"]].concat());
+    assert_eq!(said[2..], [&["@dana false"], &turns[..], &["@dana heard Done"]].concat());
 }
 
 #[tokio::test]

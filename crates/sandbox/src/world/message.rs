@@ -25,6 +25,7 @@ pub(crate) struct Message {
     pub metadata: Map<String, Value>,
     /// Given by a scripted agent, and so not to be answered.
     pub is_automatic: bool,
+    pub is_in_thread: bool,
 }
 
 #[derive(Clone, Copy, Deserialize, Eq, Hash, PartialEq)]
@@ -73,6 +74,7 @@ pub(crate) struct Draft {
     pub attachments: Vec<Arc<File>>,
     pub behind: Duration,
     pub is_automatic: bool,
+    pub is_in_thread: bool,
 }
 
 impl Message {
@@ -89,6 +91,7 @@ impl Message {
             attachments: Vec::new(),
             metadata: Map::new(),
             is_automatic: false,
+            is_in_thread: false,
         }
     }
 
@@ -169,7 +172,15 @@ impl DeliveryState {
 impl Draft {
     pub(crate) fn new(sender: PersonId, content: String, mentions: Vec<Mention>) -> Self {
         let (attachments, behind) = (Vec::new(), Duration::ZERO);
-        Self { sender, content, mentions, attachments, behind, is_automatic: false }
+        Self {
+            sender,
+            content,
+            mentions,
+            attachments,
+            behind,
+            is_automatic: false,
+            is_in_thread: false,
+        }
     }
 
     /// From a text that has no markers yet.
@@ -185,7 +196,8 @@ impl Draft {
 
 impl World {
     pub(crate) fn post(&mut self, id: RoomId, draft: Draft) -> Uuid {
-        let Draft { sender, content, mentions, attachments, behind, is_automatic } = draft;
+        let Draft { sender, content, mentions, attachments, behind, is_automatic, is_in_thread } =
+            draft;
         let (room, now) = (&mut self.rooms[id], self.clock.tick());
         if room.title.is_none() {
             let said = markers::remove(&content, &mentions, &self.people);
@@ -196,7 +208,7 @@ impl World {
         }
         let at = room.timeline.free_stamp(now.earlier_by(behind));
         let plain = Message::new(sender, MessageType::Text, content, at);
-        self.store(id, Message { mentions, attachments, is_automatic, ..plain })
+        self.store(id, Message { mentions, attachments, is_automatic, is_in_thread, ..plain })
     }
 
     pub(crate) fn record_event(

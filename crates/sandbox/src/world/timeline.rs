@@ -94,6 +94,10 @@ impl Timeline {
 
     pub(super) fn add(&mut self, message: Message) -> MessageId {
         let (id, at) = (MessageId(self.stored.len()), message.inserted_at);
+        if message.is_in_thread {
+            self.stored.push(message);
+            return id;
+        }
         self.by_id.insert(message.id, id);
         self.by_time.insert(at, id);
         self.by_type.entry(message.kind).or_default().insert(at, id);

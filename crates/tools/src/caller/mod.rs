@@ -19,6 +19,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     plan::Feature,
     scope::Scope,
+    supervisor::Supervision,
 };
 
 /// An agent or a person, acting in one room. It comes from [`Room::acting_as`], and is cheap to clone.
@@ -68,12 +69,20 @@ impl Caller {
     /// A message that the call, or one that it overlaps, has already sent is not posted again.
     pub fn in_call<S, B>(mut self, cx: &Context<S, B>) -> Self {
         self.context.tool = Some(Arc::new(cx.without_state()));
-        self.context.observation = self.cache().observing.current();
+        if let Some(supervision) = cx.extension::<Supervision>() {
+            self.context.supervise(supervision.clone());
+        }
         self.deadline(tokio::time::Instant::now().into_std() + cx.time_left())
     }
 
+    /// Has a supervisor see its operations, and decide about them.
+    pub fn supervised(mut self, supervision: &Supervision) -> Self {
+        self.context.supervise(supervision.clone());
+        self
+    }
+
     /// Where its requests go.
-    pub(crate) fn base_url(&self) -> &BaseUrl {
+    pub fn base_url(&self) -> &BaseUrl {
         self.account.client.base_url()
     }
 
@@ -83,7 +92,7 @@ impl Caller {
     }
 
     /// The same caller, in another room.
-    pub(crate) fn in_room(&self, room: &RoomId) -> Self {
+    pub fn in_room(&self, room: &RoomId) -> Self {
         Self { room: self.room.band().room(room), ..self.clone() }
     }
 

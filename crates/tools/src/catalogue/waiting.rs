@@ -116,6 +116,12 @@ impl Wait {
             ToolError::new(text)
         })?;
         note_throttling(caller, began);
+        if let Some(delay) = batch.delays.last() {
+            let from = delay.from.as_deref().unwrap_or("someone");
+            caller
+                .context
+                .note(format!("The host of {from} said meanwhile: {}", json!(delay.content)));
+        }
         let waiting_for: Vec<_> = batch.waiting_for.iter().map(Participant::label).collect();
         if !waiting_for.is_empty() {
             caller.context.note(format!("{opening}{go_on} and `waiting_for`."));

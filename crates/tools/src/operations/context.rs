@@ -6,6 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use band_mcp_sanitize::filter;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use jiff::Timestamp;
 use serde_json::json;
@@ -15,6 +16,7 @@ use uuid::Uuid;
 use crate::{
     caller::{Caller, MAX_GATHERED},
     error::Result,
+    markers,
     message::Message,
     polling::snapshot::{MAX_PAGE, Record},
     senders::Senders,
@@ -35,25 +37,39 @@ impl Caller {
         Ok((Record::all(page), rest.cursor().map(Into::into)))
     }
 
-    /// The messages that the agent itself posted in this room from `start` to `end`, by Band's clock:
-    /// the first 10,000 at most. `None` leaves that side open.
+    /// The messages that the agent itself posted in this room from `start` on, by Band's clock: the first
+    /// 10,000 at most.
     ///
     /// # Errors
     /// If Band cannot be read.
-    pub async fn sent_between(
+    pub async fn sent_since(&self, start: Option<SystemTime>) -> Result<Vec<Message>> {
+        Ok(self.show(&self.own_records(start).await?).await)
+    }
+
+    /// The agent's latest message in this room after `start` that says one of `texts`. This is how to
+    /// find out what became of a message that Band did not confirm.
+    ///
+    /// # Errors
+    /// If Band cannot be read.
+    pub async fn find_sent(
         &self,
+        texts: &[impl AsRef<str>],
         start: Option<SystemTime>,
-        end: Option<SystemTime>,
-    ) -> Result<Vec<Message>> {
+    ) -> Result<Option<Message>> {
+        let wanted: Vec<_> = texts.iter().map(|text| words_of(&filter(text.as_ref()))).collect();
+        let mut sent = self.own_records(start).await?;
+        sent.retain(|record| record.time() > start && wanted.contains(&words_of(record.content())));
+        Ok(self.show_cached(&sent).pop())
+    }
+
+    async fn own_records(&self, start: Option<SystemTime>) -> Result<Vec<Record>> {
         self.require_agent("read what it has sent")?;
         let me = self.own_id().await?;
         let (mut sent, (mut page, mut next)) = (Vec::new(), self.context_from(start).await?);
         loop {
-            let is_late = |record: &Record| end.is_some() && record.time() > end;
-            let has_passed_end = page.iter().any(is_late);
-            page.retain(|it| it.sender_id() == me.as_deref() && it.time() >= start && !is_late(it));
-            sent.extend(self.show(&page).await);
-            if next.is_none() || has_passed_end || sent.len() >= MAX_GATHERED {
+            page.retain(|record| record.sender_id() == me.as_deref() && record.time() >= start);
+            sent.append(&mut page);
+            if next.is_none() || sent.len() >= MAX_GATHERED {
                 return Ok(sent);
             }
             (page, next) = self.context_page(next.as_deref()).await?;
@@ -124,6 +140,11 @@ impl Caller {
             page => page,
         }
     }
+}
+
+/// A text without what Band may add to it or trim from it.
+fn words_of(text: &str) -> String {
+    markers::replace(text, |_| String::new()).split_whitespace().collect()
 }
 
 /// Band's cursor is the time and the id of the last item that was read. Its TypeScript SDK builds them too.

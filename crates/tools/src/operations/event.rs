@@ -15,6 +15,7 @@ use crate::{
     caller::Caller,
     error::{Error, Result},
     message::Receipt,
+    notice::Notice,
     rules::{fits_an_event, visible},
     scope::Scope,
 };
@@ -61,7 +62,9 @@ impl Caller {
         if matches!(filtered, Cow::Owned(_)) {
             self.context.note_filtering();
         }
-        let content = shortened(kind, &filtered);
+        let is_supervised = self.context.supervisor().is_some();
+        let defused = if is_supervised { Notice::defuse(&filtered) } else { Cow::from(&*filtered) };
+        let content = shortened(kind, &defused);
         if matches!(content, Cow::Owned(_)) {
             self.context.note("`content` was over 16,384 characters, so its middle was cut out.");
         }

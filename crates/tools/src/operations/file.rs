@@ -22,6 +22,27 @@ impl Caller {
         content_type: &str,
         bytes: Vec<u8>,
     ) -> Result<(Attachment, Receipt)> {
+        self.require_agent("share a file")?;
+        let _guard = self.context.write_guard().await?;
+        let to = self.other_recipients(draft).await?;
+        let file = self.upload(name, content_type, bytes).await?;
+        let with_file = draft.clone().with_file(&file.file_id);
+        let receipt = self.clone().needing(Feature::FILES).post_to(&with_file, to).await?;
+        Ok((file, receipt))
+    }
+
+    /// Stores a file in the room. Nobody sees it until a message [carries](Draft::with_file) it, and Band keeps
+    /// equal bytes once, so it can be repeated.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NotInPlan`] if the plan has no files, [`ErrorKind::InvalidInput`] if the file holds a
+    /// secret, or if Band does not take it.
+    pub async fn upload(
+        &self,
+        name: &str,
+        content_type: &str,
+        bytes: Vec<u8>,
+    ) -> Result<Attachment> {
         const UNSHARED: &str = "The file was not shared.";
         self.require_agent("share a file")?;
         let caller = self.clone().needing(Feature::FILES);
@@ -29,16 +50,10 @@ impl Caller {
         let upload = (caller.put(caller.chat()? / "files").bytes(bytes, content_type))
             .header("x-file-name", &file_name::encode(name))
             .header("x-file-sha256", &digest)
-            // Equal bytes make one record, and nobody sees it before the message.
             .repeatable();
-
-        let _guard = caller.context.write_guard().await?;
-        let to = caller.other_recipients(draft).await?;
         let stored = caller.read(upload).await.map_err(|error| error.prefixed(UNSHARED))?.data();
-        let file = Attachment::of(&stored).ok_or_else(|| {
+        Attachment::of(&stored).ok_or_else(|| {
             Error::new(ErrorKind::Unavailable, format!("{UNSHARED} Band gave it no id; try again."))
-        })?;
-        let receipt = caller.post_to(draft, to, Some(&file.file_id)).await?;
-        Ok((file, receipt))
+        })
     }
 }

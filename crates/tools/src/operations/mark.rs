@@ -1,6 +1,9 @@
 //! Delivery marks: telling Band how far an agent is with a message.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::SystemTime,
+};
 
 use band_mcp_api::Id;
 use serde_json::json;
@@ -70,11 +73,15 @@ impl Caller {
         }
     }
 
-    /// `message` as Band has it now, or `None` if it has left the agent's inbox.
+    /// The message with this id, stored at the time `sent`, as Band has it now, or `None` if it has left the agent's inbox.
     ///
     /// # Errors
     /// If Band cannot be read.
-    pub async fn find_unprocessed(&self, message: &Message) -> Result<Option<Message>> {
+    pub async fn find_unprocessed(
+        &self,
+        id: &str,
+        sent: Option<SystemTime>,
+    ) -> Result<Option<Message>> {
         self.require_agent("look into its inbox")?;
         let inbox = self.unprocessed()?;
         // An agent that works in order finds it at the front.
@@ -82,12 +89,12 @@ impl Caller {
         loop {
             let (page, rest) = self.page_at(&inbox, cursor.as_deref(), limit).await?;
             let page = Record::all(page);
-            if let Some(found) = page.iter().find(|record| record.id() == message.id) {
+            if let Some(found) = page.iter().find(|record| record.id() == id) {
                 let found = std::slice::from_ref(found);
                 self.read_names(found).await?;
                 return Ok(self.show_cached(found).pop());
             }
-            let has_passed = page.last().and_then(Record::time).zip(message.time());
+            let has_passed = page.last().and_then(Record::time).zip(sent);
             (cursor, limit) = (rest.cursor().map(str::to_owned), MAX_PAGE);
             if cursor.is_none() || has_passed.is_some_and(|(last, wanted)| last > wanted) {
                 return Ok(None);
@@ -103,6 +110,11 @@ impl Caller {
         for id in ids {
             outcomes.push(match found.get(&id.as_str().to_ascii_lowercase()) {
                 Some(Found { is_processed: true, .. }) => Ok(Mark::Processed),
+                _ if self.context.supervisor().is_some_and(|it| it.marks(id.as_str())) => {
+                    self.context
+                        .note("Your host marks the message of this turn, once the turn has ended.");
+                    Ok(mark.clone())
+                }
                 _ => self.set_mark(id, mark).await.map(|()| mark.clone()),
             });
         }

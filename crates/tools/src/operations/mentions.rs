@@ -4,7 +4,10 @@ use std::collections::{HashMap, VecDeque};
 
 use band_mcp_engine::RoomId;
 
-use super::scan::{Scan, Update};
+use super::{
+    scan::{Scan, Update},
+    unlisted::Pushes,
+};
 use crate::{
     caller::{Caller, MAX_GATHERED},
     error::{Error, ErrorKind, Result},
@@ -13,6 +16,7 @@ use crate::{
         position::Position,
         snapshot::{MAX_PAGE, Record, Snapshot},
     },
+    room_list::ListedRoom,
     scope::Scope,
 };
 
@@ -23,13 +27,14 @@ const NAMING_ATTEMPTS: usize = 5;
 /// account joins later. Within a room they come oldest first. It marks nothing.
 ///
 /// For an agent, unhandled means not `processed`. For a person, it means that they have not spoken in
-/// that room since.
+/// that room since. With the socket, an agent also gets what Band pushes and never lists, such as a reply
+/// in a thread.
 #[derive(derive_more::Debug)]
 #[debug("Mentions {{ caller: {caller:?}, .. }}")]
 pub struct Mentions {
     caller: Caller,
     /// Started by the first `next`, which is sure to run inside a Tokio runtime.
-    scan: Option<Scan>,
+    scan: Option<(Scan, Pushes)>,
     /// What has been returned from each room. It is kept after leaving, in case the account comes back.
     positions: HashMap<RoomId, Position>,
     /// One room's new messages that are yet to be returned. The first of them are also in `shown`.
@@ -69,8 +74,20 @@ impl Mentions {
             }
             // An agent's inbox is read to its start. A person has none, only the room's latest messages.
             let floor = (self.caller.scope == Scope::Agent).then_some(-1);
-            let scan = self.scan.get_or_insert_with(|| self.caller.scan(floor));
-            match scan.updates.recv().await {
+            let (scan, pushes) = self.scan.get_or_insert_with(|| {
+                let is_agent = self.caller.scope == Scope::Agent;
+                let socket = is_agent.then(|| self.caller.account.pushed_messages()).flatten();
+                (self.caller.scan(floor), Pushes::new(socket))
+            });
+            let update = tokio::select! {
+                biased;
+                update = scan.updates.recv() => update,
+                () = pushes.until_due() => match self.take_unlisted().await {
+                    Some(mention) => return Ok(mention),
+                    None => continue,
+                },
+            };
+            match update {
                 Some(Update::Listed) => {}
                 Some(Update::Room(room, Ok(snapshot))) => self.take_in(&room, &snapshot),
                 Some(Update::Room(room, Err(error))) => self.handle(Some(&room), error)?,
@@ -97,7 +114,7 @@ impl Mentions {
 
     async fn take_unread(&mut self) -> Option<Mention> {
         let (reader, unread) = self.unread.as_mut().filter(|(_, unread)| !unread.is_empty())?;
-        let rooms = self.scan.as_ref()?.rooms.borrow().clone()?;
+        let rooms = self.scan.as_ref()?.0.rooms.borrow().clone()?;
         // What is left of a room that the account has left is dropped.
         let room = rooms.iter().find(|room| Some(&room.id) == reader.room.id())?;
         if self.shown.is_empty() {
@@ -122,6 +139,37 @@ impl Mentions {
         let position = self.positions.entry(room.id.clone()).or_insert_with(|| Position::after([]));
         position.advance([message.stamp], next.map(|next| next.stamp));
         self.shown.pop_front()
+    }
+
+    /// The oldest push, if no list has it. Only the push itself then tells of that message.
+    async fn take_unlisted(&mut self) -> Option<Mention> {
+        let (scan, pushes) = self.scan.as_mut()?;
+        let push = pushes.oldest()?;
+        let rooms = scan.rooms.borrow().clone().unwrap_or_default();
+        let room =
+            rooms.iter().find(|room| room.id.as_str().eq_ignore_ascii_case(push.room.as_str()));
+        let is_new = |room: &&ListedRoom| {
+            self.positions.get(&room.id).is_none_or(|position| position.is_new(push.record.stamp))
+        };
+        let Some(room) = room.filter(is_new) else {
+            pushes.drop_oldest();
+            return None;
+        };
+        let reader = self.caller.in_room(&room.id);
+        let mention = match push.is_listed(&reader).await {
+            Err(error) if error.is_transient() => {
+                pushes.put_off_oldest();
+                return None;
+            }
+            Ok(true) | Err(_) => None,
+            Ok(false) => reader.show_in(room, std::slice::from_ref(&push.record)).await.pop(),
+        };
+        if mention.is_some() {
+            let position = self.positions.entry(room.id.clone());
+            position.or_insert_with(|| Position::after([])).skip(push.record.stamp);
+        }
+        pushes.drop_oldest();
+        mention.map(|mention| Mention { is_unlisted: true, ..mention })
     }
 
     /// `room` is `None` for the list of rooms.

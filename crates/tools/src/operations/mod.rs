@@ -15,3 +15,4 @@ pub(crate) mod scan;
 mod send;
 mod snapshots;
 pub(crate) mod timing;
+mod unlisted;

@@ -1,6 +1,10 @@
 //! Band's records as messages, with handles in place of its markers for mentions.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::future::OptionFuture;
 use serde_json::Value;
@@ -21,10 +25,34 @@ use crate::{
 pub(crate) const NAMING_TIME: Duration = Duration::from_secs(2);
 
 impl Caller {
-    /// `messages` with their markers turned into handles, as far as those can be had soon.
+    /// `messages` with their markers turned into handles, as far as those can be had soon. Those that a
+    /// supervisor hides are left out, so no tool can show one.
     pub(crate) async fn show(&self, messages: &[Record]) -> Vec<Message> {
         let _ = timeout(NAMING_TIME, self.read_names(messages)).await;
-        self.show_cached(messages)
+        let mut shown = self.show_cached(messages);
+        shown.retain(|message| !self.leaves_out(message));
+        shown
+    }
+
+    /// Those of `messages` that [`show`](Self::show) would show, for a reader that must count them first.
+    pub(crate) async fn visible(&self, mut messages: Vec<Record>) -> Vec<Record> {
+        if self.context.supervisor().is_some() {
+            let shown = self.show(&messages).await;
+            let ids: HashSet<_> = shown.iter().map(|message| message.id.as_str()).collect();
+            messages.retain(|record| ids.contains(record.id()));
+        }
+        messages
+    }
+
+    fn leaves_out(&self, message: &Message) -> bool {
+        let Some(supervisor) = self.context.supervisor() else { return false };
+        let own_id = self.account.identity.last().map(|identity| identity.me.id);
+        let is_own = own_id.is_some() && message.sender_id == own_id;
+        let is_left_out = !is_own && !supervisor.shows(message);
+        if is_left_out {
+            self.context.note_left_out(&message.id);
+        }
+        is_left_out
     }
 
     /// Like [`show`](Self::show), each with the room.
@@ -45,7 +73,12 @@ impl Caller {
             return Ok(());
         }
         let names = self.names(messages, self.cache().roster.cached());
-        self.read_identity(!messages.iter().all(|message| names.know_all_in(message))).await
+        let needs_roster = !messages.iter().all(|message| names.know_all_in(message));
+        if !needs_roster && self.account.identity.get().is_some() {
+            return Ok(());
+        }
+        // Boxed, so that a long wait does not hold the memory for these requests all the while.
+        Box::pin(self.read_identity(needs_roster)).await
     }
 
     /// Caches what showing a message will probably take, as far as that can be had soon.
@@ -115,6 +148,7 @@ impl Names {
                 && sender == identity.and_then(|it| it.owner_id.as_deref()),
             from_owners_agent: senders_owner.is_some()
                 && senders_owner == identity.and_then(Identity::owner_handle),
+            notice: message.notice(),
             sender_handle: sender_handle.map(Into::into),
             status: delivery.map(|(status, _)| status),
             attempts: delivery.map(|(_, attempts)| attempts),

@@ -1,6 +1,6 @@
 //! What a program that runs an agent's turns needs, beside its mentions and marks.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -8,35 +8,10 @@ use crate::{
     caller::Caller,
     control::Control,
     error::{Error, ErrorKind, Result},
-    observation::{Observation, Observed},
 };
 
 /// A report that takes longer is overtaken by the next.
 const INDICATOR_TIME: Duration = Duration::from_secs(2);
-
-/// Sees what an agent does in one room: through its [`caller`](Self::caller), and through the tools of any
-/// engine on the same [`Band`](crate::Band).
-#[derive(derive_more::Debug)]
-#[debug("Observer {{ caller: {caller:?}, .. }}")]
-pub struct Observer {
-    caller: Caller,
-    observation: Arc<Observation>,
-}
-
-impl Observer {
-    /// A caller whose messages and waits are observed too.
-    pub fn caller(&self) -> Caller {
-        let mut caller = self.caller.clone();
-        caller.context.observation = Some(Arc::clone(&self.observation));
-        caller
-    }
-
-    /// Waits for the writes that are on their way. The callers and calls that it has observed can begin
-    /// no more.
-    pub async fn finish(self) -> Observed {
-        self.observation.finish().await
-    }
-}
 
 impl Caller {
     /// Opens the socket, if it is not open yet, and follows it from now on. Every wait of this account then
@@ -45,17 +20,7 @@ impl Caller {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn control(&self) -> Control {
-        self.account.control(self.room.id().cloned())
-    }
-
-    /// Starts to observe this room.
-    ///
-    /// # Errors
-    /// [`ErrorKind::InvalidInput`], if it has an observer already.
-    pub fn observe(&self) -> Result<Observer> {
-        let taken = || Error::new(ErrorKind::InvalidInput, "This room is being observed already.");
-        let observation = self.cache().observing.start().ok_or_else(taken)?;
-        Ok(Observer { caller: self.clone(), observation })
+        self.account.control()
     }
 
     /// Turns the agent's working indicator on or off. It lapses after about ten seconds, so repeat it.

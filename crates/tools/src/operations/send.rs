@@ -10,9 +10,11 @@ use crate::{
     caller::Caller,
     error::{Error, ErrorKind, Result},
     message::{Draft, Receipt},
+    notice::Notice,
     people::{Directory, Participant, labels, quoted},
     rules::postable,
     scope::Scope,
+    supervisor::Deed,
 };
 
 const MAX_MENTIONS: usize = 500;
@@ -24,7 +26,18 @@ impl Caller {
     /// [`ErrorKind::MayBeStored`] if Band did not confirm it; after any other kind, nothing was posted.
     pub async fn send(&self, draft: &Draft) -> Result<Receipt> {
         let _guard = self.context.write_guard().await?;
-        self.post_to(draft, self.recipients(draft).await?, None).await
+        self.post_to(draft, self.recipients(draft).await?).await
+    }
+
+    /// Like [`send`](Self::send), unless a supervisor holds the message to post it later.
+    pub(crate) async fn send_unless_held(&self, draft: &Draft) -> Result<Option<Receipt>> {
+        let _guard = self.context.write_guard().await?;
+        let to = self.recipients(draft).await?;
+        let supervisor = self.context.supervisor();
+        if supervisor.is_some_and(|it| it.hold(&Notice::defuse(&draft.content), &to)) {
+            return Ok(None);
+        }
+        self.post_to(draft, to).await.map(Some)
     }
 
     /// The people that `draft` mentions, once each. A cached roster is trusted for ids and handles only.
@@ -83,20 +96,15 @@ impl Caller {
     }
 
     /// Posts `draft`. Hold the write guard meanwhile, or a client's retry could pass its original.
-    pub(crate) async fn post_to(
-        &self,
-        draft: &Draft,
-        mut to: Vec<Participant>,
-        attachment: Option<&str>,
-    ) -> Result<Receipt> {
-        let mut sent = self.post_once(&draft.content, &to, attachment).await;
+    pub(crate) async fn post_to(&self, draft: &Draft, mut to: Vec<Participant>) -> Result<Receipt> {
+        let mut sent = self.post_supervised(draft, &to).await;
         if sent.as_ref().is_err_and(|error| refused_mention(error).is_some()) {
             // Band stored nothing, and a handle may belong to someone else by now.
             self.cache().roster.clear();
             let fresh = self.fresh_recipients(draft).await?;
             if fresh != to {
                 to = fresh;
-                sent = self.post_once(&draft.content, &to, attachment).await;
+                sent = self.post_supervised(draft, &to).await;
             }
         }
         if let Some(refusal) = sent.as_ref().err().and_then(refused_mention) {
@@ -107,15 +115,32 @@ impl Caller {
         Ok(Receipt { body: sent?, recipients: to })
     }
 
+    async fn post_supervised(&self, draft: &Draft, to: &[Participant]) -> Result<Body> {
+        let Some(supervisor) = self.context.supervisor() else {
+            return self.post_once(&draft.content, to, &draft.file_ids).await;
+        };
+        let text = Notice::defuse(&draft.content);
+        let content = match supervisor.held_for(to) {
+            Some(held) => format!("{held}\n\n{text}"),
+            None => text.to_string(),
+        };
+        // Boxed, since it would double the size of every send's future.
+        let outcome = Box::pin(self.post_once(&content, to, &draft.file_ids)).await;
+        if may_be_posted(&outcome) {
+            supervisor.record(Deed::Posted { text: &text, to, is_confirmed: outcome.is_ok() });
+        }
+        outcome
+    }
+
     /// A tool call that arrived while an identical one ran is a client's retry, and shares its outcome.
     async fn post_once(
         &self,
         content: &str,
         to: &[Participant],
-        attachment: Option<&str>,
+        file_ids: &[String],
     ) -> Result<Body> {
         let (sends, arrived) = (&self.cache().sends, self.context.arrived());
-        let digest = digest(content, to, attachment);
+        let digest = digest(content, to, file_ids);
         if let Some(outcome) = arrived.and_then(|arrived| sends.overlapping(&digest, arrived)) {
             self.context
                 .note("An identical message was already on its way, so this is its receipt.");
@@ -134,7 +159,7 @@ impl Caller {
         let message = json!({
             "content": content,
             "mentions": mentioned.into_iter().map(mention).collect::<Value>(),
-            "attachment_ids": attachment.map(|id| [id]),
+            "attachment_ids": Some(file_ids).filter(|ids| !ids.is_empty()),
         });
         let check = match self.scope {
             Scope::Agent => {
@@ -144,18 +169,16 @@ impl Caller {
         };
         let request =
             self.post(self.chat()? / "messages").json(&json!({"message": present(&message)}));
-        let outcome = match &self.context.observation {
-            Some(observation) => {
-                Box::pin(observation.record_post(to, self.write(request, check))).await
-            }
-            None => self.write(request, check).await,
-        };
-        let failed = outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::MayBeStored);
-        if arrived.is_some() && !failed {
+        let outcome = self.write(request, check).await;
+        if arrived.is_some() && may_be_posted(&outcome) {
             sends.remember(digest, outcome.clone());
         }
         outcome
     }
+}
+
+fn may_be_posted(outcome: &Result<Body>) -> bool {
+    outcome.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::MayBeStored)
 }
 
 /// The names in `mentions`. An item is split at its commas, unless `is_one_name` knows it whole.
@@ -182,11 +205,11 @@ fn refused_mention(error: &Error) -> Option<&band_mcp_api::Error> {
     tokens.iter().any(|token| refusal.names(token)).then_some(request)
 }
 
-fn digest(content: &str, to: &[Participant], attachment: Option<&str>) -> [u8; 32] {
+fn digest(content: &str, to: &[Participant], file_ids: &[String]) -> [u8; 32] {
     let mut ids: Vec<_> = to.iter().map(|person| &person.id).collect();
     ids.sort_unstable();
     Sha256::new()
-        .chain_update(json!([ids, attachment]).to_string())
+        .chain_update(json!([ids, file_ids]).to_string())
         .chain_update(content)
         .finalize()
         .into()

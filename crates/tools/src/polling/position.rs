@@ -60,6 +60,16 @@ impl Position {
         self.floor
     }
 
+    /// The time of the newest message that was seen.
+    pub(crate) fn newest(&self) -> i64 {
+        self.seen.values().copied().max().unwrap_or(self.floor)
+    }
+
+    /// Counts one message as seen, and says nothing about those before it.
+    pub(crate) fn skip(&mut self, stamp: Stamp) {
+        self.seen.insert(stamp.id, stamp.at);
+    }
+
     pub(crate) fn is_new(&self, stamp: Stamp) -> bool {
         stamp.at > self.floor && !self.seen.contains_key(&stamp.id)
     }

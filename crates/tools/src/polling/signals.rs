@@ -93,6 +93,14 @@ impl Signals {
         self.change(topic, |signal| signal.pushes += 1);
     }
 
+    pub(crate) fn pushed_in_every_room(&self) {
+        for (topic, entry) in self.topics.lock().iter() {
+            if matches!(topic, Topic::Room(_)) {
+                entry.signal.send_modify(|signal| signal.pushes += 1);
+            }
+        }
+    }
+
     /// Has the topics that are not joined asked for again, and forgets those that nobody follows.
     pub(crate) fn retry_unjoined(&self) {
         self.topics.lock().retain(|_, entry| {

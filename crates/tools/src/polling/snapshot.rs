@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::position::{Position, Stamp, WINDOW_MS};
 use crate::{
     message::{Attempt, Delivery},
+    notice::Notice,
     size::sent_size,
     time,
 };
@@ -56,7 +57,15 @@ impl Record {
 
     pub(crate) fn attempts(&self, agent: &str) -> Vec<Attempt> {
         let attempts = self.fields["metadata"]["delivery_status"][agent]["attempts"].as_array();
-        attempts.into_iter().flatten().map(Attempt::of).collect()
+        let mut attempts: Vec<_> = attempts.into_iter().flatten().map(Attempt::of).collect();
+        // Band promises no order.
+        attempts.sort_by_key(|attempt| attempt.started);
+        attempts
+    }
+
+    /// What a person writes is no notice, however it starts.
+    pub(crate) fn notice(&self) -> Option<Notice> {
+        Notice::of(self.content()).filter(|_| self.fields["sender_type"] != "User")
     }
 
     pub(crate) fn time(&self) -> Option<SystemTime> {

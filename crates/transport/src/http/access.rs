@@ -48,6 +48,11 @@ impl Access {
         format!("/token/{}{}", utf8_percent_encode(token, PATH_SEGMENT), self.room_prefix)
     }
 
+    /// Like [`prefix`](Self::prefix), but a client that came by `path` without a token is shown none.
+    pub(super) fn prefix_for(&self, path: &str) -> String {
+        if path.starts_with("/token/") { self.prefix() } else { self.room_prefix.clone() }
+    }
+
     /// The path of streamable HTTP.
     pub fn path(&self) -> String {
         format!("{}/mcp", self.prefix())

@@ -45,10 +45,9 @@ impl Endpoint {
         Self::new(Handler::new(engine, lifetime), access)
     }
 
-    /// The root endpoint's tools, pinned to `room`.
-    pub(super) fn for_room(&self, room: &RoomId) -> Arc<Self> {
-        let Handler { engine, lifetime, .. } = &self.handler;
-        let handler = Handler::new(engine.pinned(room.clone()), lifetime.child());
+    /// An endpoint below this root, with the tools of `engine` pinned to `room`.
+    pub(super) fn for_room(&self, room: &RoomId, engine: &Engine) -> Arc<Self> {
+        let handler = Handler::new(engine.pinned(room.clone()), self.handler.lifetime.child());
         Self::new(handler, self.access.for_room(room))
     }
 

@@ -172,7 +172,8 @@ fn endpoint_by_token(state: &ServerState, token: &[u8], path: &str) -> Option<Ar
         return state.root.access.admits(Some(token)).then(|| Arc::clone(&state.root));
     };
     let room = leading_room(rest)?;
-    state.root.access.for_room(&room).admits(Some(token)).then(|| state.open_room(&room))
+    let is_admitted = state.root.access.for_room(&room).admits(Some(token));
+    is_admitted.then(|| state.open_room(&room, state.engine()))
 }
 
 fn leading_room(path: &str) -> Option<RoomId> {

@@ -91,7 +91,12 @@ impl HttpServer {
     /// An endpoint that is pinned to `room`, with a new token that is good for nothing else.
     /// A room that is open already keeps its token.
     pub fn open_room(&self, room: &RoomId) -> Access {
-        self.state.open_room(room).access.clone()
+        self.open_room_with(room, self.state.engine())
+    }
+
+    /// Like [`open_room`](Self::open_room), with `engine` in place of the server's own.
+    pub fn open_room_with(&self, room: &RoomId, engine: &Engine) -> Access {
+        self.state.open_room(room, engine).access.clone()
     }
 
     /// Revokes the room's token and ends its streams; its calls in flight get the grace period.

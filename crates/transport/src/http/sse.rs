@@ -35,7 +35,7 @@ const OTHER_ROOM: Refusal = Refusal::new(
     "A session keeps the room that its event stream was opened with. Send the same `X-Band-Room-Id`, or none.",
 );
 
-pub(super) async fn open(Admitted { endpoint, engine, .. }: Admitted) -> Response {
+pub(super) async fn open(Admitted { parts, endpoint, engine, .. }: Admitted) -> Response {
     let handler = endpoint.handler_with(engine.unwrap_or_else(|| endpoint.handler.engine.clone()));
     let permit = match handler.lifetime.streams.open(handler.engine.tenant()) {
         Ok(permit) => permit,
@@ -48,7 +48,8 @@ pub(super) async fn open(Admitted { endpoint, engine, .. }: Admitted) -> Respons
     let incoming = stream::poll_fn(move |cx| incoming.poll_recv(cx)).boxed();
     tokio::spawn(session::serve(handler, incoming, outgoing, gone.clone()));
 
-    let post_to = format!("{}/messages/?session_id={}", endpoint.access.prefix(), id.simple());
+    let prefix = endpoint.access.prefix_for(parts.uri.path());
+    let post_to = format!("{prefix}/messages/?session_id={}", id.simple());
     let open = OpenStream { endpoint, id, _permit: permit, _gone: gone.drop_guard() };
     let messages = stream::poll_fn(move |cx| {
         let _lives_as_long_as_the_stream = &open;

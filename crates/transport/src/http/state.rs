@@ -29,8 +29,8 @@ impl ServerState {
         &self.root.handler.engine
     }
 
-    pub(super) fn open_room(&self, room: &RoomId) -> Arc<Endpoint> {
-        let open = || self.root.for_room(room);
+    pub(super) fn open_room(&self, room: &RoomId, engine: &Engine) -> Arc<Endpoint> {
+        let open = || self.root.for_room(room, engine);
         Arc::clone(&self.rooms.entry(room.clone()).or_insert_with(open))
     }
 

@@ -14,7 +14,7 @@ use crate::{
         tool::{Cx, Outcome, Tool, note_pin},
     },
     people::quoted,
-    scope::Scope,
+    supervisor::{Deed, Supervision},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -35,7 +35,14 @@ struct SendMessage {
 }
 
 async fn send_message(input: SendMessage, cx: Cx<InRoom>) -> Outcome {
-    Caller::agent(&cx)?.send(&input.message.into()).await?.body.reply_with_data()
+    if let Some(receipt) = Caller::agent(&cx)?.send_unless_held(&input.message.into()).await? {
+        return receipt.body.reply_with_data();
+    }
+    cx.note(
+        "This agent takes your next message as its answer. So this one is held, and goes out with \
+         your final text as one message, or sooner if you start a wait. Do not send it again.",
+    );
+    Reply::json(&json!({"success": true, "status": "held"}))
 }
 
 /// End your turn without posting, when a message needs no answer from you, such as a thank-you.
@@ -48,8 +55,8 @@ struct NoReply {
 }
 
 async fn no_reply(_: NoReply, cx: Cx) -> Outcome {
-    if let Some(observation) = cx.state().cache(Scope::Agent).observing.current() {
-        observation.observed.lock().declined = true;
+    if let Some(supervision) = cx.extension::<Supervision>() {
+        supervision.0.record(Deed::Declined);
     }
     Reply::json(&json!({"status": "no_reply"}))
 }

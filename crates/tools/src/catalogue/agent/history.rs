@@ -78,7 +78,7 @@ async fn mentions_only(caller: &Caller, cursor: Option<&str>, mut limit: usize) 
     let list = caller.newest_first(View::Conversation)?;
     loop {
         let (records, pages) = caller.page_at(&list, cursor, limit).await?;
-        let records = Record::all(records);
+        let records = caller.visible(Record::all(records)).await;
         let messages = caller.show(&records).await;
         let fitting = count_fitting(messages.iter().map(sent_size));
         if fitting >= messages.len().min(limit) {
@@ -94,7 +94,7 @@ async fn with_own(caller: &Caller, before: Option<&str>, limit: usize) -> Outcom
     let (mut latest, mut total, mut cursor) = (VecDeque::new(), 0, None);
     'pages: loop {
         let (page, next) = caller.context_page(cursor.as_deref()).await?;
-        for record in page {
+        for record in caller.visible(page).await {
             if Some(record.id()) == before {
                 break 'pages;
             }

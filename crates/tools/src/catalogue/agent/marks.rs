@@ -14,6 +14,7 @@ use crate::{
     message::Draft,
     operations::mark::{Found, Mark},
     rules::{postable, require},
+    supervisor::Deed,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -49,7 +50,8 @@ async fn reply(input: ReplyTo, cx: Cx<InRoom>) -> Outcome {
     };
     let draft =
         Draft::new(input.content, [sender].into_iter().chain(input.mentions.unwrap_or_default()));
-    let receipt = caller.post_to(&draft, caller.recipients(&draft).await?, None).await?;
+    let receipt = caller.post_to(&draft, caller.recipients(&draft).await?).await?;
+    caller.context.record(Deed::Replied(id.as_str()));
 
     if is_processed {
         cx.note("That message was already processed, so it may have had an answer before.");

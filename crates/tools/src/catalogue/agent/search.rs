@@ -79,6 +79,7 @@ async fn search_messages(input: SearchMessages, cx: Cx) -> Outcome {
         };
         searched += records.len();
         records.retain(|record| has_all(record, &words));
+        let records = reader.visible(records).await;
         for mention in reader.show_in(room, records.get(returned..).unwrap_or_default()).await {
             if !budget.take(sent_size(&mention)) {
                 break 'pages;

@@ -16,7 +16,7 @@ use crate::{
     catalogue::tool::{Cx, Outcome, Tool},
     message::Attachment,
     plan::Feature,
-    polling::snapshot::MAX_PAGE,
+    polling::snapshot::{MAX_PAGE, Record},
     size::{MAX_ITEMS_BYTES, sent_size},
 };
 
@@ -47,8 +47,13 @@ async fn list_room_files(input: ListRoomFiles, cx: Cx<InRoom>) -> Outcome {
     let time_to_stop = Instant::now() + cx.time_left() / 2;
     for page in 1.. {
         let (messages, rest) = caller.page_at(&context, cursor.as_deref(), limit).await?;
+        let with_files = messages.iter().filter(|it| Attachment::all_of(it).next().is_some());
+        let visible = caller.visible(Record::all(with_files.cloned().collect())).await;
+        let is_visible =
+            |message: &Value| visible.iter().any(|record| message["id"] == record.id());
         let earlier = found.len();
-        let fitting = messages.iter().take_while(|message| add_files(&mut found, message)).count();
+        let fits = |message: &&Value| !is_visible(message) || add_files(&mut found, message);
+        let fitting = messages.iter().take_while(fits).count();
         if fitting < messages.len().min(limit) {
             // Only Band can make the cursor that follows a shorter page.
             found.truncate(earlier);

@@ -78,5 +78,5 @@ async fn read_once(reader: Caller, limit: usize) -> Result<Unhandled> {
         Scope::Agent => reader.start_of_inbox(limit).await?,
         Scope::Human => (reader.snapshot(SnapshotRequest::new(View::Inbox)).await?.messages, false),
     };
-    Ok(Unhandled::new(messages, has_more, Order::Oldest))
+    Ok(Unhandled::new(reader.visible(messages).await, has_more, Order::Oldest))
 }

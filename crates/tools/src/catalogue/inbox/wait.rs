@@ -38,7 +38,9 @@ pub(super) async fn run(
 ) -> Outcome {
     let timing = Timing::new(&caller.context, timeout)?;
     let me = caller.own_id().await?.unwrap_or_default();
+    let permit = caller.context.wait_permit(&[]).await?;
     let (rooms, mut snapshots) = caller.context.waiting(listen(caller, &me, timing)).await?;
+    drop(permit);
     note_throttling(caller, timing.began);
 
     let (mut reads, mut to_reread) = (Vec::new(), Vec::new());
@@ -48,15 +50,21 @@ pub(super) async fn run(
             reads.push(caller.inbox_failure(&room.id).map(Err));
             continue;
         };
-        reads.push(Some(read.map(|snapshot| {
-            let is_partial = caller.scope == Scope::Agent && snapshot.complete_after > i64::MIN;
-            let is_old = at.elapsed() > MAX_AGE && !snapshot.messages.is_empty();
-            // No result shows more rooms than messages.
-            if (is_partial || is_old) && to_reread.len() < limit {
-                to_reread.push((index, Arc::clone(&snapshot)));
+        let snapshot = match read {
+            Ok(snapshot) => snapshot,
+            Err(error) => {
+                reads.push(Some(Err(error)));
+                continue;
             }
-            Unhandled::new(snapshot.messages.clone(), is_partial, order)
-        })));
+        };
+        let is_partial = caller.scope == Scope::Agent && snapshot.complete_after > i64::MIN;
+        let is_old = at.elapsed() > MAX_AGE && !snapshot.messages.is_empty();
+        // No result shows more rooms than messages.
+        if (is_partial || is_old) && to_reread.len() < limit {
+            to_reread.push((index, Arc::clone(&snapshot)));
+        }
+        let messages = caller.in_room(&room.id).visible(snapshot.messages.clone()).await;
+        reads.push(Some(Ok(Unhandled::new(messages, is_partial, order))));
     }
     let rereads = stream::iter(to_reread).map(|(index, snapshot)| {
         let (reader, me) = (caller.in_room(&rooms[index].id), me.as_str());
@@ -79,7 +87,7 @@ async fn reread(reader: &Caller, snapshot: &Snapshot, limit: usize, me: &str) ->
     let untouched = snapshot.messages.iter().filter(|it| has_more && it.delivery(me).is_none());
     let behind: Vec<_> = untouched.filter(is_behind).cloned().collect();
     messages.extend(behind);
-    Ok(Unhandled::new(messages, has_more, Order::UntouchedFirst(me)))
+    Ok(Unhandled::new(reader.visible(messages).await, has_more, Order::UntouchedFirst(me)))
 }
 
 /// Follows the rooms until one has a message that `me` has not touched, or the time is up.
@@ -115,7 +123,9 @@ async fn listen(caller: &Caller, me: &str, timing: Timing) -> Result<(RoomList, 
             Some(Update::RoomListFailed(error)) => return Err(error),
             Some(Update::Room(room, snapshot)) => {
                 let messages = snapshot.iter().flat_map(|snapshot| &snapshot.messages);
-                if messages.into_iter().any(|message| message.delivery(me).is_none()) {
+                let untouched = messages.filter(|message| message.delivery(me).is_none());
+                let untouched = untouched.cloned().collect();
+                if !caller.in_room(&room).visible(untouched).await.is_empty() {
                     end = Instant::now();
                     latest_end = latest_end.min(end + LAST_ROOMS_TIME);
                 }

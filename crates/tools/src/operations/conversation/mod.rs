@@ -9,10 +9,13 @@ use crate::{
     caller::Caller,
     error::{Error, ErrorKind, Result},
     message::{Draft, Message, Receipt},
+    notice::Notice,
     people::Participant,
     polling::{position::Position, snapshot::Record},
     scope::Scope,
     size::{SizeBudget, sent_size},
+    supervisor::Deed,
+    time,
 };
 
 /// Follows a room from one position on, missing and repeating no message.
@@ -44,6 +47,8 @@ pub struct Batch {
     pub has_more: bool,
     /// Those who were asked or awaited, and have not spoken yet.
     pub waiting_for: Vec<Participant>,
+    /// The notices in which their hosts say that an answer will be late. None of them counts as an answer.
+    pub delays: Vec<Message>,
 }
 
 impl Caller {
@@ -102,7 +107,11 @@ impl Conversation {
         self.position.get_or_insert_with(|| end.clone());
 
         let _guard = caller.context.write_guard().await?;
-        let receipt = caller.post_to(draft, caller.recipients(draft).await?, None).await?;
+        let to = caller.recipients(draft).await?;
+        caller
+            .context
+            .record(Deed::Asked { to: &to, after: time::end_of_millisecond(end.newest()) });
+        let receipt = caller.post_to(draft, to).await?;
         let before_question = match receipt.id().map(str::to_owned).zip(caller.context.arrived()) {
             // A client's retry gets the original's receipt. It needs the original's position too, since
             // the answer may have come before the retry read its own.
@@ -141,12 +150,14 @@ impl Conversation {
     /// up, and the next wait starts from now.
     pub async fn wait(&mut self, timeout: Duration) -> Result<Batch> {
         let caller = self.caller.clone();
+        let _permit = caller.context.wait_permit(&self.awaited).await?;
         let mut state = WaitState {
             own_id: caller.own_id_if_human().await?,
             position: self.position.clone(),
             awaited: self.awaited.clone(),
             conversation: self,
             messages: Vec::new(),
+            delays: Vec::new(),
             budget: SizeBudget::default(),
             has_more: false,
         };
@@ -161,25 +172,35 @@ impl Conversation {
         messages.truncate(fitting);
         state.keep_first(fitting);
 
-        if let Some(observation) = &caller.context.observation {
-            let (wait, mut observed) = (&state.conversation, observation.observed.lock());
-            let answers = state.messages[..fitting]
-                .iter()
-                .filter(|message| wait.awaited.iter().any(|person| wait.answers(message, person)));
-            observed.answers.extend(answers.map(|message| message.id().to_owned()));
-            observed.received.extend(messages.iter().filter(|_| wait.awaited.is_empty()).cloned());
-        }
+        state.conversation.record_receipt(&state.messages[..fitting], &messages);
+        let delays = caller.show(&state.delays).await;
 
         let (timed_out, has_more) = (!state.is_done(), state.has_more);
         let waiting_for = state.awaited;
         (self.position, self.awaited) = (state.position, Vec::new());
-        Ok(Batch { messages, timed_out, has_more, waiting_for })
+        Ok(Batch { messages, timed_out, has_more, waiting_for, delays })
     }
 
     /// A token for the position, to [go on from](Caller::conversation_after) in another process.
     /// There is none before the first wait or question.
     pub fn after(&self) -> Option<String> {
         Some(self.position.as_ref()?.encode(&self.caller.conversation_name()))
+    }
+
+    fn record_receipt(&self, records: &[Record], messages: &[Message]) {
+        for (record, message) in records.iter().zip(messages) {
+            if self.awaited.is_empty() {
+                self.caller.context.record(Deed::Heard(message));
+            } else if self.awaited.iter().any(|person| self.answers(record, person)) {
+                self.caller.context.record(Deed::GotAnswer(message));
+            }
+        }
+    }
+
+    /// Whether `message` only says that the answer of someone who is awaited will be late.
+    fn is_delay(&self, message: &Record) -> bool {
+        message.notice().is_some_and(Notice::is_delay)
+            && self.awaited.iter().any(|person| message.sender_id() == Some(&person.id))
     }
 
     fn answers(&self, message: &Record, person: &Participant) -> bool {

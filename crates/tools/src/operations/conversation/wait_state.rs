@@ -1,6 +1,6 @@
 //! One wait of a conversation, from its first look at the room until it has something to return.
 
-use std::{pin::pin, time::Duration};
+use std::{collections::HashSet, pin::pin, time::Duration};
 
 use band_mcp_api::Error as ApiError;
 use tokio::time::{sleep, sleep_until};
@@ -26,6 +26,7 @@ pub(super) struct WaitState<'a> {
     pub(super) position: Option<Position>,
     pub(super) awaited: Vec<Participant>,
     pub(super) messages: Vec<Record>,
+    pub(super) delays: Vec<Record>,
     pub(super) budget: SizeBudget,
     pub(super) has_more: bool,
 }
@@ -76,7 +77,8 @@ impl WaitState<'_> {
                 self.position = Some(snapshot.end.clone());
                 continue;
             }
-            self.receive(&snapshot)?;
+            let hidden = self.hidden_in(caller, &snapshot).await;
+            self.receive(&snapshot, &hidden)?;
             backlogs.set(room, self.has_more.then_some(snapshot));
             if self.is_done() {
                 return Ok(());
@@ -84,7 +86,23 @@ impl WaitState<'_> {
         }
     }
 
-    fn receive(&mut self, snapshot: &Snapshot) -> Result<()> {
+    /// The ids of the new messages that a supervisor keeps from the caller. They must not end its wait.
+    async fn hidden_in(&self, caller: &Caller, snapshot: &Snapshot) -> HashSet<String> {
+        let Some(position) =
+            self.position.as_ref().filter(|_| caller.context.supervisor().is_some())
+        else {
+            return HashSet::new();
+        };
+        let new: Vec<_> =
+            snapshot.messages.iter().filter(|it| position.is_new(it.stamp)).cloned().collect();
+        let mut hidden: HashSet<_> = new.iter().map(|message| message.id().to_owned()).collect();
+        for shown in caller.show(&new).await {
+            hidden.remove(&shown.id);
+        }
+        hidden
+    }
+
+    fn receive(&mut self, snapshot: &Snapshot, hidden: &HashSet<String>) -> Result<()> {
         let reached = |position: &&mut Position| snapshot.complete_after <= position.floor();
         let Some(position) = self.position.as_mut().filter(reached) else {
             self.conversation.position = None;
@@ -97,7 +115,10 @@ impl WaitState<'_> {
         let (mut seen, mut held_back) = (Vec::new(), None);
         for message in snapshot.messages.iter().filter(|message| position.is_new(message.stamp)) {
             let sender = message.sender_id();
-            if sender.is_none() || sender != self.own_id.as_deref() {
+            let is_own = sender.is_some() && sender == self.own_id.as_deref();
+            if self.conversation.is_delay(message) {
+                self.delays.push(message.clone());
+            } else if !is_own && !hidden.contains(message.id()) {
                 if !self.budget.take(message.size) {
                     held_back = Some(message.stamp);
                     break;

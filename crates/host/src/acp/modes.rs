@@ -1,0 +1,142 @@
+//! Setting a session's options, and keeping the agent in the mode in which it asks.
+
+use serde_json::Value;
+
+use super::{
+    failures::words_of,
+    options::{MODE, MODEL, mode_request},
+    session::{Failure, Phase, Session},
+    settings::Approve,
+};
+use crate::{
+    setback::{Kind, Setback},
+    vendors::{self, Asking},
+};
+
+/// The usual ids of a mode in which an agent changes nothing.
+const READ_ONLY_MODES: [&str; 4] = ["read-only", "readonly", "plan", "ask"];
+
+impl Session {
+    /// Sets what the user has chosen, and then the mode, which a change of the model may have reset.
+    pub(super) async fn configure(&mut self) -> Result<(), Setback> {
+        let mut choices = self.settings.choices.clone();
+        // The model decides which values the other options have.
+        choices.sort_by_key(|(name, _)| {
+            !self.options.find(name).is_some_and(|option| option.is(MODEL))
+        });
+        for (name, wanted) in choices {
+            let (option, value) =
+                self.options.choose(&name, &wanted).map_err(|why| misconfigured(&why))?;
+            let request = option.request(&self.id(), &value);
+            match self.set(&name, &value, request).await {
+                Ok(()) => {}
+                Err(Failure::Error(error)) if vendors::outage_in_error(&error).is_none() => {
+                    return Err(misconfigured(&format!(
+                        "the agent refuses {name}={wanted}: {}",
+                        words_of(&error)
+                    )));
+                }
+                Err(failure) => return Err(self.explain(failure).await),
+            }
+        }
+        self.make_it_ask().await?;
+        if self.decides_the_mode() && !self.asks() {
+            self.settings.mode_warning.call_once(|| {
+                tracing::warn!(
+                    "The host knows no way to make this agent ask before it acts. --approve covers only what \
+                     the agent asks by itself, so check its own settings, or choose its mode with --set"
+                );
+            });
+        }
+        Ok(())
+    }
+
+    /// No prompt may be sent to an agent that has stayed in a mode in which it acts unasked.
+    pub(super) async fn make_it_ask(&mut self) -> Result<(), Setback> {
+        let Some(mode) = self.mode_to_enter() else { return Ok(()) };
+        let request = self.request_for_mode(&mode);
+        match self.set(MODE, &mode, request).await {
+            Ok(()) => Ok(()),
+            // It lists no modes, so it may have none.
+            Err(Failure::Error(_)) if self.options.find(MODE).is_none() => {
+                self.vendor = None;
+                Ok(())
+            }
+            Err(Failure::Error(error)) => {
+                let cause = "the agent could not be put into the mode in which it asks";
+                Err(Setback::unavailable(cause).output(&words_of(&error)))
+            }
+            Err(broken) => Err(self.explain(broken).await),
+        }
+    }
+
+    /// Undoes a change of mode that the agent has made by itself, in the middle of its work.
+    pub(super) fn keep_asking(&mut self) {
+        let is_known = self.options.find(MODE).is_some();
+        if let Some(mode) = self.mode_to_enter().filter(|_| is_known && self.phase == Phase::Open) {
+            let (method, params) = self.request_for_mode(&mode);
+            self.connection.request(method, &params);
+        }
+    }
+
+    async fn set(
+        &mut self,
+        name: &str,
+        value: &str,
+        (method, params): (&str, Value),
+    ) -> Result<(), Failure> {
+        let reply = self.call(method, &params).await?;
+        tracing::info!("Set the agent's {name} to {value}");
+        self.options.note_value(name, value);
+        self.options.update(&reply);
+        Ok(())
+    }
+
+    fn request_for_mode(&self, mode: &str) -> (&'static str, Value) {
+        match self.options.find(MODE) {
+            Some(option) => option.request(&self.id(), mode),
+            None => mode_request(&self.id(), mode),
+        }
+    }
+
+    /// `None` if it is in the right one, or if the mode is not ours to choose.
+    fn mode_to_enter(&self) -> Option<String> {
+        let modes = self.options.find(MODE);
+        let current = modes.map(|modes| modes.current.as_str());
+        if !self.decides_the_mode() || current.is_some_and(|mode| READ_ONLY_MODES.contains(&mode)) {
+            return None;
+        }
+        let wanted = match self.vendor.map(|vendor| vendor.asking) {
+            Some(Asking::InMode(mode)) if self.asks() => mode,
+            _ if self.asks() || self.settings.approve != Approve::None => return None,
+            _ => READ_ONLY_MODES.into_iter().find_map(|mode| modes?.value_for(mode))?,
+        };
+        (current != Some(wanted)).then(|| wanted.to_owned())
+    }
+
+    /// Whether it is known how to make this agent ask.
+    fn asks(&self) -> bool {
+        match self.vendor.map(|vendor| vendor.asking) {
+            Some(Asking::InMode(mode)) => {
+                self.options.find(MODE).is_none_or(|modes| modes.value_for(mode).is_some())
+            }
+            Some(Asking::ByVariable { .. }) => true,
+            None => false,
+        }
+    }
+
+    fn decides_the_mode(&self) -> bool {
+        let is_mode = |name: &str| self.options.find(name).is_some_and(|option| option.is(MODE));
+        self.settings.approve != Approve::All
+            && !self.settings.choices.iter().any(|(name, _)| is_mode(name))
+    }
+}
+
+fn misconfigured(why: &str) -> Setback {
+    let mut setback = Setback::new(
+        Kind::Misconfigured,
+        "the agent does not offer an option that it was to be given",
+    );
+    setback.cause.output = Some(why.into());
+    setback
+}

@@ -1,0 +1,125 @@
+//! Making the machine's calls to Band.
+
+use band_mcp_local_server::{
+    api,
+    tools::{self, Caller, ErrorKind, Mark, Message, Senders},
+};
+
+use super::posts;
+use crate::{
+    machine::{Call, Fault, Need, Record, Reply},
+    state::MessageRef,
+};
+
+const HISTORY_MESSAGES: usize = 20;
+
+pub(super) async fn make(caller: &Caller, senders: &Senders, call: Call) -> Result<Reply, Fault> {
+    let reply = match call {
+        Call::Review { message, with_posts } => review(caller, &message, with_posts).await,
+        Call::Open { message, is_unlisted, history: need } => {
+            let (opened, history) = tokio::join!(
+                open(caller, &message.id, is_unlisted),
+                history(caller, senders, &message, need),
+            );
+            opened.and(history).map(Reply::Opened)
+        }
+        Call::Upload(path) => {
+            let bytes = tokio::fs::read(&path).await;
+            let bytes =
+                bytes.map_err(|error| Fault::Refused(format!("It cannot be read: {error}")))?;
+            posts::upload(caller, &path, bytes).await
+        }
+        Call::Send { post, may_upload } => {
+            posts::send(caller, &post, may_upload).await.map(|()| Reply::Done)
+        }
+        Call::Look { post, answers } => posts::look(caller, &post, answers.as_ref()).await,
+        Call::Close { message, failure, is_final } => {
+            close(caller, &message, failure, is_final).await
+        }
+        Call::Use(message) => caller.mark(&message, &Mark::Processed).await.map(|_| Reply::Done),
+        Call::Event(kind, text) => caller.post_event(kind, &text, None).await.map(|_| Reply::Done),
+    };
+    reply.map_err(|error| classify(&error))
+}
+
+async fn review(
+    caller: &Caller,
+    message: &MessageRef,
+    with_posts: bool,
+) -> Result<Reply, tools::Error> {
+    let Some(message) = caller.find_unprocessed(&message.id, message.sent).await? else {
+        return Ok(Reply::Record(None));
+    };
+    let mut posts = Vec::new();
+    if with_posts && message.status.is_some() {
+        let first_start = message.attempt_details.first().and_then(|attempt| attempt.started);
+        posts = unless_refused(caller.sent_since(first_start.or(message.time())).await)?;
+    }
+    Ok(Reply::Record(Some(Record { message, posts }.into())))
+}
+
+async fn open(caller: &Caller, message_id: &str, is_unlisted: bool) -> Result<(), tools::Error> {
+    let opened = caller.mark(message_id, &Mark::Processing).await.map(drop);
+    // Band may take no marks for what it does not list.
+    if is_unlisted { unless_refused(opened) } else { opened }
+}
+
+async fn history(
+    caller: &Caller,
+    senders: &Senders,
+    message: &Message,
+    need: Need,
+) -> Result<Vec<Message>, tools::Error> {
+    let read = caller.history(message, senders, HISTORY_MESSAGES);
+    let mut history = match need {
+        Need::Required => unless_refused(read.await)?,
+        Need::Optional => read.await.unwrap_or_else(|error| go_on_without(&error.reason())),
+        Need::Unwanted => Vec::new(),
+    };
+    history.retain(|earlier| earlier.notice.is_none());
+    Ok(history)
+}
+
+async fn close(
+    caller: &Caller,
+    message_id: &str,
+    failure: Option<String>,
+    is_final: bool,
+) -> Result<Reply, tools::Error> {
+    let mark = failure.map_or(Mark::Processed, Mark::Failed);
+    let was_open = caller.end_attempt(message_id, &mark).await?;
+    if !was_open && is_final {
+        caller.mark(message_id, &mark).await?;
+    }
+    Ok(Reply::Done)
+}
+
+/// Goes on without what Band will never give.
+fn unless_refused<T: Default>(outcome: Result<T, tools::Error>) -> Result<T, tools::Error> {
+    outcome.or_else(|error| match classify(&error) {
+        Fault::Refused(reason) => Ok(go_on_without(&reason)),
+        _ => Err(error),
+    })
+}
+
+fn go_on_without<T: Default>(reason: &str) -> T {
+    tracing::warn!("{reason}. The turn goes on without that.");
+    T::default()
+}
+
+fn classify(error: &tools::Error) -> Fault {
+    use ErrorKind::{InvalidInput, Misaddressed, NotFound, NotInPlan, Refused, TooLarge};
+
+    let reason = error.reason();
+    match error.kind() {
+        ErrorKind::Stopped => Fault::Stopped,
+        ErrorKind::MayBeStored => Fault::Unconfirmed(reason),
+        InvalidInput | Misaddressed | NotFound | NotInPlan | Refused | TooLarge => {
+            Fault::Refused(reason)
+        }
+        _ => Fault::Passing {
+            reason,
+            retry_after: error.request_error().and_then(api::Error::retry_after),
+        },
+    }
+}

@@ -1,0 +1,144 @@
+//! Running the agent once, and reporting how that ended.
+
+use std::{
+    convert::Infallible,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use band_mcp_local_server::engine::activity::{Block, Subscription};
+use band_mcp_sanitize::Secret;
+use futures::FutureExt;
+use jiff::Timestamp;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{
+    agent::{AgentError, DynAgent},
+    endpoints::Lease,
+    error::Error,
+    machine::{Answer, Brief, Ending, Reset, RoomInput},
+    reports::{Report, Reporter},
+    setback::{Kind, Setback},
+    supervisor::RoomSupervisor,
+    text::one_line,
+    turn::Turn,
+};
+
+/// How long an agent may take to end, once its turn is cancelled.
+const CANCEL_TIME: Duration = Duration::from_secs(5);
+
+/// The driver's hold on a run.
+pub(super) struct Running {
+    cancel: CancellationToken,
+    supervisor: Arc<RoomSupervisor>,
+}
+
+impl Running {
+    pub(super) fn cancel(&self) {
+        self.cancel.cancel();
+    }
+
+    pub(super) fn refuse_waits(&self) {
+        self.supervisor.refuse_waits();
+    }
+}
+
+/// Returns the run's future too, which the caller must spawn.
+pub(super) fn start(
+    agent: Arc<dyn DynAgent>,
+    brief: Box<Brief>,
+    lease: Arc<Lease>,
+    indicator: DropGuard,
+) -> (Running, impl Future<Output = ()> + Send) {
+    let (cancel, supervisor) = (CancellationToken::new(), Arc::clone(&lease.supervisor));
+    supervisor.begin_run(&brief.mention.message, brief.held.clone());
+    let running = Running { cancel: cancel.clone(), supervisor: Arc::clone(&supervisor) };
+    let run = async move {
+        // The endpoint may close before the answer has been filtered.
+        let _token = lease.endpoint.token().map(Secret::new);
+        let sender = brief.mention.message.from.clone();
+        let activity = lease.engine().activity();
+        let turn = Turn { brief, lease, cancel };
+        let returned = tokio::select! {
+            biased;
+            never = log_calls(activity, &supervisor) => match never {},
+            returned = answer(&*agent, turn) => returned,
+        };
+        drop(indicator);
+        let (deeds, files) = supervisor.end_run().await;
+        let ending = match returned {
+            Returned::InTime(Ok(text)) => {
+                Ending::Answered(Answer::new(&text, sender.as_deref(), files))
+            }
+            Returned::InTime(Err(setback)) => ending_of(setback, &supervisor.reporter),
+            Returned::Cancelled(output) => Ending::Cancelled(output),
+        };
+        supervisor.reporter.input(RoomInput::Ended(ending, deeds));
+    };
+    (running, run)
+}
+
+enum Returned {
+    InTime(Result<String, Setback>),
+    /// With the last that the program wrote.
+    Cancelled(Option<String>),
+}
+
+async fn answer(agent: &dyn DynAgent, turn: Turn) -> Returned {
+    let cancel = turn.cancel.clone();
+    let caught = AssertUnwindSafe(agent.answer(turn)).catch_unwind();
+    let mut answer = pin!(caught.map(|outcome| match outcome {
+        Ok(outcome) => outcome.map_err(into_setback),
+        Err(_) => Err(Setback::failed("the agent panicked")),
+    }));
+    tokio::select! {
+        biased;
+        () = cancel.cancelled() => {}
+        outcome = &mut answer => return Returned::InTime(outcome),
+    }
+    let setback = timeout(CANCEL_TIME, answer).await.ok().and_then(Result::err);
+    Returned::Cancelled(setback.and_then(|setback| setback.cause.output))
+}
+
+fn into_setback(error: AgentError) -> Setback {
+    error.downcast().map_or_else(|other| Setback::failed(&other.to_string()), |setback| *setback)
+}
+
+fn ending_of(Setback { kind, cause }: Setback, reporter: &Reporter) -> Ending {
+    match kind {
+        Kind::Failed => Ending::Failed(cause),
+        Kind::CutOff => Ending::CutOff(cause),
+        Kind::Unavailable { until } => Ending::Unavailable(cause, until.and_then(reset_at)),
+        Kind::Misconfigured => {
+            let details = cause.output.clone().unwrap_or_else(|| cause.summary.clone());
+            reporter.send(Report::Fatal(Error::NoSuchOption(details)));
+            Ending::Unavailable(cause, None)
+        }
+    }
+}
+
+fn reset_at(time: SystemTime) -> Option<Reset> {
+    let from_now = time.duration_since(SystemTime::now()).ok()?;
+    Some(Reset { at: Timestamp::try_from(time).ok()?, from_now })
+}
+
+async fn log_calls(mut activity: Subscription, supervisor: &RoomSupervisor) -> Infallible {
+    while let Some(event) = activity.next().await {
+        match &event.block {
+            _ if event.room.as_ref() != Some(&supervisor.reporter.room) => {}
+            Block::Use { name, .. } => {
+                let name = one_line(name, 100);
+                tracing::info!("Calls {name}");
+                supervisor.note_step(name);
+            }
+            Block::Result { is_error: true, content, .. } => {
+                tracing::info!("A call failed: {}", one_line(&content.join(" "), 300));
+            }
+            _ => {}
+        }
+    }
+    std::future::pending().await
+}

@@ -1,0 +1,239 @@
+//! What goes into the machine, and what comes out.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use band_mcp_local_server::{
+    engine::RoomId,
+    tools::{Command, Draft, EventKind, Mention, Message, Notice, SocketState},
+};
+use jiff::Timestamp;
+
+use crate::{
+    setback::Cause,
+    state::{MessageRef, Post, ProcessRef, SavedRoom, SavedSession},
+    text::cleaned,
+};
+
+#[derive(Debug)]
+pub(crate) enum Input {
+    Heard(Box<Mention>),
+    Socket(SocketState),
+    /// With its room, unless it is for the whole agent.
+    Command(Command, Option<RoomId>),
+    Room(RoomId, RoomInput),
+    /// Time has passed.
+    Tick,
+    Shutdown,
+}
+
+#[derive(Debug)]
+pub(crate) enum RoomInput {
+    /// What came of the call with this number.
+    Replied(u64, Result<Reply, Fault>),
+    /// The run works in this process.
+    RunsIn(ProcessRef),
+    /// The room's session is now this one, or none.
+    Session(Option<SavedSession>),
+    WaitBegan,
+    WaitEnded,
+    /// All that the run has written to the agent that asked, and that is not posted yet.
+    Held(Option<String>),
+    /// The run has taken this message as the answer to a question of its own.
+    Used(String),
+    /// The agent wants the owner's permission for this action. It asks one thing at a time.
+    Ask(String),
+    /// It no longer needs that permission.
+    Withdraw,
+    /// What the agent has written between two turns.
+    LateAnswer(Answer),
+    Ended(Ending, Deeds),
+}
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    /// Start to follow the mentions afresh, from the oldest that is not processed, or stop following them.
+    Listen(bool),
+    Room(RoomId, RoomAction),
+    /// The shutdown is complete.
+    Exit,
+}
+
+#[derive(Debug)]
+pub(crate) enum RoomAction {
+    /// Make this call to Band, and [reply](RoomInput::Replied) under its number.
+    Call(u64, Call),
+    /// Run the agent, and say how that [ended](RoomInput::Ended).
+    Run(Box<Brief>),
+    Cancel,
+    /// The run has waited long enough for others.
+    RefuseWaits,
+    /// Whether the agent may do what it has [asked](RoomInput::Ask).
+    Decide(bool),
+    Save(Box<SavedRoom>),
+    /// Delete a file that Band now has.
+    Discard(PathBuf),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Call {
+    /// Read Band's record of a message. The reply is [`Reply::Record`].
+    Review {
+        message: MessageRef,
+        with_posts: bool,
+    },
+    /// Open an attempt. The reply is [`Reply::Opened`].
+    Open {
+        message: Box<Message>,
+        is_unlisted: bool,
+        history: Need,
+    },
+    /// The reply is [`Reply::Uploaded`].
+    Upload(PathBuf),
+    /// A text that is too long for a message goes as a file if `may_upload`, and is else cut.
+    Send {
+        post: Post,
+        may_upload: bool,
+    },
+    /// Look for a post in the room: within the last attempt at the message that it answers, if it has one.
+    /// The reply is [`Reply::Found`], [`Reply::Missing`] or [`Reply::Gone`].
+    Look {
+        post: Post,
+        answers: Option<MessageRef>,
+    },
+    /// Close the open attempt: as failed with this text, or else as processed. If `is_final`, the message
+    /// must get this mark even though no attempt is open.
+    Close {
+        message: String,
+        failure: Option<String>,
+        is_final: bool,
+    },
+    /// Mark a message that needs no turn as processed.
+    Use(String),
+    Event(EventKind, String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Need {
+    Required,
+    /// The call succeeds without it, if Band fails to give it.
+    Optional,
+    Unwanted,
+}
+
+#[derive(Debug)]
+pub(crate) enum Reply {
+    Done,
+    /// `None` if the message has left the inbox.
+    Record(Option<Box<Record>>),
+    /// With the room's history, if it was asked for.
+    Opened(Vec<Message>),
+    /// With the file's id.
+    Uploaded(String),
+    /// With the time at which Band stored it.
+    Found(Option<SystemTime>),
+    Missing,
+    /// The message that the post answers has left the inbox, so another runtime has dealt with it.
+    Gone,
+}
+
+/// Band's record of a message.
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub(crate) message: Message,
+    /// What the agent has posted in the room since the first attempt began.
+    pub(crate) posts: Vec<Message>,
+}
+
+/// Why a call to Band failed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// Nothing was stored, and a later try may succeed.
+    Passing { reason: String, retry_after: Option<Duration> },
+    /// A write may have been stored, or may yet be.
+    Unconfirmed(String),
+    /// A person has stopped the agent in this room.
+    Stopped,
+    /// Band would refuse it again.
+    Refused(String),
+}
+
+/// All that a run is given.
+#[derive(Debug)]
+pub(crate) struct Brief {
+    pub(crate) mention: Mention,
+    pub(crate) history: Vec<Message>,
+    /// 1 for the first run. One that ended in a pause does not count.
+    pub(crate) attempt: usize,
+    pub(crate) earlier: Option<Earlier>,
+    pub(crate) session: Option<SavedSession>,
+    /// What an earlier run in this session has written to the agent that asked, and is not posted yet.
+    pub(crate) held: Option<String>,
+}
+
+/// What earlier runs have done about the same message.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Earlier {
+    /// Why the last one ended.
+    pub(crate) cause: String,
+    pub(crate) steps: Vec<String>,
+    pub(crate) posts: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Ending {
+    Answered(Answer),
+    Failed(Cause),
+    CutOff(Cause),
+    Unavailable(Cause, Option<Reset>),
+    /// The machine has [cancelled](RoomAction::Cancel) it. With the last that the program wrote, if anything.
+    Cancelled(Option<String>),
+}
+
+/// When a usage limit ends.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Reset {
+    pub(crate) at: Timestamp,
+    pub(crate) from_now: Duration,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Answer {
+    /// Empty if there is nothing to say. It holds no secret, and cannot pass for a notice.
+    pub(crate) text: String,
+    pub(crate) files: Vec<PathBuf>,
+}
+
+impl Answer {
+    /// Makes what an agent has written fit to be posted. `sender` gets a mention in front in any case.
+    pub(crate) fn new(text: &str, sender: Option<&str>, files: Vec<PathBuf>) -> Self {
+        let text = cleaned(text);
+        let after_mention = sender.and_then(|sender| text.strip_prefix(sender)?.strip_prefix(' '));
+        let text = Some(after_mention.unwrap_or(&text)).filter(|text| Draft::is_visible(text));
+        Self { text: Notice::defuse(text.unwrap_or_default()).into_owned(), files }
+    }
+}
+
+/// What a run has done through its endpoint.
+#[derive(Debug, Default)]
+pub(crate) struct Deeds {
+    pub(crate) posts: Vec<OwnPost>,
+    /// The names of its last tool calls.
+    pub(crate) steps: Vec<String>,
+    /// Whether it has answered its own message with `band_reply`.
+    pub(crate) has_replied: bool,
+    /// Whether it has called `band_no_reply`.
+    pub(crate) has_declined: bool,
+    /// The ids of the messages that its waits for nobody in particular have returned.
+    pub(crate) heard: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct OwnPost {
+    pub(crate) text: String,
+    /// The ids of those whom it mentions.
+    pub(crate) to: Vec<String>,
+    pub(crate) is_confirmed: bool,
+}

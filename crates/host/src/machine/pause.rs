@@ -1,0 +1,84 @@
+//! The pause of an agent that is unavailable. It holds for all rooms.
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use band_mcp_local_server::engine::RoomId;
+use jiff::Timestamp;
+
+use super::io::Reset;
+use crate::setback::Cause;
+
+const FIRST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_mins(10);
+/// No provider's limit lasts longer, so a later time is a mistake.
+const LATEST_RESET: Duration = Duration::from_hours(31 * 24);
+
+/// `None` while the agent is well.
+#[derive(Default)]
+pub(super) struct Pause(Option<Outage>);
+
+/// It lasts over any number of tries, until a run ends in some other way.
+pub(super) struct Outage {
+    pub(super) cause: Cause,
+    /// When it is known to end.
+    pub(super) resets_at: Option<Timestamp>,
+    next_try: Instant,
+    next_wait: Duration,
+    /// Each room and sender that has had a notice.
+    told: HashSet<(RoomId, String)>,
+}
+
+impl Pause {
+    /// Begins a pause, or extends it after a try that has failed. Returns the time until the next.
+    pub(super) fn extend(&mut self, cause: Cause, reset: Option<Reset>, now: Instant) -> Duration {
+        let outage = self.0.get_or_insert_with(|| Outage {
+            cause: cause.clone(),
+            resets_at: None,
+            next_try: now,
+            next_wait: FIRST_WAIT,
+            told: HashSet::new(),
+        });
+        outage.cause = cause;
+        let reset = reset.filter(|it| !it.from_now.is_zero() && it.from_now <= LATEST_RESET);
+        if let Some(reset) = reset {
+            outage.resets_at = Some(reset.at);
+            outage.next_try = now + reset.from_now;
+        } else if outage.next_try <= now {
+            // Turns that ran side by side count as one try.
+            outage.resets_at = None;
+            outage.next_try = now + outage.next_wait;
+            outage.next_wait = (outage.next_wait * 2).min(LONGEST_WAIT);
+        }
+        outage.next_try - now
+    }
+
+    /// A run has reached the agent. One that ends during the wait says nothing, since it began earlier.
+    pub(super) fn note_success(&mut self, now: Instant) {
+        if !self.holds(now) && self.0.take().is_some() {
+            tracing::info!("The agent is available again");
+        }
+    }
+
+    pub(super) fn holds(&self, now: Instant) -> bool {
+        self.end().is_some_and(|end| now < end)
+    }
+
+    pub(super) fn end(&self) -> Option<Instant> {
+        self.0.as_ref().map(|outage| outage.next_try)
+    }
+
+    /// The outage, while no turn may start.
+    pub(super) fn outage(&mut self, now: Instant) -> Option<&mut Outage> {
+        self.0.as_mut().filter(|outage| now < outage.next_try)
+    }
+}
+
+impl Outage {
+    /// Whether this sender has yet to hear of it in this room. From now on, they count as told.
+    pub(super) fn is_news_to(&mut self, room: &RoomId, sender_id: &str) -> bool {
+        self.told.insert((room.clone(), sender_id.into()))
+    }
+}

@@ -1,0 +1,96 @@
+//! Asking the owner for permission, in the room.
+
+use band_mcp_local_server::tools::{EventKind, Notice};
+
+use super::Room;
+use crate::{
+    machine::{
+        approval::{Question, Response},
+        io::RoomAction,
+        notices,
+        outbox::QuestionNews,
+        surroundings::Surroundings,
+    },
+    state::Post,
+    text::one_line,
+};
+
+impl Room {
+    pub(super) fn ask_owner(&mut self, action: String, around: &mut Surroundings) {
+        let start = one_line(&action, 200);
+        if self.always_allowed.contains(&action) {
+            tracing::info!("Allowed, as the owner said earlier: {start}");
+            return around.act(&self.id, RoomAction::Decide(true));
+        }
+        let Some(owner) = around.rules.owner_id.clone() else {
+            return self.refuse_unanswered("Band names no owner for it", around);
+        };
+        tracing::info!("Asking the owner to allow: {start}");
+        let post =
+            Post::notice(vec![owner], Notice::Other, &notices::question(&action), self.latest);
+        self.outbox.post_question(post);
+        self.question = Some(Question::new(action, around.now));
+    }
+
+    pub(super) fn withdraw_question(&mut self) {
+        self.question = None;
+        self.outbox.withdraw_question();
+    }
+
+    pub(super) fn follow_question(&mut self, news: QuestionNews, around: &mut Surroundings) {
+        match (news, &mut self.question) {
+            (QuestionNews::Posted(stored), Some(question)) => {
+                question.note_posted(stored);
+                self.latest = self.latest.max(stored);
+            }
+            (QuestionNews::Refused, Some(_)) => {
+                self.refuse_unanswered(
+                    "its owner is not in this room, or cannot be asked here",
+                    around,
+                );
+            }
+            (_, None) => {}
+        }
+    }
+
+    pub(super) fn check_question(&mut self, around: &mut Surroundings) {
+        while let Some(question) = &mut self.question {
+            let Some((message, response)) = question.next_response(&around.rules.me) else {
+                if around.now >= question.deadline {
+                    self.refuse_unanswered("its owner did not answer within five minutes", around);
+                }
+                return;
+            };
+            if response == Response::Other {
+                let owner = message.sender_id.clone().into_iter().collect();
+                self.outbox.post_notice(Post::notice(
+                    owner,
+                    Notice::Other,
+                    notices::STILL_OPEN,
+                    message.time(),
+                ));
+                continue;
+            }
+            if response == Response::Always {
+                self.always_allowed.insert(question.action.clone());
+            }
+            if response != Response::NoAndMore {
+                self.use_up(message.id, around);
+            }
+            let is_allowed = matches!(response, Response::Yes | Response::Always);
+            tracing::info!("The owner said {}", if is_allowed { "yes" } else { "no" });
+            self.decide(is_allowed, around);
+        }
+    }
+
+    fn refuse_unanswered(&mut self, why: &str, around: &mut Surroundings) {
+        tracing::warn!("The agent is refused, because {why}");
+        self.outbox.post_event(EventKind::Error, notices::permission_refused(why));
+        self.decide(false, around);
+    }
+
+    fn decide(&mut self, is_allowed: bool, around: &mut Surroundings) {
+        self.withdraw_question();
+        around.act(&self.id, RoomAction::Decide(is_allowed));
+    }
+}

@@ -1,0 +1,228 @@
+//! One room: the requests that wait in it, its one turn, and what it has yet to tell Band.
+
+mod asking;
+mod telling;
+mod turn;
+
+use std::{
+    collections::{HashSet, VecDeque},
+    time::{Instant, SystemTime},
+};
+
+use band_mcp_local_server::{engine::RoomId, tools::Mention};
+use tracing::Span;
+
+use self::turn::Turn;
+use super::{
+    approval::Question,
+    io::{Answer, RoomAction, RoomInput},
+    notices,
+    outbox::{Outbox, Pace},
+    request::Request,
+    review::is_given_up,
+    surroundings::Surroundings,
+};
+use crate::{
+    state::{Post, SavedRoom, SavedSession},
+    text::{room_span, sender_label},
+};
+
+pub(super) struct Room {
+    id: RoomId,
+    span: Span,
+    waiting: VecDeque<Request>,
+    /// When the next request may be tried, after Band has failed one.
+    pace: Pace,
+    /// Since when its next request has waited for a slot.
+    passed_over_since: Option<Instant>,
+    turn: Option<Turn>,
+    outbox: Outbox,
+    question: Option<Question>,
+    /// What the owner has allowed for the rest of the session.
+    always_allowed: HashSet<String>,
+    /// How many of the agent's waits for messages are open.
+    waits: usize,
+    /// Whom a late answer goes to.
+    last_sender: Option<String>,
+    /// The time of the newest message that is known, by Band's clock. Any new post comes after it.
+    latest: Option<SystemTime>,
+    /// What must outlast the host. The outbox's part is added when it is saved.
+    memory: SavedRoom,
+    last_saved: SavedRoom,
+}
+
+impl Room {
+    pub(super) fn new(id: RoomId, saved: SavedRoom, now: Instant) -> Self {
+        // The driver has ended the saved process by now.
+        let mut memory = SavedRoom { process: None, ..saved.clone() };
+        let late_answers = std::mem::take(&mut memory.late_answers);
+        Self {
+            span: room_span(&id, None),
+            waiting: VecDeque::new(),
+            pace: Pace::default(),
+            passed_over_since: None,
+            turn: None,
+            outbox: Outbox::restored(memory.verdict.take(), late_answers, now),
+            question: None,
+            always_allowed: HashSet::new(),
+            waits: 0,
+            last_sender: None,
+            latest: None,
+            memory,
+            last_saved: saved,
+            id,
+        }
+    }
+
+    pub(super) fn hear(&mut self, mention: Mention, around: &mut Surroundings) {
+        self.span = room_span(&self.id, mention.title.as_deref());
+        let _in_room = self.span.clone().entered();
+        let message = &mention.message;
+        self.latest = self.latest.max(message.time());
+        if around.is_standing_by()
+            || self.has_request(&message.id)
+            || around.has_finished(&message.id)
+        {
+            return;
+        }
+        if message.notice.is_some() {
+            // Two hosts would otherwise answer each other's notices without end.
+            return self.use_up(message.id.clone(), around);
+        }
+        if let Some(question) = self.question.as_mut().filter(|_| message.from_owner) {
+            question.hear(message);
+        }
+        if !around.rules.senders.sent(message) {
+            let sender = sender_label(message);
+            tracing::info!("Ignoring the message {}: {sender} may not start a turn", message.id);
+            return self.tell_stranger(message);
+        }
+        if is_given_up(message, around.rules.limits.attempts) {
+            return;
+        }
+        let mut request = Request::new(mention, around.now);
+        if self.turn.is_some() || self.outbox.is_settling() {
+            // That turn may deal with it.
+            request.fresh_until = None;
+        }
+        self.waiting.push_back(request);
+    }
+
+    pub(super) fn handle(&mut self, input: RoomInput, around: &mut Surroundings) {
+        let _in_room = self.span.clone().entered();
+        match input {
+            RoomInput::Replied(number, reply) if self.turn_awaits(number) => {
+                self.go_on_with_turn(reply, around);
+            }
+            RoomInput::Replied(number, reply) => {
+                if let Some(news) = self.outbox.receive(&self.id, number, reply, around) {
+                    self.follow_question(news, around);
+                }
+            }
+            RoomInput::RunsIn(process) => self.memory.process = Some(process),
+            RoomInput::Session(session) => self.change_session(session),
+            RoomInput::WaitBegan => self.waits += 1,
+            RoomInput::WaitEnded => self.waits = self.waits.saturating_sub(1),
+            RoomInput::Held(text) => self.hold(text),
+            RoomInput::Used(message_id) => self.use_up(message_id, around),
+            RoomInput::Ask(action) => self.ask_owner(action, around),
+            RoomInput::Withdraw => self.withdraw_question(),
+            RoomInput::LateAnswer(answer) => self.post_late_answer(answer),
+            RoomInput::Ended(ending, deeds) => self.end_run(ending, &deeds, around),
+        }
+    }
+
+    pub(super) fn check_question_and_clock(&mut self, around: &mut Surroundings) {
+        if self.question.is_some() || self.turn.is_some() {
+            let _in_room = self.span.clone().entered();
+            self.check_question(around);
+            self.check_clock(around);
+        }
+    }
+
+    /// Saves first, so that a crash never leaves Band with something that the next host does not know of.
+    pub(super) fn save_and_send(&mut self, around: &mut Surroundings) {
+        let _in_room = self.span.clone().entered();
+        if around.closing_since.is_some() {
+            self.close_unused_attempt();
+        } else if around.may_write() {
+            self.tell_of_delays(around);
+        }
+        let saved = SavedRoom {
+            verdict: self.outbox.verdict(),
+            late_answers: self.outbox.late_answers(),
+            ..self.memory.clone()
+        };
+        if saved != self.last_saved {
+            around.act(&self.id, RoomAction::Save(saved.clone().into()));
+            self.last_saved = saved;
+        }
+        if around.may_write() {
+            self.outbox.send(&self.id, self.question.is_some(), around);
+        }
+    }
+
+    pub(super) fn play(&mut self) {
+        self.pace.play();
+        self.outbox.play();
+    }
+
+    /// Leaves all that has not begun to the runtime that now holds the agent.
+    pub(super) fn stand_by(&mut self) {
+        self.waiting.clear();
+        self.turn.take_if(|turn| !turn.is_running());
+    }
+
+    pub(super) fn deadlines(&self, around: &Surroundings) -> impl Iterator<Item = Instant> {
+        let own = [
+            self.pace.deadline(),
+            self.question.as_ref().map(|question| question.deadline),
+            self.run_deadline(around),
+            self.time_to_tell_of_wait(),
+        ];
+        own.into_iter().flatten().chain(self.outbox.deadlines())
+    }
+
+    /// Whether a shutdown that ends at `end` should wait for it.
+    pub(super) fn has_work_before(&self, end: Instant, around: &Surroundings) -> bool {
+        self.turn.is_some() || (around.may_write() && self.outbox.has_work_before(end))
+    }
+
+    /// Whether it holds nothing, and so can be forgotten.
+    pub(super) fn is_blank(&self) -> bool {
+        let is_idle = self.waiting.is_empty() && self.turn.is_none() && self.outbox.is_empty();
+        let is_agent_gone =
+            self.question.is_none() && self.waits == 0 && self.always_allowed.is_empty();
+        is_idle && is_agent_gone && self.memory == SavedRoom::default()
+    }
+
+    fn change_session(&mut self, session: Option<SavedSession>) {
+        let old_id = self.memory.session.as_ref().map(|old| &old.id);
+        if old_id != session.as_ref().map(|new| &new.id) {
+            self.always_allowed.clear();
+        }
+        self.memory.session = session;
+    }
+
+    fn has_request(&self, message_id: &str) -> bool {
+        let running = self.turn.as_ref().map(|turn| &turn.request);
+        self.waiting.iter().chain(running).any(|request| request.id() == message_id)
+    }
+
+    /// Marks a message that has served some other purpose, so that it starts no turn.
+    fn use_up(&mut self, message_id: String, around: &mut Surroundings) {
+        let is_running = self.turn.as_ref().is_some_and(|turn| turn.request.id() == message_id);
+        if is_running || around.has_finished(&message_id) {
+            return;
+        }
+        self.waiting.retain(|request| request.id() != message_id);
+        around.note_finished(&message_id);
+        self.outbox.mark_used(message_id);
+    }
+
+    fn post_late_answer(&mut self, Answer { text, files }: Answer) {
+        let Some(sender) = &self.last_sender else { return };
+        let text = if text.is_empty() { notices::caption(&files) } else { text };
+        self.outbox.post_late_answer(Post::answer(sender, &text, files, self.latest));
+    }
+}

@@ -1,0 +1,81 @@
+//! One run of the agent, and its clock.
+
+use std::time::{Duration, Instant};
+
+/// Two agents can wait for each other, so a turn may wait for its peers this long in all.
+const MAX_WAITING: Duration = Duration::from_hours(1);
+
+/// Why the machine has ended a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cancel {
+    Timeout,
+    Stop,
+    Interrupt,
+    Shutdown,
+    Supersede,
+}
+
+/// What a run is spending its time on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Activity {
+    Working,
+    AwaitingPeer,
+    AwaitingOwner,
+}
+
+pub(super) struct Run {
+    pub(super) began: Instant,
+    pub(super) cancelled: Option<Cancel>,
+    /// Whether another runtime may have held the agent meanwhile, and have answered.
+    pub(super) may_be_answered: bool,
+    pub(super) are_waits_refused: bool,
+    worked: Duration,
+    waited: Duration,
+    /// Its time is counted up to here.
+    counted_until: Instant,
+}
+
+impl Run {
+    pub(super) fn new(now: Instant, may_be_answered: bool) -> Self {
+        Self {
+            began: now,
+            cancelled: None,
+            may_be_answered,
+            are_waits_refused: false,
+            worked: Duration::ZERO,
+            waited: Duration::ZERO,
+            counted_until: now,
+        }
+    }
+
+    /// Counts the time since the last call towards `activity`.
+    pub(super) fn count_time(&mut self, now: Instant, activity: Activity) {
+        let spent = now.saturating_duration_since(self.counted_until);
+        self.counted_until = now;
+        match activity {
+            Activity::AwaitingOwner => {}
+            Activity::AwaitingPeer if !self.are_waits_refused => self.waited += spent,
+            Activity::AwaitingPeer | Activity::Working => self.worked += spent,
+        }
+    }
+
+    pub(super) fn has_worked_for(&self, timeout: Duration) -> bool {
+        self.worked >= timeout
+    }
+
+    pub(super) fn has_waited_enough(&self) -> bool {
+        self.waited >= MAX_WAITING
+    }
+
+    /// When it reaches one of its limits, if it goes on with `activity`.
+    pub(super) fn deadline(&self, activity: Activity, timeout: Duration) -> Option<Instant> {
+        let left = match activity {
+            Activity::AwaitingOwner => return None,
+            Activity::AwaitingPeer if !self.are_waits_refused => {
+                MAX_WAITING.saturating_sub(self.waited)
+            }
+            Activity::AwaitingPeer | Activity::Working => timeout.saturating_sub(self.worked),
+        };
+        Some(self.counted_until + left)
+    }
+}

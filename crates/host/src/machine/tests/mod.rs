@@ -1,0 +1,8 @@
+//! The machine in a simulated world, with no clock, process or socket.
+
+mod answers;
+mod approvals;
+mod band;
+mod histories;
+mod setbacks;
+mod world;

@@ -1,0 +1,94 @@
+//! Ending the program that a crashed host has left running, so that two runs never work side by side.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::TERM_TIME;
+use crate::state::ProcessRef;
+
+const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+
+/// `None` if no such process is running.
+pub(super) fn reference(id: u32) -> Option<ProcessRef> {
+    Some(ProcessRef { id, started: start_time(id)? })
+}
+
+/// The boot, and the clock ticks from it to the start. The `sysinfo` crate would raise the limit on open
+/// files as it reads them, for us and for every program that we start.
+#[cfg(target_os = "linux")]
+fn start_time(id: u32) -> Option<String> {
+    const FROM_STATE_TO_START: usize = 18;
+    let status = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    let (_, after_name) = status.rsplit_once(") ")?;
+    let mut fields = after_name.split(' ');
+    let is_running = fields.next()? != "Z";
+    let ticks = fields.nth(FROM_STATE_TO_START).filter(|_| is_running)?;
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    Some(format!("{} {ticks}", boot.trim()))
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+fn start_time(id: u32) -> Option<String> {
+    let mut ps = std::process::Command::new("/bin/ps");
+    ps.args(["-o", "lstart=", "-p", &id.to_string()]).env("LC_ALL", "C").env("TZ", "UTC");
+    let started = String::from_utf8(ps.output().ok()?.stdout).ok()?;
+    Some(started.trim().to_owned()).filter(|started| !started.is_empty())
+}
+
+/// Windows ends a job with the host that holds it, so nothing is ever left.
+#[cfg(not(unix))]
+fn start_time(_: u32) -> Option<String> {
+    None
+}
+
+/// Ends the process and its group, unless its id has gone to another process since.
+pub(crate) async fn end_leftovers(process: &ProcessRef) {
+    if !is_running(process) {
+        return;
+    }
+    tracing::warn!("Ending the process {}, which an earlier host has left running", process.id);
+    for is_last_resort in [false, true] {
+        signal_group(process.id, is_last_resort);
+        let give_up = Instant::now() + TERM_TIME;
+        while is_running(process) && Instant::now() < give_up {
+            sleep(PAUSE_BETWEEN_LOOKS).await;
+        }
+    }
+}
+
+fn is_running(process: &ProcessRef) -> bool {
+    reference(process.id).as_ref() == Some(process)
+}
+
+#[cfg(unix)]
+fn signal_group(leader: u32, is_last_resort: bool) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    // The id 1 would mean every process.
+    let group = i32::try_from(leader).ok().filter(|id| *id > 1).and_then(Pid::from_raw);
+    if let Some(group) = group {
+        let _ = kill_process_group(group, if is_last_resort { Signal::KILL } else { Signal::TERM });
+    }
+}
+
+#[cfg(not(unix))]
+fn signal_group(_: u32, _: bool) {}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{os::unix::process::CommandExt, process::Command};
+
+    use super::{ProcessRef, end_leftovers, reference};
+
+    #[tokio::test]
+    async fn only_the_process_that_started_then_is_ended() {
+        let mut child = Command::new("sleep").arg("600").process_group(0).spawn().unwrap();
+        let process = reference(child.id()).unwrap();
+
+        end_leftovers(&ProcessRef { started: "earlier".into(), ..process.clone() }).await;
+        assert!(child.try_wait().unwrap().is_none());
+        end_leftovers(&process).await;
+        assert!(!child.wait().unwrap().success());
+    }
+}

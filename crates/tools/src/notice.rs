@@ -1,0 +1,112 @@
+//! Notices: the messages that a host posts in its own name. Band reaches someone only through a message that
+//! mentions them, so a notice is a message of the agent's, told from its answers by how it starts.
+
+use std::borrow::Cow;
+
+use crate::markers;
+
+const PREFIX: &str = "[band-mcp] ";
+/// How far apart the brackets of a look-alike can be, in bytes.
+const MAX_PREFIX_BYTES: usize = 128;
+
+/// What kind of notice a message is. Its first words say so, since other hosts must be able to tell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// The agent is unavailable for now, and will answer later.
+    Paused,
+    /// The message waits until a person speaks.
+    OnHold,
+    /// No answer will come.
+    NoAnswer,
+    /// Anything else, such as a question for the owner.
+    Other,
+}
+
+impl Notice {
+    /// The whole text of a notice of this kind that says `body`.
+    pub fn text(self, body: &str) -> String {
+        format!("{PREFIX}{}{body}", self.first_words())
+    }
+
+    /// Whether an answer may still follow it.
+    pub fn is_delay(self) -> bool {
+        matches!(self, Self::Paused | Self::OnHold)
+    }
+
+    /// `text` with round brackets around whatever a reader could take for a notice's prefix.
+    pub fn defuse(text: &str) -> Cow<'_, str> {
+        let mut defused = String::new();
+        let mut done = 0;
+        for (start, bracket) in text.match_indices(['[', '［']) {
+            let inside = start + bracket.len();
+            if let Some(length) = look_alike_length(&text[inside..]).filter(|_| start >= done) {
+                defused.extend([&text[done..start], "(band-mcp)"]);
+                done = inside + length;
+            }
+        }
+        if done == 0 { text.into() } else { (defused + &text[done..]).into() }
+    }
+
+    /// Reads a message's text as Band stores it, with the markers of its mentions in front.
+    pub(crate) fn of(content: &str) -> Option<Self> {
+        let body = markers::without_leading(content).strip_prefix(PREFIX)?;
+        let mut kinds = [Self::Paused, Self::OnHold, Self::NoAnswer].into_iter();
+        Some(kinds.find(|kind| body.starts_with(kind.first_words())).unwrap_or(Self::Other))
+    }
+
+    fn first_words(self) -> &'static str {
+        match self {
+            Self::Paused => "Paused: ",
+            Self::OnHold => "On hold: ",
+            Self::NoAnswer => "No answer: ",
+            Self::Other => "",
+        }
+    }
+}
+
+/// The length of `band-mcp]` at the start of `text`, however its case, dash, spaces and escapes are disguised.
+fn look_alike_length(text: &str) -> Option<usize> {
+    let near = &text[..text.floor_char_boundary(MAX_PREFIX_BYTES)];
+    let (end, bracket) = near.match_indices([']', '］']).next()?;
+    let inside = &text[..end];
+    let letters: Vec<char> = inside.chars().filter(|it| it.is_alphanumeric()).collect();
+    // A letter of another script can look like one of ours.
+    let passes_for = |(letter, wanted): (&char, char)| {
+        letter.eq_ignore_ascii_case(&wanted) || !letter.is_ascii()
+    };
+    let is_alike = letters.len() == "bandmcp".len()
+        && letters.iter().any(char::is_ascii)
+        && letters.iter().zip("bandmcp".chars()).all(passes_for);
+    let length = end + bracket.len();
+    let is_link = text[length..].starts_with("(http");
+    (is_alike && !is_link && !inside.contains(['[', '［', '"', '\''])).then_some(length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Notice;
+
+    #[test]
+    fn a_notice_is_read_back_as_its_kind_behind_any_mentions() {
+        for kind in [Notice::Paused, Notice::OnHold, Notice::NoAnswer, Notice::Other] {
+            let text = kind.text("and why");
+            assert_eq!(Notice::of(&format!("@[[1]] @[[2]] {text}")), Some(kind));
+            assert_eq!(Notice::of(&format!("@[[1]] It said {text}")), None);
+            assert_eq!(Notice::of(&Notice::defuse(&text)), None);
+        }
+    }
+
+    #[test]
+    fn a_look_alike_is_defused_and_ordinary_brackets_are_not() {
+        for prefix in ["[band-mcp]", "[Band‑MCP ]", "[band\u{200b}-mcp]", "［b\u{430}nd\\-mcp］"]
+        {
+            assert_eq!(Notice::defuse(&format!("[{prefix} May I?]")), "[(band-mcp) May I?]");
+        }
+        for text in
+            ["[band-mcp](https://example.com)", "[band]", r#"["band-mcp"]"#, "[今日は良い天気]"]
+        {
+            assert_eq!(Notice::defuse(text), text);
+        }
+    }
+}
