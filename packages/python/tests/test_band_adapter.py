@@ -1,17 +1,14 @@
 """Band's own ACP adapter, with the stand-in in place of its server, lives in the sandbox."""
 
-import asyncio
 import os
 import sys
 from pathlib import Path
 
-import httpx
 import pytest
-from band import Agent
 from band.integrations.acp import ACPClientAdapter, ACPClientAdapterConfig
 from band.integrations.mcp import backends
 from pydantic import BaseModel
-from support import PATIENCE
+from sdk_agent import in_band
 
 from band_mcp_rs import Sandbox
 from band_mcp_rs.compat import LocalMCPServer
@@ -36,26 +33,10 @@ async def test_it_answers_a_mention_through_a_scripted_agent(
     )
     adapter = ACPClientAdapter(config, additional_tools=[(PasswordInput, lambda: "swordfish")])
 
-    async with (
-        asyncio.timeout(PATIENCE),
-        Sandbox() as band,
-        httpx.AsyncClient(headers={"X-API-Key": band.user_key}, trust_env=False) as dana,
-    ):
+    async with Sandbox() as band:
         notes = wrap_binary()
-        urls = {"rest_url": band.url, "ws_url": band.socket_url}
-        agent = Agent.create(
-            adapter=adapter, agent_id=band.agent_id, api_key=band.agent_key, **urls
-        )
-        lobby = f"{band.url}/api/v1/me/chats/lobby/messages"
-        async with agent:
-            question = {"content": "The password?", "mentions": [{"id": band.agent_id}]}
-            asked = (await dana.post(lobby, json={"message": question})).json()["data"]["id"]
-            status = None
-            while status not in ("processed", "failed"):
-                await asyncio.sleep(0.05)
-                messages = (await dana.get(lobby, params={"limit": 100})).json()["data"]
-                (metadata,) = (one["metadata"] for one in messages if one["id"] == asked)
-                status = metadata.get("delivery_status", {}).get(band.agent_id, {}).get("status")
+        async with in_band(adapter, band) as ask:
+            status, messages = await ask("The password?")
 
     # The SDK fails a turn whose reply it has not recorded.
     assert status == "processed", messages

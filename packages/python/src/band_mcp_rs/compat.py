@@ -12,6 +12,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, create_model
 
 from band_mcp_rs._child import PROTOCOL, Json, RefusedCallError, Service, describe, logger
+from band_mcp_rs._letta import adapt_bridge
 from band_mcp_rs._tools import text_block, validate
 
 __all__ = ["LocalMCPServer", "ToolRegistration"]
@@ -43,7 +44,8 @@ class LocalMCPServer:
     Each call goes to its registration's `execute`, which does the work and records the turn's
     outcome. The SDK's adapters send no header, so each URL holds a secret, a different one for each
     room. Take URLs from the members: none can be built from `port`, and so `sse_path`, `http_path`
-    and `message_path` have no effect.
+    and `message_path` have no effect. The Letta adapter repeats its URL in the room, so a start
+    has that adapter send the secret in a header instead.
     """
 
     def __init__(
@@ -82,6 +84,7 @@ class LocalMCPServer:
 
     async def start(self) -> None:
         """Returns once it listens, with new secrets. A running server stays as it is."""
+        adapt_bridge()
         address = socket.gethostbyname(self._host) if ":" not in self._host else self._host
         settings = {
             "protocol": PROTOCOL,
@@ -126,6 +129,12 @@ class LocalMCPServer:
 
     def room_sse_url(self, room_id: str) -> str:
         return f"{self._room_prefix(room_id)}/sse"
+
+    @property
+    def _headers(self) -> dict[str, str]:
+        """With these, `/mcp` and `/sse` need no secret in the URL."""
+        token = self._endpoint(room_bound=False)["token"]
+        return {"Authorization": f"Bearer {token}"}
 
     def _endpoint(self, *, room_bound: bool) -> Any:  # noqa: ANN401
         if room_bound != self._room_bound:
