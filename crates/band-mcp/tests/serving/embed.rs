@@ -132,6 +132,26 @@ async fn a_call_comes_coerced_and_with_its_room_and_its_activity_is_told() {
 }
 
 #[tokio::test]
+async fn a_result_reaches_the_client_whole() {
+    let (mut adapter, client) = Adapter::in_lobby(json!({})).await;
+    let result = json!({
+        "content": [
+            {"type": "text", "text": "A chart", "annotations": {"audience": ["user"]}},
+            {"type": "image", "data": "AAAA", "mimeType": "image/png"},
+        ],
+        "structuredContent": {"points": 2},
+        "_meta": {"example.com/trace": "7"},
+    });
+    let pending = client.begin("note", json!({})).await;
+    let id = adapter.next().await["id"].take();
+    adapter.write(&json!({"id": id, "result": result}).to_string()).await;
+    let answer = pending.answer().await.0;
+    assert_eq!(answer["content"], result["content"]);
+    assert_eq!(answer["structuredContent"], result["structuredContent"]);
+    assert_eq!(answer["_meta"]["example.com/trace"], "7");
+}
+
+#[tokio::test]
 async fn an_error_or_a_malformed_result_fails_the_call() {
     let (mut adapter, client) = Adapter::in_lobby(json!({})).await;
     for (response, expected) in [
@@ -145,6 +165,15 @@ async fn an_error_or_a_malformed_result_fails_the_call() {
         ),
         (r#""result": {"isError": true, "content": []}"#, "The tool failed."),
         (r#""result": "Kept""#, "without `content`"),
+        (
+            r#""result": {"isError": true, "content": [], "structuredContent": {"n": 1}}"#,
+            r#"{"n":1}"#,
+        ),
+        (r#""result": {"content": [{"type": "image", "data": "AAAA"}]}"#, "text in `mimeType`"),
+        (
+            r#""result": {"content": [{"type": "resource", "resource": {"blob": "AAAA"}}]}"#,
+            "text in `resource/uri`",
+        ),
     ] {
         let pending = client.begin("note", json!({})).await;
         let id = adapter.next().await["id"].take();

@@ -60,20 +60,50 @@ impl Declaration {
 }
 
 fn reply(mut result: Value) -> Result<Reply, ToolError> {
-    let Some(Value::Array(blocks)) = result.get_mut("content").map(Value::take) else {
+    let Some(Value::Array(mut blocks)) = result.get_mut("content").map(Value::take) else {
         return Err(ToolError::new("The tool ran, but its adapter answered without `content`."));
     };
+    let structured = Some(result["structuredContent"].take()).filter(|json| !json.is_null());
+    // Many clients show their model only the blocks.
+    if let Some(json) = &structured
+        && blocks.is_empty()
+    {
+        blocks.push(json!({"type": "text", "text": json.to_string()}));
+    }
     if result["isError"] == true {
         let texts: Vec<_> = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
         let message = if texts.is_empty() { TOOL_FAILED.into() } else { texts.join("\n") };
         return Err(ToolError::new(hide_keys(&message)));
     }
-    Ok(blocks.into_iter().map(content).fold(Reply::default(), Reply::with))
+    let mut reply = Reply::default();
+    reply.content = blocks.into_iter().map(content).collect::<Result<_, _>>()?;
+    reply.structured = structured;
+    if let Value::Object(meta) = result["_meta"].take() {
+        reply.meta = meta;
+    }
+    Ok(reply)
 }
 
-fn content(block: Value) -> Content {
-    match (block["type"].as_str(), block["text"].as_str()) {
-        (Some("text"), Some(text)) => Content::Text(text.into()),
-        _ => Content::Other(block),
+/// A block that lacks a field is refused, or it would reach the model as JSON, base64 and all.
+fn content(block: Value) -> Result<Content, ToolError> {
+    let kind = block["type"].as_str().unwrap_or_default();
+    let has_text = |path: &str| block.pointer(&format!("/{path}")).is_some_and(Value::is_string);
+    let required: &[&str] = match kind {
+        "text" => &["text"],
+        "image" | "audio" => &["data", "mimeType"],
+        "resource_link" => &["uri", "name"],
+        "resource" if has_text("resource/blob") => &["resource/uri"],
+        "resource" => &["resource/uri", "resource/text"],
+        _ => &[],
+    };
+    if let Some(missing) = required.iter().find(|path| !has_text(path)) {
+        return Err(ToolError::new(format!(
+            "The tool ran, but its result cannot be sent: a block of the type `{kind}` needs text in `{missing}`."
+        )));
+    }
+    let is_plain_text = kind == "text" && block.as_object().is_some_and(|fields| fields.len() == 2);
+    match block["text"].as_str() {
+        Some(text) if is_plain_text => Ok(Content::Text(text.into())),
+        _ => Ok(Content::Other(block)),
     }
 }
