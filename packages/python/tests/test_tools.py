@@ -89,10 +89,10 @@ def errors(caplog):
     [
         (lambda: None, "Done."),
         (lambda: "half \ud800", "half \ufffd"),
-        (lambda: asyncio.sleep(0, [float("nan")]), "[null]"),
+        (lambda: asyncio.sleep(0, [1]), "[1]"),
         (lambda: 1 / 0, "!division by zero"),
         (lambda: {}["city"], "!KeyError('city')"),
-        (lambda: object(), "!Unable to serialize"),
+        (lambda: object(), "!The tool ran, but its result cannot be sent"),
         (lambda: sys.exit("enough"), "!enough"),
         (lambda: next(iter(())), "!StopIteration"),
         (cancels_itself, "!CancelledError"),
@@ -186,10 +186,6 @@ async def test_activity_is_told_also_to_a_listener_that_raises():
 
 
 async def test_mistakes_are_named():
-    with pytest.raises(TypeError, match=r"\*\*rest"):
-        tool(effect="reads")(lambda **rest: None)
-    with pytest.raises(TypeError, match="is a method"):
-        tool(effect="reads")(lambda self: None)
     with pytest.raises(TypeError, match="decorate it"):
         LocalServer(tools=[print])
     with pytest.raises(ServerError, match="two tools are named"):

@@ -26,8 +26,8 @@ NOT_STARTED = "the server has not started"
 logger = logging.getLogger("band_mcp_rs")
 
 Json = dict[str, Any]
-# Takes a tool's name, the room and the arguments, and returns MCP's content blocks.
-CallHandler = Callable[[str, str | None, Json], Awaitable[list[Json]]]
+# Takes a tool's name, the room and the arguments, and returns a result in MCP's form.
+CallHandler = Callable[[str, str | None, Json], Awaitable[Json]]
 ActivityHandler = Callable[[Json], object]
 
 
@@ -194,8 +194,8 @@ class Child:
     async def _answer(self, call_id: int, call: Json) -> None:
         on_call = cast(CallHandler, self._on_call)
         try:
-            content = await on_call(call["tool"], call["room"], call["arguments"])
-            self._send({"id": call_id, "result": {"content": content}})
+            result = await on_call(call["tool"], call["room"], call["arguments"])
+            self._send({"id": call_id, "result": result})
         except (KeyboardInterrupt, GeneratorExit):
             raise
         # `sys.exit()`, `pytest.fail()` or a cancellation from within a tool must fail its call too.

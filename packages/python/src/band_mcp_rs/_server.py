@@ -153,7 +153,7 @@ class LocalServer:
         closed = await self._service.require_child().request("close_room", {"room": room})
         return bool(closed["was_open"])
 
-    async def _call(self, name: str, room: str | None, arguments: Json) -> list[Json]:
+    async def _call(self, name: str, room: str | None, arguments: Json) -> Json:
         return await self._tools[name]._run(room, arguments)
 
 

@@ -11,9 +11,10 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, create_model
 
+from band_mcp_rs._arguments import validate
 from band_mcp_rs._child import PROTOCOL, Json, RefusedCallError, Service, describe, logger
 from band_mcp_rs._letta import adapt_bridge
-from band_mcp_rs._tools import text_block, validate
+from band_mcp_rs._results import to_block
 
 __all__ = ["LocalMCPServer", "ToolRegistration"]
 
@@ -153,7 +154,7 @@ class LocalMCPServer:
         origin = shared["url"].partition("/token/")[0]
         return f"{origin}/token/{token}/rooms/{quote(room, safe='')}"
 
-    async def _call(self, name: str, room: str | None, arguments: Json) -> list[Json]:
+    async def _call(self, name: str, room: str | None, arguments: Json) -> Json:
         return await self._tools[name].run(room, arguments)
 
 
@@ -197,7 +198,7 @@ class RegisteredTool:
         config = ConfigDict(arbitrary_types_allowed=True, protected_namespaces=())
         return create_model(model.__name__, __config__=config, **fields)
 
-    async def run(self, room: str | None, arguments: Json) -> list[Json]:
+    async def run(self, room: str | None, arguments: Json) -> Json:
         fields = self._fields.model_fields
         valid = validate(self._fields, arguments)
         keywords = {fields[name].alias or name: value for name, value in valid}
@@ -212,14 +213,7 @@ class RegisteredTool:
                 raise RefusedCallError(describe(error)) from error
             raise
         parts = result if isinstance(result, list | tuple) else [result]
-        return [to_block(part) for part in parts if part is not None]
-
-
-def to_block(part: object) -> Json:
-    """A file that the SDK has read comes as the `mcp` package's own blocks."""
-    if isinstance(part, BaseModel) and type(part).__module__.partition(".")[0] == "mcp":
-        return part.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return text_block(part)
+        return {"content": [to_block(part) for part in parts if part is not None]}
 
 
 def port_ranges(first: int, last: int, avoid: int | None) -> list[tuple[int, int]]:
