@@ -1,9 +1,30 @@
 #!/usr/bin/env node
-/** The `band-mcp` command: runs the binary, and ends as it does. */
+/** The `band-mcp` command: becomes the binary, or else runs it and ends as it does. */
 
 import { spawn } from "node:child_process";
+import { accessSync, constants as permissions } from "node:fs";
 import { constants } from "node:os";
 import { findBinary } from "./binary.js";
+import { relaySignals } from "./signals.js";
+
+/** Node.js has this from 22.15, and it works everywhere but on Windows. */
+const { execve } = process as {
+  execve?: (file: string, args: string[], env: NodeJS.ProcessEnv) => never;
+};
+
+function launch(binary: string, args: string[]): void {
+  if (execve && process.platform !== "win32") {
+    // A failure of `execve` cannot be caught: it aborts Node.js.
+    accessSync(binary, permissions.X_OK);
+    execve(binary, [binary, ...args], process.env);
+  }
+  const child = spawn(binary, args, { stdio: "inherit" });
+  relaySignals(child);
+  child.on("error", fail);
+  child.on("exit", (status, signal) => {
+    process.exitCode = signal ? 128 + constants.signals[signal] : (status ?? 1);
+  });
+}
 
 function fail(error: Error): void {
   console.error(`error: ${error.message}`);
@@ -11,15 +32,7 @@ function fail(error: Error): void {
 }
 
 try {
-  const child = spawn(findBinary(), process.argv.slice(2), { stdio: "inherit" });
-  for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
-    // On Windows the console tells the child itself, and `kill` would end it abruptly.
-    process.on(signal, () => process.platform === "win32" || child.kill(signal));
-  }
-  child.on("error", fail);
-  child.on("exit", (status, signal) => {
-    process.exitCode = signal ? 128 + constants.signals[signal] : (status ?? 1);
-  });
+  launch(findBinary(), process.argv.slice(2));
 } catch (error) {
   fail(error as Error);
 }

@@ -5,7 +5,10 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::{
-    interop::{harness::Harness, install::Python},
+    interop::{
+        harness::Harness,
+        install::{Node, Python},
+    },
     node_package, workspace,
 };
 
@@ -24,5 +27,11 @@ pub(super) fn run(harness: &Harness) -> Result<()> {
     for (name, script) in [("Biome and tsc", "lint"), ("node --test", "test")] {
         check(name, harness.command("npm").args(["run", script]).current_dir(&project));
     }
+
+    // The system's Node.js may be too old for `process.execve`, which the launcher prefers.
+    let launcher_tests = project.join("test/launcher.test.js");
+    let mut recent_node =
+        Node::install(harness)?.script(harness, &launcher_tests.to_string_lossy());
+    check("the launcher, on a recent Node.js", &mut recent_node);
     Ok(())
 }
