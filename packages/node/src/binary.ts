@@ -6,12 +6,25 @@ export function findBinary(): string {
   const platformPackage = `band-mcp-rs-${process.platform}-${process.arch}`;
   const file = process.platform === "win32" ? "band-mcp.exe" : "band-mcp";
   try {
-    return createRequire(import.meta.url).resolve(`${platformPackage}/${file}`);
+    return createRequire(ownLocation()).resolve(`${platformPackage}/${file}`);
   } catch (cause) {
     throw new ServerError(
-      `${platformPackage}, which holds the binary, is missing: either optional dependencies ` +
-        "were left out, or there is no build for this platform. BAND_EMBED_BINARY names your own",
+      `${platformPackage}, which holds the binary, is missing: optional dependencies were left ` +
+        "out, a bundle runs without its node_modules, or there is no build for this platform. " +
+        "BAND_EMBED_BINARY names your own",
       { cause },
     );
+  }
+}
+
+/** Where this package is installed, even if its code was bundled: pnpm shows the binary only there. */
+function ownLocation(): string {
+  // A bundle in CommonJS has no `import.meta`.
+  const thisFile = import.meta.url ?? __filename;
+  try {
+    return createRequire(thisFile).resolve("band-mcp-rs/package.json");
+  } catch {
+    // A bundle needs only the binary's package beside it.
+    return thisFile;
   }
 }
