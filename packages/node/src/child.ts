@@ -4,6 +4,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { findBinary } from "./binary.js";
 import { ServerError } from "./error.js";
+import type { ToolResult } from "./result.js";
 
 export const CLOSED = "the server is closed";
 const SECONDS_TO_START = 30;
@@ -19,8 +20,7 @@ export interface Call {
 }
 
 export interface Handlers {
-  /** Returns the text of the result. */
-  onCall?: (call: Call, signal: AbortSignal) => Promise<string>;
+  onCall?: (call: Call, signal: AbortSignal) => Promise<string | ToolResult>;
   onActivity?: (activity: never) => unknown;
   onLog?: (line: string) => void;
 }
@@ -139,8 +139,9 @@ export class Child {
     const controller = new AbortController();
     this.#calls.set(id, controller);
     try {
-      const text = await this.#handlers.onCall?.(call, controller.signal);
-      this.#send({ id, result: { content: [{ type: "text", text }] } });
+      const answer = await this.#handlers.onCall?.(call, controller.signal);
+      const isText = typeof answer === "string";
+      this.#send({ id, result: isText ? { content: [{ type: "text", text: answer }] } : answer });
     } catch (error) {
       this.#send({ id, error: { code: -32000, message: describe(error) } });
     } finally {

@@ -1,26 +1,10 @@
 /** An adapter's own tools. */
 
+import { type ToolResult, toResult } from "./result.js";
+import { type Issue, type JsonSchema, jsonSchema, type StandardSchema } from "./schema.js";
+
 /** What a tool does to the world. Clients decide by it when to ask their user. */
 export type Effect = "reads" | "writes" | "destroys";
-
-export type JsonSchema = { readonly type: "object"; readonly [keyword: string]: unknown };
-
-interface Issue {
-  readonly message: string;
-  readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined;
-}
-
-type Validated<Input> =
-  | { readonly value: Input; readonly issues?: undefined }
-  | { readonly issues: ReadonlyArray<Issue> };
-
-/** A schema of Zod 4.2 or later, or of another library that follows Standard JSON Schema. */
-export interface StandardSchema<Input> {
-  readonly "~standard": {
-    readonly validate: (value: unknown) => Validated<Input> | Promise<Validated<Input>>;
-    readonly jsonSchema: { readonly input: (options: { target: "draft-2020-12" }) => object };
-  };
-}
 
 export interface ToolContext {
   /** The id of the call's room. */
@@ -39,8 +23,8 @@ export interface ToolDefinition<Input> {
   /** Whether it waits for the earlier writes in its room, and the later ones wait for it. */
   ordered?: boolean;
   /**
-   * Sync or async. Text goes to the model as it is, and anything else as JSON. What it throws
-   * becomes a failed result, whose message the model reads.
+   * Sync or async. Text goes to the model as it is, and so does a result in MCP's own form. Anything
+   * else goes as JSON. What it throws becomes a failed result, whose message the model reads.
    */
   run(input: Input, context: ToolContext): unknown;
 }
@@ -52,13 +36,20 @@ export interface Tool {
   readonly effect: Effect;
   readonly inputSchema: object;
   readonly ordered: boolean;
-  /** Validates the arguments, runs the tool, and gives the text that the model gets. */
-  call(input: Record<string, unknown>, context: ToolContext): Promise<string>;
+  /** Validates the arguments, runs the tool, and gives its text or its result in MCP's form. */
+  call(input: Record<string, unknown>, context: ToolContext): Promise<string | ToolResult>;
 }
 
 /** Makes a tool. With a Zod schema, `run` gets its input typed and validated. */
 export function tool<Input = Record<string, unknown>>(definition: ToolDefinition<Input>): Tool {
   const { name, description, effect, input = { type: "object" }, ordered = false } = definition;
+  // The official SDK has other names, and a tool that used them would lose its arguments silently.
+  if ("inputSchema" in definition && !definition.input) {
+    throw new TypeError(`${name}: give its schema as \`input\`, not as \`inputSchema\``);
+  }
+  if (typeof definition.run !== "function") {
+    throw new TypeError(`${name}: give its function as \`run\``);
+  }
   const standard = (input as Partial<StandardSchema<Input>>)["~standard"];
   return {
     name,
@@ -69,26 +60,10 @@ export function tool<Input = Record<string, unknown>>(definition: ToolDefinition
     async call(sent, context) {
       const validated = (await standard?.validate(sent)) ?? { value: sent as Input };
       if (validated.issues) throw new Error(validated.issues.map(sentence).join(" "));
-      const result = await definition.run(validated.value, context);
-      return typeof result === "string" ? result : (JSON.stringify(result) ?? "Done.");
+      const returned = await definition.run(validated.value, context);
+      return toResult(returned, context.signal);
     },
   };
-}
-
-function jsonSchema(name: string, input: StandardSchema<unknown> | JsonSchema): object {
-  const standard = (input as Partial<StandardSchema<unknown>>)["~standard"];
-  if (!standard) {
-    if ((input as JsonSchema).type === "object") return input;
-    throw new TypeError(`${name}: its input must be z.object(…), or a JSON Schema of an object`);
-  }
-  if (!standard.jsonSchema) {
-    throw new TypeError(`${name}: its input gives no JSON Schema; use Zod 4.2 or later`);
-  }
-  try {
-    return standard.jsonSchema.input({ target: "draft-2020-12" });
-  } catch (cause) {
-    throw new TypeError(`${name}: its input gives no JSON Schema: ${cause}`, { cause });
-  }
 }
 
 function sentence({ message, path = [] }: Issue): string {

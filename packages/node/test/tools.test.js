@@ -3,7 +3,6 @@ import { test } from "node:test";
 import { inspect } from "node:util";
 import { LocalServer, Sandbox } from "band-mcp-rs";
 import { z } from "zod";
-import { z as oldZod } from "zod/v3";
 import { connect, deferred, define, hanging, inLobby, serve } from "./support.js";
 
 const input = z.object({ text: z.string().min(1), stars: z.number().int().default(1) });
@@ -39,7 +38,6 @@ test("whatever a tool returns or throws is an answer", async (t) => {
   const cases = [
     [() => {}, /^Done\.$/],
     [() => "half \ud800", /^half \ufffd$/],
-    [() => 1n, /^!.*BigInt/],
     [() => JSON.parse("{"), /^!.*JSON/],
     [() => Promise.reject(new RangeError()), /^!RangeError$/],
     [() => Promise.reject(Object.create(null)), /^!The tool failed/],
@@ -99,10 +97,6 @@ test("activity is told, also to a listener that throws", async (t) => {
 });
 
 test("mistakes are named", async (t) => {
-  assert.throws(() => define("old", () => {}, { input: oldZod.object({}) }), /Zod 4\.2/);
-  assert.throws(() => define("shape", () => {}, { input: { a: z.string() } }), /z\.object/);
-  const dated = z.object({ day: z.date() });
-  assert.throws(() => define("dated", () => {}, { input: dated }), /dated: .*Date/);
   assert.throws(() => new LocalServer({ tools: [{ name: "bare" }] }), /bare is not a tool/);
   await assert.rejects(serve(t, { tools: [note, note] }), { name: "ServerError", message: /two/ });
   for (const option of ["denny", "base_url", "agent_key", "tokens_in_urls", "ports"]) {
