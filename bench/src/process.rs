@@ -102,7 +102,12 @@ impl Process {
     }
 
     pub(crate) fn descriptors(&self) -> Result<usize> {
-        Ok(fs::read_dir(format!("/proc/{}/fd", self.id))?.count())
+        let folder = format!("/proc/{}/fd", self.id);
+        // Only root may list those of a host. Since Linux 6.2, the folder's size is their number.
+        match usize::try_from(fs::metadata(&folder)?.len())? {
+            0 => Ok(fs::read_dir(folder)?.count()),
+            count => Ok(count),
+        }
     }
 
     /// How many of its connections at `address` hold much that their clients have not taken.

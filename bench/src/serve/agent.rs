@@ -15,11 +15,17 @@ use crate::client::{Address, Client};
 
 /// What a program tries to post once its host has been killed.
 pub(crate) const FROM_AN_ORPHAN: &str = "from-an-orphan";
+/// While a file of this name exists, the model's provider is down.
+pub(crate) const OUTAGE: &str = "outage";
+const UNAVAILABLE: i32 = 75;
 
 /// It leaves notes for the soak in `folder`.
 pub(super) async fn take_turn(folder: &Path) -> Result<()> {
     let message = io::read_to_string(io::stdin())?;
     let (kind, word) = message.trim().split_once(' ').context("the message has no kind")?;
+    if folder.join(OUTAGE).exists() {
+        std::process::exit(UNAVAILABLE);
+    }
     let is_first = || fs::File::create_new(folder.join(word)).is_ok();
     let host = parent()?;
     match kind {
@@ -37,10 +43,10 @@ pub(super) async fn take_turn(folder: &Path) -> Result<()> {
             while parent()? == host {
                 sleep(Duration::from_millis(50)).await;
             }
-            // By then, the next host is up.
-            sleep(Duration::from_secs(1)).await;
             let _ = post(FROM_AN_ORPHAN).await;
-            return Ok(fs::write(folder.join(format!("{word}.tried")), "")?);
+            fs::write(folder.join(format!("{word}.tried")), "")?;
+            // The next host must end it.
+            std::future::pending::<()>().await;
         }
         _ => {}
     }

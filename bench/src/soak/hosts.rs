@@ -1,4 +1,4 @@
-//! Three hosts answer mentions while Band fails, and one of them is killed again and again.
+//! Three hosts answer mentions while Band and their provider fail, and one of them is killed again and again.
 
 use std::{
     collections::HashMap,
@@ -17,7 +17,11 @@ use tempfile::TempDir;
 use tokio::time::sleep;
 
 use super::audit::{Check, Usage};
-use crate::{process::Process, serve::agent::FROM_AN_ORPHAN, world::World};
+use crate::{
+    process::Process,
+    serve::agent::{FROM_AN_ORPHAN, OUTAGE},
+    world::World,
+};
 
 const ROOMS: usize = 100;
 const PACE: Duration = Duration::from_millis(100);
@@ -40,10 +44,22 @@ const KINDS: [&str; 12] = [
 ];
 
 struct Told {
-    room: usize,
     agent: usize,
     kind: &'static str,
     id: String,
+}
+
+/// What became of a mention.
+#[derive(Debug)]
+struct Outcome {
+    word: String,
+    kind: &'static str,
+    /// Whether its host was never killed.
+    is_spared: bool,
+    mark: String,
+    answers: usize,
+    /// The notices that no answer will come.
+    notices: usize,
 }
 
 struct Soak<'a> {
@@ -78,6 +94,7 @@ pub(super) async fn run(command: &Path, period: Duration, dice: &mut Rng) -> Res
             usage = super::watch(&spared, period) => usage,
             never = mentions => match never {},
             never = disturbances => match never {},
+            failure = soak.fail_as_provider() => failure.map(|never| match never {}),
         }
     };
     let (usage, kills) = tokio::try_join!(load, soak.kill(victim, end, dice.fork()))?;
@@ -88,7 +105,7 @@ pub(super) async fn run(command: &Path, period: Duration, dice: &mut Rng) -> Res
     ensure!(has_begun, "a host takes no more turns");
     try_join_all(hosts.iter_mut().map(Process::terminate)).await?;
 
-    let mut checks = soak.audit(&kills)?;
+    let mut checks = soak.audit(kills)?;
     checks.extend(usage.iter().flat_map(Usage::checks));
     Ok(checks)
 }
@@ -97,7 +114,9 @@ impl Soak<'_> {
     fn start(&self, agent: usize) -> Result<Process> {
         let mut host = self.world.command(self.command);
         host.env("BAND_AGENT_KEY", self.agents[agent].key()).env("TMPDIR", self.folder.path());
-        host.args(["run", "--input", "text", "--"]).arg(env::current_exe()?);
+        host.args(["run", "--max-turns", "8", "--attempts", "2", "--state-dir"])
+            .arg(self.note("state"));
+        host.args(["--input", "text", "--"]).arg(env::current_exe()?);
         Process::spawn(host.args(["serve", "agent"]).arg(self.folder.path()))
     }
 
@@ -107,7 +126,7 @@ impl Soak<'_> {
         let word = told.len().to_string();
         let text = format!("{kind} {word}");
         let id = self.world.rooms[room].post(&self.world.owner, &text, [&self.agents[agent]]);
-        told.push(Told { room, agent, kind, id });
+        told.push(Told { agent, kind, id });
         word
     }
 
@@ -120,7 +139,7 @@ impl Soak<'_> {
             // Half of them fall into a few rooms, where they queue.
             let (rooms, agent) = (if dice.bool() { 20 } else { ROOMS }, dice.usize(..3));
             let kind = KINDS[dice.usize(..KINDS.len())];
-            // Nothing ends the children of a host that was killed.
+            // Nothing ends a child whose program has exited, if its host is killed at that moment.
             let kind = if agent == 0 && kind == "leave-child" { "slow" } else { kind };
             self.tell(dice.usize(1..rooms), agent, kind);
             sleep(PACE).await;
@@ -139,9 +158,20 @@ impl Soak<'_> {
         }
     }
 
-    /// Each kill leaves a program behind. Returns the words of their turns.
-    async fn kill(&self, host: &mut Process, end: Instant, mut dice: Rng) -> Result<Vec<String>> {
-        let mut words = Vec::new();
+    /// Makes every run find the agent unavailable, for a second in each quarter of a minute.
+    async fn fail_as_provider(&self) -> Result<Infallible> {
+        loop {
+            sleep(Duration::from_secs(4)).await;
+            fs::write(self.note(OUTAGE), "")?;
+            sleep(Duration::from_secs(1)).await;
+            fs::remove_file(self.note(OUTAGE))?;
+            sleep(Duration::from_secs(10)).await;
+        }
+    }
+
+    /// Each kill leaves a program behind. Returns how many there were.
+    async fn kill(&self, host: &mut Process, end: Instant, mut dice: Rng) -> Result<usize> {
+        let mut kills = 0;
         while Instant::now() < end {
             let word = self.tell(0, 0, "outlive");
             // Its push may be lost.
@@ -149,77 +179,74 @@ impl Soak<'_> {
             ensure!(until(|| self.note(&word).exists()).await, "{}", host.last_words());
             sleep(Duration::from_millis(dice.u64(..5_000))).await;
             host.kill().await?;
+            let has_tried = until(|| self.note(&format!("{word}.tried")).exists()).await;
+            ensure!(has_tried, "the program of a killed host has not tried to post");
             *host = self.start(0)?;
-            words.push(word);
+            kills += 1;
         }
-        Ok(words)
+        Ok(kills)
     }
 
     /// Ends the faults, and waits for the last mark. A new socket brings what lost pushes would have.
     async fn settle(&self) {
         self.world.band.clear_faults();
+        let _ = fs::remove_file(self.note(OUTAGE));
         for agent in &self.agents {
             self.world.rooms.iter().for_each(|room| room.resume(agent));
             self.world.band.drop_sockets(agent);
         }
-        let is_settled = |(_, mark, _): &(_, String, _)| mark == "processed" || mark == "given up";
+        let is_settled = |outcome: &Outcome| ["processed", "given up"].contains(&&*outcome.mark);
         until(|| self.outcomes().iter().all(is_settled)).await;
     }
 
-    /// Each mention's kind, its mark, and the number of its answers.
-    fn outcomes(&self) -> Vec<(&'static str, String, usize)> {
+    fn outcomes(&self) -> Vec<Outcome> {
         let rooms: Vec<_> = self.world.rooms.iter().map(Room::messages).collect();
-        let mut answers = HashMap::<_, usize>::new();
+        let (mut answers, mut notices) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
         let mut by_id = HashMap::new();
-        for (room, message) in
-            rooms.iter().enumerate().flat_map(|(n, all)| all.iter().map(move |it| (n, it)))
-        {
-            *answers.entry((room, &*message.sender, last_word(message))).or_default() += 1;
+        for message in rooms.iter().flatten().filter(|message| message.kind == "text") {
+            match word_in_notice(message) {
+                Some(word) => *notices.entry(word).or_default() += 1,
+                None => *answers.entry((&*message.sender, last_word(message))).or_default() += 1,
+            }
             by_id.insert(&message.id, message);
         }
         let outcome = |(word, told): (usize, &Told)| {
-            let agent = &self.agents[told.agent];
+            let (word, agent) = (word.to_string(), &self.agents[told.agent]);
             let delivery = &by_id[&told.id].metadata["delivery_status"][agent.id()];
             let mark = match delivery["status"].as_str() {
                 Some("failed") if delivery.to_string().contains("Given up") => "given up",
                 status => status.unwrap_or("unmarked"),
             };
-            let answers = answers.get(&(told.room, agent.handle(), &*word.to_string())).copied();
-            (told.kind, mark.to_owned(), answers.unwrap_or(0))
+            Outcome {
+                kind: told.kind,
+                is_spared: told.agent > 0,
+                mark: mark.into(),
+                answers: answers.get(&(agent.handle(), &*word)).copied().unwrap_or(0),
+                notices: notices.get(&*word).copied().unwrap_or(0),
+                word,
+            }
         };
         self.told.lock().iter().enumerate().map(outcome).collect()
     }
 
-    fn audit(&self, kills: &[String]) -> Result<Vec<Check>> {
-        let (outcomes, told) = (self.outcomes(), self.told.lock());
-        let matching = |test: &dyn Fn(&Told, &str, usize) -> bool| -> Vec<String> {
-            let all = told.iter().zip(&outcomes).enumerate();
-            let found = all.filter(|(_, (told, (_, mark, answers)))| test(told, mark, *answers));
-            found.map(|(word, (_, outcome))| format!("{word}: {outcome:?}")).collect()
+    fn audit(&self, kills: usize) -> Result<Vec<Check>> {
+        let outcomes = self.outcomes();
+        let those = |test: fn(&Outcome) -> bool| -> Vec<String> {
+            let found = outcomes.iter().filter(|outcome| test(outcome));
+            found.map(|outcome| format!("{}: {outcome:?}", outcome.word)).collect()
         };
-        let unsettled = matching(&|told, mark, answers| {
-            let failed = if told.kind == "hang" { "failed" } else { "given up" };
-            (mark, answers) != ("processed", 1) && (mark, answers) != (failed, 0)
-        });
-        // The others depend on a tool call, which a fault can fail twice.
-        let is_sure = |told: &Told| ["print", "slow", "flaky", "leave-child"].contains(&told.kind);
-        let lost = matching(&|told, _, answers| told.agent > 0 && is_sure(told) && answers == 0);
+        let (unsound, lost) = (those(|outcome| !outcome.is_sound()), those(Outcome::is_lost));
 
-        let messages = self.world.rooms.iter().flat_map(Room::messages);
-        let orphans: Vec<_> =
-            messages.filter(|it| last_word(it) == FROM_AN_ORPHAN).map(|it| it.id).collect();
-        let silent = kills.iter().filter(|word| !self.note(&format!("{word}.tried")).exists());
-        let silent: Vec<_> = silent.cloned().collect();
+        let messages: Vec<_> = self.world.rooms.iter().flat_map(Room::messages).collect();
+        let from_orphans = messages.iter().filter(|message| last_word(message) == FROM_AN_ORPHAN);
+        let from_orphans: Vec<_> = from_orphans.map(|message| message.id.clone()).collect();
+        let has_paused = messages.iter().any(|message| message.content.contains("] Paused: "));
+        ensure!(has_paused, "no host was paused");
         Ok(vec![
-            Check::none(
-                "No mention is other than answered once, or failed",
-                &unsettled,
-                told.len(),
-            ),
-            Check::none("No spared host gives up a turn that works", &lost, told.len()),
-            Check::none("No program posts after its host was killed", &orphans, kills.len()),
-            Check::none("No kill is without a program that tried to", &silent, kills.len()),
-            Check::none("No process is left", &self.processes()?, told.len()),
+            Check::none("No mention lacks its one answer or notice", &unsound, outcomes.len()),
+            Check::none("No spared host gives up a turn that works", &lost, outcomes.len()),
+            Check::none("No program posts after its host was killed", &from_orphans, kills),
+            Check::none("No process is left", &self.processes()?, outcomes.len()),
         ])
     }
 
@@ -235,6 +262,31 @@ impl Soak<'_> {
             .map(|it| it.replace('\0', " "))
             .collect())
     }
+}
+
+impl Outcome {
+    fn is_sound(&self) -> bool {
+        match (&*self.mark, self.answers, self.notices) {
+            ("processed", 1, 0) | ("given up", 0, 1) => true,
+            // Its program had posted the word itself by then.
+            ("given up", 1, 1) => self.kind.starts_with("tool"),
+            ("failed", 0, 0) => self.kind == "hang",
+            _ => false,
+        }
+    }
+
+    /// The other kinds fail by design, or depend on a tool call, which a fault can fail.
+    fn is_lost(&self) -> bool {
+        let is_sure = ["print", "slow", "flaky", "leave-child"].contains(&self.kind);
+        self.is_spared && is_sure && self.answers == 0
+    }
+}
+
+/// The word of the mention that `message` quotes, if it says that no answer will come.
+fn word_in_notice(message: &Message) -> Option<&str> {
+    let (_, body) = message.content.split_once("[band-mcp] No answer: ")?;
+    let (up_to_quotes_end, _) = body.split_once('”')?;
+    up_to_quotes_end.rsplit(' ').next()
 }
 
 fn last_word(message: &Message) -> &str {

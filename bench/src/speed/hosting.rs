@@ -24,11 +24,14 @@ const SDK_AGENT: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../xtask/interop/python/band-sdk/agent.py");
 const STARTS: usize = 5;
 const MENTIONS: usize = 6;
+/// Either agent has finished its marks by then.
+const TIME_TO_FALL_IDLE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 struct Times {
     first_answer: Samples,
     answer: Samples,
+    requests: Samples,
     peak_mib: Samples,
 }
 
@@ -65,6 +68,8 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
         Figure::new("The same, with the history in a prompt", prompted.answer.median(), "ms")
             .beside(SDK, theirs.answer.median())
             .target(Target::AtMostMore(0.0)),
+        beside("Requests to Band in a turn", "requests", |it| &it.requests)
+            .target(Target::AtMost(5.0)),
         beside("Peak memory of a host", "MiB", |it| &it.peak_mib).target(Target::TimesLess(4.0)),
     ])
 }
@@ -90,10 +95,12 @@ async fn run(command: impl Fn(&World) -> Command, times: &mut Times) -> Result<(
         anyhow::Ok((answered.with_context(|| agent.last_words())? - since).as_secs_f64() * 1e3)
     };
     times.first_answer.push(ms_to_answer(began).await?);
+    sleep(TIME_TO_FALL_IDLE).await;
     for _ in 0..MENTIONS {
-        // Long enough for either to finish its marks, and fall idle.
-        sleep(Duration::from_millis(500)).await;
+        let requests_before = world.band.requests("*", "");
         times.answer.push(ms_to_answer(mention()).await?);
+        sleep(TIME_TO_FALL_IDLE).await;
+        times.requests.push((world.band.requests("*", "") - requests_before) as f64);
     }
     times.peak_mib.push(agent.peak_mib()?);
     Ok(())

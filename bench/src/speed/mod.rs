@@ -2,6 +2,7 @@
 
 mod chart;
 mod figure;
+mod filter;
 mod footprint;
 mod hearing;
 mod hosting;
@@ -44,6 +45,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Session,
+    Filter,
     Http,
     Echo,
     Embedded,
@@ -63,6 +65,7 @@ pub(crate) async fn run(args: &Args) -> Result<()> {
     {
         let measured = match part {
             Part::Session => session::compare(command, peer).await?,
+            Part::Filter => filter::measure(command).await?,
             Part::Http => throughput::band_tool(command, peer).await?,
             Part::Echo => throughput::echo().await?,
             Part::Embedded => footprint::embedded_start_and_stop().await?,
