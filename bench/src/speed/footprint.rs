@@ -1,10 +1,16 @@
 //! What it costs to have a server at all, and to have many rooms or keys.
 
-use std::{path::Path, time::Instant};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use band_mcp_local_server::LocalServer;
+use band_mcp_sandbox::{Account, Room};
 use futures::{TryStreamExt, future::try_join_all, stream};
+use serde_json::json;
+use tokio::time::sleep;
 
 use super::figure::{Figure, Target};
 use crate::{
@@ -19,6 +25,8 @@ use crate::{
 const SENDS: usize = 10_000;
 /// How many keys the command keeps the state of.
 const CACHED_KEYS: usize = 2_304;
+const WAITING_KEYS: usize = 5_000;
+const TIME_BETWEEN_WAITS: Duration = Duration::from_millis(2);
 
 pub(super) async fn embedded_start_and_stop() -> Result<Vec<Figure>> {
     let world = World::with_rooms(0).await?;
@@ -62,12 +70,7 @@ pub(super) async fn memory_by_keys(command: &Path) -> Result<Vec<Figure>> {
     const CLIENTS: usize = 8;
     let peak_mib = async |keys: usize| {
         let world = World::with_rooms(0).await?;
-        let join = |n| {
-            let agent = world.band.agent(&format!("agent{n}"), &world.owner);
-            let room = world.band.room("Work", [&agent, &world.owner, &world.colleague]);
-            (agent, room)
-        };
-        let agents: Vec<_> = (0..keys).map(join).collect();
+        let agents = agents_with_rooms(&world, keys);
         let mut command = world.command(command);
         let (server, address): (_, Address) =
             Process::listening(command.args(ON_HTTP).arg("--key-per-request")).await?;
@@ -93,4 +96,38 @@ pub(super) async fn memory_by_keys(command: &Path) -> Result<Vec<Figure>> {
             .beside("2,304 keys", bound)
             .target(Target::AtMostPercent(120.0)),
     ])
+}
+
+/// The most memory that the command takes while each of many keys holds an open wait.
+pub(super) async fn memory_by_waiting_keys(command: &Path) -> Result<Vec<Figure>> {
+    // Each connection takes a descriptor at both ends, and the command uses only half of its own.
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let world = World::with_rooms(0).await?;
+    let agents = agents_with_rooms(&world, WAITING_KEYS);
+    let mut command = world.command(command);
+    command.args(ON_HTTP).args(["--key-per-request", "--tools", "inbox", "--timeout", "120"]);
+    let (server, address): (_, Address) = Process::listening(&mut command).await?;
+
+    let wait = async |(n, (agent, room)): (u32, &(Account, Room))| {
+        sleep(TIME_BETWEEN_WAITS * n).await;
+        let mut connection = Connection::open(&address.url, None).await?;
+        connection.headers.insert("x-api-key", agent.key().parse()?);
+        let arguments = json!({"chat_id": room.id(), "timeout_seconds": 40});
+        let answer = Answer::read(connection.call("band_wait_for_messages", &arguments).await?);
+        let Answer { failed, text } = answer.await?;
+        ensure!(!failed, "a wait failed: {text}");
+        Ok(())
+    };
+    try_join_all((0..).zip(&agents).map(wait)).await?;
+    let figure = Figure::new("Peak memory at 5,000 waiting keys", server.peak_mib()?, "MiB");
+    Ok(vec![figure.target(Target::AtMost(200.0))])
+}
+
+fn agents_with_rooms(world: &World, count: usize) -> Vec<(Account, Room)> {
+    let join = |n| {
+        let agent = world.band.agent(&format!("agent{n}"), &world.owner);
+        let room = world.band.room("Work", [&agent, &world.owner, &world.colleague]);
+        (agent, room)
+    };
+    (0..count).map(join).collect()
 }

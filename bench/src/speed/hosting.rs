@@ -23,6 +23,7 @@ const SDK: &str = "Band's SDK";
 const SDK_AGENT: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/../xtask/interop/python/band-sdk/agent.py");
 const STARTS: usize = 5;
+const BACKLOG: usize = 10_000;
 const MENTIONS: usize = 6;
 /// Either agent has finished its marks by then.
 const TIME_TO_FALL_IDLE: Duration = Duration::from_millis(500);
@@ -51,11 +52,13 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
         agent.args([SDK_AGENT, "It"]);
         agent
     };
-    let (mut ours, mut prompted, mut theirs) = <(Times, Times, Times)>::default();
+    let with_prompt = hosted("prompt", "$s/.*/It heard this/p");
+    let [mut ours, mut prompted, mut behind, mut theirs] = <[Times; 4]>::default();
     for _ in 0..STARTS {
-        run(hosted("text", "s/^/It heard /p"), &mut ours).await?;
-        run(hosted("prompt", "$s/.*/It heard this/p"), &mut prompted).await?;
-        run(sdk, &mut theirs).await?;
+        run(hosted("text", "s/^/It heard /p"), 0, &mut ours).await?;
+        run(with_prompt, 0, &mut prompted).await?;
+        run(with_prompt, BACKLOG, &mut behind).await?;
+        run(sdk, 0, &mut theirs).await?;
     }
     let beside = |name, unit, of: fn(&Times) -> &Samples| {
         Figure::new(name, of(&ours).median(), unit).beside(SDK, of(&theirs).median())
@@ -68,15 +71,23 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
         Figure::new("The same, with the history in a prompt", prompted.answer.median(), "ms")
             .beside(SDK, theirs.answer.median())
             .target(Target::AtMostMore(0.0)),
+        Figure::new("The same, behind 10,000 unmarked messages", behind.answer.median(), "ms")
+            .beside("Behind none", prompted.answer.median())
+            .target(Target::AtMostPercent(200.0)),
         beside("Requests to Band in a turn", "requests", |it| &it.requests)
             .target(Target::AtMost(5.0)),
         beside("Peak memory of a host", "MiB", |it| &it.peak_mib).target(Target::TimesLess(4.0)),
     ])
 }
 
-/// Starts an agent with one mention waiting, and mentions it a few more times.
-async fn run(command: impl Fn(&World) -> Command, times: &mut Times) -> Result<()> {
+/// Starts an agent with one mention waiting behind a stranger's `backlog`, and mentions it a few more times.
+async fn run(command: impl Fn(&World) -> Command, backlog: usize, times: &mut Times) -> Result<()> {
     let world = World::with_rooms(1).await?;
+    let stranger = world.band.user("bo");
+    world.room(0).add(&stranger);
+    for n in 0..backlog {
+        world.room(0).post(&stranger, &format!("Message {n}"), [&world.agent]);
+    }
     world.band.inject(Fault::delay(ROUND_TRIP));
     let (stored, mut answers) = mpsc::unbounded_channel();
     world.band.watch(move |line| {

@@ -83,6 +83,11 @@ impl Client {
         Request::new(self, Method::PUT, path.into())
     }
 
+    /// Starts a `PATCH`.
+    pub fn patch(&self, path: impl Into<Path>) -> Request {
+        Request::new(self, Method::PATCH, path.into())
+    }
+
     /// Starts a `DELETE`.
     pub fn delete(&self, path: impl Into<Path>) -> Request {
         Request::new(self, Method::DELETE, path.into())

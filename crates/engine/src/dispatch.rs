@@ -85,8 +85,9 @@ fn admit(
             &**tool.ok_or_else(|| unknown_tool(engine, &name))?;
         let takes_chat_id = server.is_none() && engine.policy.asks(tool.spec.needs_room);
         record.admission.clone()?;
-        readable.and(bound)?;
-        (tool.prepare)(tool.spec.schema.coerce(arguments, takes_chat_id, &mut notes)?)
+        readable?;
+        let coerced = tool.spec.schema.coerce(arguments, takes_chat_id, &mut notes);
+        (tool.prepare)(ToolError::both(bound, coerced)?)
     };
     // A custom `Deserialize` or `Validate` may panic too.
     let run = match catch_unwind(AssertUnwindSafe(prepare)) {

@@ -103,6 +103,15 @@ pub enum Content {
 pub struct ToolError(String);
 
 impl ToolError {
+    /// `second`, unless either has failed. Then the error names all that is wrong, so that one more call will do.
+    pub(crate) fn both<T, U>(first: Result<T, Self>, second: Result<U, Self>) -> Result<U, Self> {
+        match (first, second) {
+            (Ok(_), second) => second,
+            (Err(error), Ok(_)) => Err(error),
+            (Err(first), Err(second)) => Err(Self::new(format!("{} {}", first.0, second.0))),
+        }
+    }
+
     /// A failure with this message, cut to stay under 1,000 characters.
     pub fn new(message: impl AsRef<str>) -> Self {
         Self(clip(&filter(message.as_ref()), 999).into_owned())

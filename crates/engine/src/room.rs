@@ -2,8 +2,9 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use unicase::Ascii;
 
 use crate::{
     JsonObject, ToolError,
@@ -17,8 +18,11 @@ const ALIAS: &str = "room_id";
 const MAX_LENGTH: usize = 255;
 
 /// The id of a room: 1 to 255 characters, without the spaces around them. Cheap to clone.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct RoomId(Arc<str>);
+///
+/// Band's ids are UUIDs, so two that differ only in ASCII case are equal. Each keeps its own spelling.
+#[derive(derive_more::Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[debug("RoomId({:?})", self.as_str())]
+pub struct RoomId(Ascii<Arc<str>>);
 
 impl RoomId {
     /// The id as text.
@@ -35,7 +39,13 @@ impl FromStr for RoomId {
         if id.is_empty() || id.chars().nth(MAX_LENGTH).is_some() {
             return Err(InvalidRoomId);
         }
-        Ok(Self(id.into()))
+        Ok(Self(Ascii::new(id.into())))
+    }
+}
+
+impl Serialize for RoomId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
     }
 }
 

@@ -153,6 +153,9 @@ impl Program {
                 let mut line = json!(turn.mention());
                 line["text"] = turn.text().into();
                 line["history"] = json!(turn.history());
+                if turn.is_history_incomplete() {
+                    line["history_incomplete"] = true.into();
+                }
                 format!("{line}\n")
             }
         }
@@ -181,6 +184,9 @@ impl Agent for Program {
                     () = turn.cancelled() => break None,
                 }
             };
+            if status.is_some() {
+                turn.note_finished();
+            }
             if status.is_some() && !has_read {
                 let _ = timeout(LINGER_TIME, read).await;
             }

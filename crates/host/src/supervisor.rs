@@ -11,7 +11,7 @@ use std::{
 };
 
 use band_mcp_local_server::tools::{
-    Caller, Deed, ErrorKind, Message, Participant, Permit, Senders, Supervisor,
+    Caller, Deed, ErrorKind, Message, Notice, Participant, Permit, Senders, Supervisor,
 };
 use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
@@ -47,6 +47,7 @@ struct RunRecord {
     message: Option<Message>,
     /// Those whom it has written to, each with the time after which their messages may be answers.
     asked: HashMap<String, Option<SystemTime>>,
+    last_write_began: Option<SystemTime>,
     held: Option<String>,
     are_waits_refused: bool,
     deeds: Deeds,
@@ -112,6 +113,7 @@ impl RoomSupervisor {
         if self.is_closed.load(Ordering::Acquire) {
             return Err("The agent's run has ended. Nothing was sent.".into());
         }
+        self.run.lock().last_write_began = Some(SystemTime::now());
         Ok(Box::new((floor, write)))
     }
 
@@ -150,9 +152,10 @@ impl RoomSupervisor {
         if run.is_for_asker_alone(to) && run.held.take().is_some() {
             self.reporter.input(RoomInput::Held(None));
         }
-        let turn_began = run.message.as_ref().and_then(Message::time);
-        for person in to.iter().filter(|_| turn_began.is_some()) {
-            run.asked.entry(person.id.clone()).or_insert(turn_began);
+        // A receipt has no time, so our own clock stands in for Band's.
+        let posted = run.message.as_ref().and_then(Message::time).max(run.last_write_began);
+        for person in to {
+            run.asked.entry(person.id.clone()).or_insert(posted);
         }
         let to = to.iter().map(|person| person.id.clone()).collect();
         push_bounded(&mut run.deeds.posts, OwnPost { text: cleaned(text), to, is_confirmed });
@@ -164,14 +167,16 @@ impl Supervisor for RoomSupervisor {
         self.write_permit().boxed()
     }
 
-    fn begin_wait<'a>(&'a self, _: &'a [Participant]) -> BoxFuture<'a, Result<Permit, String>> {
+    fn begin_wait(&self) -> BoxFuture<'_, Result<Permit, String>> {
         self.wait_permit().boxed()
     }
 
     /// An agent that asked takes our next message as its answer, and a progress note is not that.
     fn hold(&self, text: &str, to: &[Participant]) -> bool {
         let mut run = self.run.lock();
-        let parts: Vec<_> = run.held.iter().cloned().chain([cleaned(text)]).collect();
+        // Cleaning could put a notice's prefix together.
+        let text = Notice::defuse(&cleaned(text)).into_owned();
+        let parts: Vec<_> = run.held.iter().cloned().chain([text]).collect();
         let held = parts.join("\n\n");
         let is_held =
             run.is_for_asker_alone(to) && !run.deeds.has_replied && held.len() <= MAX_HELD_BYTES;

@@ -1,6 +1,9 @@
 //! One run of an agent, as the agent sees it.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use band_mcp_local_server::{
     Endpoint,
@@ -17,6 +20,7 @@ pub struct Turn {
     pub(crate) brief: Box<Brief>,
     pub(crate) lease: Arc<Lease>,
     pub(crate) cancel: CancellationToken,
+    pub(crate) is_finished: Arc<AtomicBool>,
 }
 
 impl Turn {
@@ -32,7 +36,12 @@ impl Turn {
 
     /// Up to 20 earlier messages, oldest first: the agent's own, and those of people who may start a turn.
     pub fn history(&self) -> &[Message] {
-        &self.brief.history
+        &self.brief.history.messages
+    }
+
+    /// Whether messages may be missing from the history, because the room was too busy to read in full.
+    pub fn is_history_incomplete(&self) -> bool {
+        self.brief.history.has_gaps
     }
 
     /// 1 for the first run on this message, and one more after each run that failed or was cut off.
@@ -65,6 +74,11 @@ impl Turn {
     /// host is shutting down. What the agent returns after that is not posted.
     pub async fn cancelled(&self) {
         self.cancel.cancelled().await;
+    }
+
+    /// Its work is done and is only being collected, so a cancellation no longer discards that.
+    pub(crate) fn note_finished(&self) {
+        self.is_finished.store(true, Ordering::Release);
     }
 
     pub(crate) fn prompter(&self) -> Prompt<'_> {

@@ -2,8 +2,10 @@
 
 /** @import { Named } from "./types.js" */
 
-/** The `@` of an email address names nobody. */
-const AT = String.raw`(?<![\p{L}\p{N}])@`;
+/** The `@` of an email address or a URL names nobody. */
+const AT = String.raw`(?<![\p{L}\p{N}/])@`;
+/** A span or a block of code, in which nobody is mentioned. */
+const CODE = "(?<!`)(?<fence>`+(?!`)|~~~+)[^]*?\\k<fence>";
 /** `@dana` is not the start of `@dana/echo` or `@dana.k`, but may end a sentence. */
 const END = String.raw`(?![\p{L}\p{N}_-]|[./][\p{L}\p{N}])`;
 
@@ -28,8 +30,9 @@ export function address(text, people) {
   const escaped = longestFirst.map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
   /** @type {Set<string>} */
   const ids = new Set();
-  const content = text.replace(new RegExp(`${AT}(${escaped.join("|")})${END}`, "giu"), (typed) => {
-    const person = spellings.get(typed.slice(1).toLowerCase());
+  const codeOrMention = new RegExp(`${CODE}|${AT}(?:${escaped.join("|")})${END}`, "giu");
+  const content = text.replace(codeOrMention, (typed) => {
+    const person = typed.startsWith("@") && spellings.get(typed.slice(1).toLowerCase());
     if (!person) return typed;
     ids.add(person.id);
     return `@[[${person.id}]]`;

@@ -4,16 +4,23 @@ use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 
-use crate::{names::is_credential_setting, secret::Secret};
+use crate::{
+    names::{is_credential_setting, is_secret_setting},
+    secret::Secret,
+};
 
 /// A shorter credential may be an ordinary word, such as the password `postgres`, so it is not hidden.
 pub const MIN_CREDENTIAL_LENGTH: usize = 20;
+const MIN_RANDOM_RUN: usize = 16;
 
 /// The credentials in a variable: its value if it is named as one and is no path, and a URL's password.
 pub fn credentials_in(name: &str, value: &str) -> Vec<Secret> {
     let value = value.trim();
     let mut found = Vec::new();
-    if is_credential_setting(name) && !is_path(value) {
+    // `SECRET_KEY_BASE` holds one and `TOKEN_URL` does not, so for such names the value decides.
+    let is_named_so =
+        is_credential_setting(name) || (is_secret_setting(name) && looks_random(value));
+    if is_named_so && !is_path(value) {
         found.push(value.to_owned());
         // A log shows a key of several lines one line at a time. Its `-----BEGIN` line is no secret.
         let lines = value.lines().map(str::trim).filter(|line| !line.starts_with("-----"));
@@ -28,6 +35,15 @@ pub fn credentials_in(name: &str, value: &str) -> Vec<Secret> {
     found.sort_unstable();
     found.dedup();
     found.iter().map(|credential| Secret::new(credential)).collect()
+}
+
+/// Whether it is one word with a long run of letters and digits, which no name, address or UUID has.
+fn looks_random(value: &str) -> bool {
+    let is_random = |run: &str| {
+        let is_mixed = run.contains(char::is_numeric) && run.contains(char::is_alphabetic);
+        run.len() >= MIN_RANDOM_RUN && is_mixed
+    };
+    !value.contains([' ', ':']) && value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
 }
 
 /// The token in a value such as `Bearer abc`.

@@ -97,3 +97,17 @@ proptest! {
         prop_assert_eq!(filter(&text), text.as_str());
     }
 }
+
+#[test]
+fn a_name_with_a_secrets_word_inside_counts_if_its_value_looks_random() {
+    for (name, value, is_hidden) in [
+        ("SECRET_KEY_BASE", "9f86d081884c7d659a2feaa0c55ad015", true),
+        ("GH_TOKEN_RO", "ghp_16C7e42F292c6912E7710c838347Ae178B4a", true),
+        ("TOKEN_URL", "https://example.com/9f86d081884c7d659a2feaa0", false),
+        ("AUTH_TENANT", "2c9e0a25-85dc-4406-989a-3724f0027811", false),
+        ("KEY_VAULT_NAME", "production-vault-westeurope-01", false),
+        ("GIT_COMMIT", "b5bb9d8014a0f9b1d61e21e796d78dccdf1352f2", false),
+    ] {
+        assert_eq!(!credentials_in(name, value).is_empty(), is_hidden, "{name}");
+    }
+}

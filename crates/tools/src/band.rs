@@ -1,14 +1,10 @@
 //! A Band platform, and what is cached about its rooms.
 
-use std::{
-    sync::{Arc, Weak},
-    time::SystemTime,
-};
+use std::sync::{Arc, Weak};
 
 use band_mcp_api::Client;
 use band_mcp_engine::{RoomId, Tenant};
 use dashmap::DashMap;
-use parking_lot::Mutex;
 
 use crate::{
     account::Account,
@@ -16,6 +12,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     options::Options,
     polling::{backlogs::Backlogs, feed::Feed, position::Position},
+    questions::Questions,
     recent::Recent,
     roster::Roster,
     scope::Scope,
@@ -135,9 +132,8 @@ pub(crate) struct RoomCache {
     /// The latest sends that were stored, or may have been, by a digest of the message.
     pub(crate) sends: Recent<[u8; 32], Result<Body>>,
     /// The end of the conversation before each of the latest questions, by the question's id.
-    pub(crate) questions: Recent<String, Position>,
-    /// The time of the first message in the last history, which is as far back as the next one must read.
-    pub(crate) history_start: Mutex<Option<SystemTime>>,
+    pub(crate) question_starts: Recent<String, Position>,
+    pub(crate) questions: Questions,
 }
 
 impl Room {

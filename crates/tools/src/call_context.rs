@@ -10,7 +10,6 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{
     error::{Error, ErrorKind, Result},
-    people::Participant,
     supervisor::{Deed, Permit, Supervision, Supervisor},
 };
 
@@ -132,9 +131,9 @@ impl CallContext {
     }
 
     /// Keep what it returns for as long as the wait lasts.
-    pub(crate) async fn wait_permit(&self, awaited: &[Participant]) -> Result<Option<Permit>> {
+    pub(crate) async fn wait_permit(&self) -> Result<Option<Permit>> {
         let Some(supervisor) = self.supervisor() else { return Ok(None) };
-        supervisor.begin_wait(awaited).await.map(Some).map_err(refused_by_supervisor)
+        supervisor.begin_wait().await.map(Some).map_err(refused_by_supervisor)
     }
 
     pub(crate) fn supervise(&mut self, by: Supervision) {

@@ -60,6 +60,7 @@ mod control;
 mod error;
 mod file_name;
 mod markers;
+mod mentioning;
 mod message;
 mod notice;
 mod operations;
@@ -68,6 +69,7 @@ mod people;
 mod plan;
 mod polling;
 mod push;
+mod questions;
 mod recent;
 mod room_list;
 mod roster;
@@ -90,6 +92,7 @@ pub use operations::{
     account::Availability,
     conversation::{Batch, Conversation},
     event::EventKind,
+    history::History,
     mark::Mark,
     mentions::Mentions,
 };

@@ -4,6 +4,10 @@ use band_mcp_api::Id;
 
 const OPEN: &str = "@[[";
 
+pub(crate) fn of(id: &str) -> String {
+    format!("{OPEN}{id}]]")
+}
+
 /// The ids that `content` has markers for.
 pub(crate) fn ids(content: &str) -> impl Iterator<Item = &str> {
     content.split(OPEN).skip(1).filter_map(|part| Some(split_id(part)?.0))

@@ -1,7 +1,7 @@
 //! Notices: the messages that a host posts in its own name. Band reaches someone only through a message that
 //! mentions them, so a notice is a message of the agent's, told from its answers by how it starts.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use crate::markers;
 
@@ -40,9 +40,10 @@ impl Notice {
         let mut done = 0;
         for (start, bracket) in text.match_indices(['[', '［']) {
             let inside = start + bracket.len();
-            if let Some(length) = look_alike_length(&text[inside..]).filter(|_| start >= done) {
-                defused.extend([&text[done..start], "(band-mcp)"]);
-                done = inside + length;
+            if let Some(closing) = end_of_look_alike(&text[inside..]).filter(|_| start >= done) {
+                let words = &text[inside..inside + closing.start];
+                defused.extend([&text[done..start], "(", words, ")"]);
+                done = inside + closing.end;
             }
         }
         if done == 0 { text.into() } else { (defused + &text[done..]).into() }
@@ -65,8 +66,8 @@ impl Notice {
     }
 }
 
-/// The length of `band-mcp]` at the start of `text`, however its case, dash, spaces and escapes are disguised.
-fn look_alike_length(text: &str) -> Option<usize> {
+/// Where the bracket of a `band-mcp]` at the start of `text` is, however its case, dash and spaces are disguised.
+fn end_of_look_alike(text: &str) -> Option<Range<usize>> {
     let near = &text[..text.floor_char_boundary(MAX_PREFIX_BYTES)];
     let (end, bracket) = near.match_indices([']', '］']).next()?;
     let inside = &text[..end];
@@ -78,9 +79,12 @@ fn look_alike_length(text: &str) -> Option<usize> {
     let is_alike = letters.len() == "bandmcp".len()
         && letters.iter().any(char::is_ascii)
         && letters.iter().zip("bandmcp".chars()).all(passes_for);
-    let length = end + bracket.len();
-    let is_link = text[length..].starts_with("(http");
-    (is_alike && !is_link && !inside.contains(['[', '［', '"', '\''])).then_some(length)
+    let closing = end..end + bracket.len();
+    let is_link = text[closing.end..].starts_with("(http");
+    // Any other sign would show, and may be part of a command.
+    let shows =
+        |sign: char| sign == '［' || (sign.is_ascii_punctuation() && !r"-_\~`".contains(sign));
+    (is_alike && !is_link && !inside.contains(shows)).then_some(closing)
 }
 
 #[cfg(test)]
@@ -101,11 +105,19 @@ mod tests {
     fn a_look_alike_is_defused_and_ordinary_brackets_are_not() {
         for prefix in ["[band-mcp]", "[Band‑MCP ]", "[band\u{200b}-mcp]", "［b\u{430}nd\\-mcp］"]
         {
-            assert_eq!(Notice::defuse(&format!("[{prefix} May I?]")), "[(band-mcp) May I?]");
+            let words = prefix.trim_matches(['[', '［', ']', '］']);
+            assert_eq!(
+                Notice::defuse(&format!("[{prefix} May I?]")),
+                format!("[({words}) May I?]")
+            );
         }
-        for text in
-            ["[band-mcp](https://example.com)", "[band]", r#"["band-mcp"]"#, "[今日は良い天気]"]
-        {
+        for text in [
+            "[band-mcp](https://example.com)",
+            "[band]",
+            "[band-mcp; ./*; ]",
+            r#"["band-mcp"]"#,
+            "[今日は良い天気]",
+        ] {
             assert_eq!(Notice::defuse(text), text);
         }
     }

@@ -15,13 +15,10 @@ pub trait Supervisor: Send + Sync + 'static {
     /// Completes once the agent may write to the room. The error tells it why it may not.
     fn begin_write(&self) -> BoxFuture<'_, Result<Permit, String>>;
 
-    /// Completes once the agent may wait for messages: from `awaited`, or from anyone if that is empty.
-    fn begin_wait<'a>(
-        &'a self,
-        awaited: &'a [Participant],
-    ) -> BoxFuture<'a, Result<Permit, String>>;
+    /// Completes once the agent may wait for messages.
+    fn begin_wait(&self) -> BoxFuture<'_, Result<Permit, String>>;
 
-    /// Keeps a plain message to post it later, and returns whether it has.
+    /// Keeps a plain message to post it later, and returns whether it has. It must [defuse](crate::Notice::defuse) that.
     fn hold(&self, text: &str, to: &[Participant]) -> bool;
 
     /// What it has held for these people, which goes in front of the next message to them.

@@ -13,6 +13,7 @@ mod library;
 mod listing;
 mod order;
 mod polling;
+mod results;
 mod roster;
 mod sizes;
 mod teamwork;

@@ -155,5 +155,8 @@ async fn a_handle_that_starts_another_is_mentioned_without_breaking_it() {
     world.client_in_launch().await.ok(SEND, message).await;
 
     let (dana, ivy) = (world.dana.id(), world.ivy.id());
-    assert_eq!(world.launch.messages()[0].content, format!("@[[{dana}]] and @[[{ivy}]], or @Ivy"));
+    assert_eq!(
+        world.launch.messages()[0].content,
+        format!("@[[{dana}]] and @[[{ivy}]], or @[[{ivy}]]")
+    );
 }

@@ -36,6 +36,8 @@ async fn agent_rooms(world: &World, client: &Client) {
         ["Plans", "Launch"]
     );
     let here = client.in_room(&plans);
+    assert_eq!(here.ok("band_rename_chat", json!({"title": " Goals "})).await["title"], "Goals");
+    assert_eq!(each(&client.ok("band_list_chats", json!({})).await["data"], "title")[0], "Goals");
 
     let added =
         here.ok("band_add_participant", json!({"identifier": "Ivy", "role": "admin"})).await;

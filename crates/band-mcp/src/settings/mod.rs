@@ -184,9 +184,9 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
 fn hide_secrets(sources: &Sources, purpose: Purpose) -> Vec<Secret> {
     let mut hidden: Vec<_> = sources.band_keys().iter().map(|key| Secret::new(key)).collect();
     if purpose == Purpose::Run {
-        // The program works in the folder of that file, and may well print it.
-        let credentials = sources.file_entries().map(|(name, value)| credentials_in(name, value));
-        hidden.extend(credentials.flatten());
+        for (name, value) in sources.file_entries() {
+            hidden.extend(credentials_in(&name, &value));
+        }
     }
     hidden
 }

@@ -65,6 +65,7 @@ pub(super) struct Sources<'a> {
     flags: &'a Flags,
     variables: HashMap<String, String>,
     file: HashMap<String, dotenv::Entry>,
+    file_text: String,
     file_origin: Origin,
     /// Each setting that has been read, by its name.
     pub(super) in_use: HashMap<&'static str, Given>,
@@ -81,6 +82,7 @@ impl<'a> Sources<'a> {
             flags,
             variables: variables(),
             file: HashMap::new(),
+            file_text: String::new(),
             file_origin: flags.env_file().map_or(Origin::ImplicitFile, |_| Origin::EnvFile),
             in_use: HashMap::new(),
             secrets: Vec::new(),
@@ -108,16 +110,7 @@ impl<'a> Sources<'a> {
     }
 
     fn read_implicit_file(&mut self) {
-        let path = Path::new(".env");
-        // Opening a named pipe would block the start.
-        let read = path.metadata().and_then(|file| {
-            if file.is_file() {
-                text::read_file(path)
-            } else {
-                Err(io::Error::other("it is not a plain file"))
-            }
-        });
-        match read {
+        match read_dot_env() {
             Ok(text) => self.take_entries(&text),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => self.warnings.push(format!("./.env is ignored: {error}")),
@@ -152,22 +145,30 @@ impl<'a> Sources<'a> {
         raw.is_some_and(|raw| !text::unquote(raw).is_empty())
     }
 
-    /// Each name in the file with its value, whether or not it is one of our settings.
-    pub(super) fn file_entries(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.file.values().filter_map(|entry| Some((&*entry.name, entry.value.as_deref().ok()?)))
+    /// Each name with its value in the files that a hosted program may well print: also a line that a later one
+    /// overrides, and `./.env` where another file is in use.
+    pub(super) fn file_entries(&self) -> Vec<(String, String)> {
+        let mut texts = vec![self.file_text.clone()];
+        if self.file_origin == Origin::EnvFile {
+            texts.extend(read_dot_env());
+        }
+        let entries = texts.iter().flat_map(|text| dotenv::parse(text));
+        entries.filter_map(|entry| Some((entry.name, entry.value.ok()?))).collect()
     }
 
     /// Each Band key in a flag, a variable or the file, whether or not it is in use.
     pub(super) fn band_keys(&self) -> Vec<String> {
         let flags = [table::AGENT_KEY, table::USER_KEY].map(|setting| self.flag(setting));
+        let entries = self.file_entries();
         let mut values: Vec<&str> = flags.iter().flatten().map(Given::text).collect();
         values.extend(self.variables.values().map(|raw| text::unquote(raw)));
-        values.extend(self.file_entries().map(|(_, value)| text::unquote(value)));
+        values.extend(entries.iter().map(|(_, value)| text::unquote(value)));
         values.extend(self.secrets.iter().map(String::as_str));
         values.into_iter().filter(|value| is_band_key(value)).map(str::to_owned).collect()
     }
 
     fn take_entries(&mut self, text: &str) {
+        self.file_text = text.into();
         self.file = dotenv::parse(text)
             .into_iter()
             .map(|entry| (entry.name.to_ascii_uppercase(), entry))
@@ -309,6 +310,15 @@ impl<'a> Sources<'a> {
 }
 
 /// Names count in any case, as they do for the Python server; the one in upper case wins.
+fn read_dot_env() -> io::Result<String> {
+    let path = Path::new(".env");
+    // Opening a named pipe would block the start.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    text::read_file(path)
+}
+
 fn variables() -> HashMap<String, String> {
     let mut variables = HashMap::new();
     for (name, value) in env::vars_os() {

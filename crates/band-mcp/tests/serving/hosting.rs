@@ -108,7 +108,7 @@ async fn no_credential_that_the_program_prints_reaches_the_room_or_the_log() {
         .map(|name| format!("{name}-0123456789abcdefghij"));
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("settings.env");
-    std::fs::write(&file, format!("STRIPE_SECRET={filed}\n")).unwrap();
+    std::fs::write(&file, format!("STRIPE_SECRET={filed}\nSTRIPE_SECRET=new\n")).unwrap();
     let server = json!({"url": "http://127.0.0.1:9/mcp", "headers": {"Authorization": format!("Bearer {mounted}")}});
     let script =
         format!("echo $GITHUB_TOKEN $DATABASE_URL $PGPASSWORD {filed} {mounted} | tee /dev/stderr");

@@ -78,8 +78,8 @@ impl Coercion {
         for name in node.required.iter().filter(|name| node.takes_null_for(name)) {
             taken.entry(name).or_insert(Value::Null);
         }
-        refusal
-            .map_or_else(|| require(node.required.iter().map(String::as_str), &taken, at), Err)?;
+        let complete = require(node.required.iter().map(String::as_str), &taken, at);
+        ToolError::both(refusal.map_or(Ok(()), Err), complete)?;
         Ok(taken)
     }
 

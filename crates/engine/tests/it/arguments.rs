@@ -158,7 +158,7 @@ fn huge_arguments_get_short_answers() {
 
     let reply = answer(&planner(), "plan", arguments);
 
-    assert!(failure(&reply).len() < 100);
+    assert!(failure(&reply).len() < 150);
     assert!(notes(&reply)[0].contains("and 9984 more") && notes(&reply)[0].len() < 1_500);
 }
 

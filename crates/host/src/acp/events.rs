@@ -76,8 +76,9 @@ impl Events {
 
     /// Has [`due`](Self::due) name a time, unless it does already.
     pub(super) fn schedule(&mut self) {
-        let next_allowed = self.last_posted.map(|(at, _)| at + INTERVAL);
-        self.due = self.due.or(next_allowed.max(Some(Instant::now() + DELAY)));
+        let soonest = Instant::now() + DELAY;
+        let allowed = self.last_posted.map_or(soonest, |(at, _)| at + INTERVAL);
+        self.due.get_or_insert(soonest.max(allowed));
     }
 
     pub(super) fn due(&self) -> Option<Instant> {

@@ -14,7 +14,10 @@ use super::{
     session::{Health, Session},
     transcript::Written,
 };
-use crate::machine::{Answer, RoomInput};
+use crate::{
+    machine::{Answer, RoomInput},
+    text::one_line,
+};
 
 /// A background job's text is posted once the agent has been quiet for this long.
 const QUIET_TIME: Duration = Duration::from_secs(2);
@@ -121,13 +124,14 @@ impl Session {
         }
         let Written { answer, images, thoughts } = self.transcript.finish();
         if std::mem::take(&mut self.provider.has_failed) {
-            let _ = Self::explain_providers_failure(&answer);
+            tracing::warn!("The agent's provider has failed: {}", one_line(&answer, 1_000));
             return;
         }
         self.events.post_progress(thoughts);
         let answer = Answer::new(&answer, None, save_images(&images).0);
         if !(answer.text.is_empty() && answer.files.is_empty()) {
-            self.lease.reporter().input(RoomInput::LateAnswer(answer));
+            let to = self.last_sender.clone();
+            self.lease.reporter().input(RoomInput::LateAnswer { to, answer });
         }
     }
 }

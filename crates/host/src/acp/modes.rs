@@ -20,6 +20,10 @@ impl Session {
     /// Sets what the user has chosen, and then the mode, which a change of the model may have reset.
     pub(super) async fn configure(&mut self) -> Result<(), Setback> {
         let mut choices = self.settings.choices.clone();
+        if self.is_resumed && self.options.is_empty() && !choices.is_empty() {
+            tracing::warn!("The resumed session lists no options, so it keeps those that it had");
+            choices.clear();
+        }
         // The model decides which values the other options have.
         choices.sort_by_key(|(name, _)| {
             !self.options.find(name).is_some_and(|option| option.is(MODEL))
@@ -59,7 +63,7 @@ impl Session {
             Ok(()) => Ok(()),
             // It lists no modes, so it may have none.
             Err(Failure::Error(_)) if self.options.find(MODE).is_none() => {
-                self.vendor = None;
+                self.has_no_modes = true;
                 Ok(())
             }
             Err(Failure::Error(error)) => {
@@ -118,7 +122,8 @@ impl Session {
     fn asks(&self) -> bool {
         match self.vendor.map(|vendor| vendor.asking) {
             Some(Asking::InMode(mode)) => {
-                self.options.find(MODE).is_none_or(|modes| modes.value_for(mode).is_some())
+                let modes = self.options.find(MODE);
+                !self.has_no_modes && modes.is_none_or(|modes| modes.value_for(mode).is_some())
             }
             Some(Asking::ByVariable { .. }) => true,
             None => false,

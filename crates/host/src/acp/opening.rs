@@ -95,13 +95,16 @@ impl Session {
             },
             vendor: None,
             can_resume: false,
+            is_resumed: false,
             options: Options::default(),
+            has_no_modes: false,
             phase: Phase::Opening,
             transcript: Transcript::default(),
             calls: ToolCalls::default(),
             permissions: Permissions::new(Arc::clone(&turn.lease), settings.approve),
             events: Events::new(turn.caller().clone()),
             provider: Provider::default(),
+            last_sender: String::new(),
             last_heard: Instant::now(),
         })
     }
@@ -193,6 +196,7 @@ impl Session {
                 Ok(reply) => {
                     tracing::info!("Resumed the session");
                     self.identity = saved.clone();
+                    self.is_resumed = true;
                     self.options = Options::read(&reply);
                     if method == "session/load" {
                         self.listen_until_quiet(REPLAY_QUIET, REPLAY_TIME).await;

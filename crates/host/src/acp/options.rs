@@ -76,6 +76,10 @@ impl Options {
         self.0 = options;
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn note_value(&mut self, name: &str, value: &str) {
         if let Some(place) = self.place(name) {
             self.0[place].current = value.into();

@@ -134,6 +134,10 @@ impl Request {
     }
 
     fn option(&self, kind: PermissionOptionKind) -> Option<&PermissionOption> {
-        self.options.iter().find(|option| option.kind == kind)
+        let mut of_kind = self.options.iter().filter(|option| option.kind == kind);
+        let first = of_kind.next()?;
+        // Nothing tells which of several is the narrowest.
+        let is_ambiguous = kind == PermissionOptionKind::AllowAlways && of_kind.next().is_some();
+        (!is_ambiguous).then_some(first)
     }
 }

@@ -29,6 +29,7 @@ impl Session {
         turn.cancel.run_until_cancelled(self.make_it_ask()).await.ok_or_else(cancelled)??;
 
         self.provider = Provider::default();
+        self.last_sender = turn.mention().message.sender_id.clone().unwrap_or_default();
         let text =
             if self.identity.is_introduced { turn.prompter().request() } else { turn.prompt() };
         let prompt =
@@ -38,6 +39,7 @@ impl Session {
             self.cancel(request).await;
             return Err(cancelled());
         };
+        turn.note_finished();
         self.listen_until_quiet(STRAGGLER_QUIET, STRAGGLER_TIME).await;
 
         // After an error, the text is that error once more.

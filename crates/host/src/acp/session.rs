@@ -51,13 +51,18 @@ pub(super) struct Session {
     pub(super) identity: SavedSession,
     pub(super) vendor: Option<&'static Vendor>,
     pub(super) can_resume: bool,
+    pub(super) is_resumed: bool,
     pub(super) options: Options,
+    /// Whether it has listed no modes, and has refused to be put into one.
+    pub(super) has_no_modes: bool,
     pub(super) phase: Phase,
     pub(super) transcript: Transcript,
     pub(super) calls: ToolCalls,
     pub(super) permissions: Permissions,
     pub(super) events: Events,
     pub(super) provider: Provider,
+    /// The id of whoever sent its last prompt's message.
+    pub(super) last_sender: String,
     pub(super) last_heard: Instant,
 }
 

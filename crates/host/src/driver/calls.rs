@@ -2,24 +2,28 @@
 
 use band_mcp_local_server::{
     api,
-    tools::{self, Caller, ErrorKind, Mark, Message, Senders},
+    engine::RoomId,
+    tools::{self, Caller, ErrorKind, History, Mark},
 };
 
-use super::posts;
+use super::{histories::Histories, posts};
 use crate::{
-    machine::{Call, Fault, Need, Record, Reply},
+    machine::{Call, Fault, Need, Past, Record, Reply},
     state::MessageRef,
 };
 
-const HISTORY_MESSAGES: usize = 20;
-
-pub(super) async fn make(caller: &Caller, senders: &Senders, call: Call) -> Result<Reply, Fault> {
+pub(super) async fn make(
+    caller: &Caller,
+    room: &RoomId,
+    histories: &Histories,
+    call: Call,
+) -> Result<Reply, Fault> {
     let reply = match call {
         Call::Review { message, with_posts } => review(caller, &message, with_posts).await,
         Call::Open { message, is_unlisted, history: need } => {
             let (opened, history) = tokio::join!(
                 open(caller, &message.id, is_unlisted),
-                history(caller, senders, &message, need),
+                past(histories.read(caller, room, &message), need),
             );
             opened.and(history).map(Reply::Opened)
         }
@@ -64,20 +68,21 @@ async fn open(caller: &Caller, message_id: &str, is_unlisted: bool) -> Result<()
     if is_unlisted { unless_refused(opened) } else { opened }
 }
 
-async fn history(
-    caller: &Caller,
-    senders: &Senders,
-    message: &Message,
+/// `read` is awaited only if there is a need for it.
+async fn past(
+    read: impl Future<Output = Result<History, tools::Error>>,
     need: Need,
-) -> Result<Vec<Message>, tools::Error> {
-    let read = caller.history(message, senders, HISTORY_MESSAGES);
-    let mut history = match need {
-        Need::Required => unless_refused(read.await)?,
-        Need::Optional => read.await.unwrap_or_else(|error| go_on_without(&error.reason())),
-        Need::Unwanted => Vec::new(),
+) -> Result<Past, tools::Error> {
+    let history = match need {
+        Need::Required => unless_refused(read.await.map(Some))?,
+        Need::Optional => read.await.map_or_else(|error| go_on_without(&error.reason()), Some),
+        Need::Unwanted => Some(History::default()),
     };
-    history.retain(|earlier| earlier.notice.is_none());
-    Ok(history)
+    let all = history.iter().flat_map(History::messages);
+    Ok(Past {
+        messages: all.filter(|earlier| earlier.notice.is_none()).cloned().collect(),
+        has_gaps: !history.is_some_and(|history| history.is_complete()),
+    })
 }
 
 async fn close(
@@ -111,7 +116,11 @@ fn classify(error: &tools::Error) -> Fault {
     use ErrorKind::{InvalidInput, Misaddressed, NotFound, NotInPlan, Refused, TooLarge};
 
     let reason = error.reason();
+    let refusal = error.request_error().and_then(api::Error::refusal);
+    let is_a_proxys =
+        refusal.is_some_and(|it| it.code.is_none() && [403, 404].contains(&it.status));
     match error.kind() {
+        _ if is_a_proxys => Fault::Blocked(reason),
         ErrorKind::Stopped => Fault::Stopped,
         ErrorKind::MayBeStored => Fault::Unconfirmed(reason),
         InvalidInput | Misaddressed | NotFound | NotInPlan | Refused | TooLarge => {

@@ -2,6 +2,7 @@
 //! It decides nothing itself.
 
 mod calls;
+mod histories;
 mod indicator;
 mod posts;
 mod run;
@@ -20,7 +21,7 @@ use tokio::{
 };
 use tracing::{Instrument, Span};
 
-use self::{indicator::Indicators, run::Running};
+use self::{histories::Histories, indicator::Indicators, run::Running};
 use crate::{
     agent::DynAgent,
     endpoints::Endpoints,
@@ -51,6 +52,7 @@ struct Driver {
     runs: HashMap<RoomId, Running>,
     /// Where the decision on each room's open question goes.
     decisions: HashMap<RoomId, oneshot::Sender<bool>>,
+    histories: Histories,
     indicators: Indicators,
     /// Why the host is ending, unless it was told to.
     failure: Option<Error>,
@@ -66,6 +68,7 @@ pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Re
         tasks: JoinSet::new(),
         runs: HashMap::new(),
         decisions: HashMap::new(),
+        histories: Histories::new(parts.senders.clone()),
         indicators: Indicators::default(),
         failure: None,
         is_done: false,
@@ -133,11 +136,12 @@ impl Driver {
     fn act(&mut self, room: RoomId, action: RoomAction) {
         match action {
             RoomAction::Call(number, call) => {
-                let (caller, senders) = (self.caller_in(&room), self.parts.senders.clone());
+                let (caller, histories) = (self.caller_in(&room), self.histories.clone());
                 let span = room_span(&room, None);
                 let reporter = self.reporter(room);
                 self.spawn(span, async move {
-                    let reply = Box::pin(calls::make(&caller, &senders, call)).await;
+                    let reply =
+                        Box::pin(calls::make(&caller, &reporter.room, &histories, call)).await;
                     reporter.input(RoomInput::Replied(number, reply));
                 });
             }

@@ -4,7 +4,7 @@ use std::{
     convert::Infallible,
     panic::AssertUnwindSafe,
     pin::pin,
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::{Duration, SystemTime},
 };
 
@@ -61,7 +61,7 @@ pub(super) fn start(
         let _token = lease.endpoint.token().map(Secret::new);
         let sender = brief.mention.message.from.clone();
         let activity = lease.engine().activity();
-        let turn = Turn { brief, lease, cancel };
+        let turn = Turn { brief, lease, cancel, is_finished: Arc::default() };
         let returned = tokio::select! {
             biased;
             never = log_calls(activity, &supervisor) => match never {},
@@ -88,7 +88,7 @@ enum Returned {
 }
 
 async fn answer(agent: &dyn DynAgent, turn: Turn) -> Returned {
-    let cancel = turn.cancel.clone();
+    let (cancel, is_finished) = (turn.cancel.clone(), Arc::clone(&turn.is_finished));
     let caught = AssertUnwindSafe(agent.answer(turn)).catch_unwind();
     let mut answer = pin!(caught.map(|outcome| match outcome {
         Ok(outcome) => outcome.map_err(into_setback),
@@ -98,6 +98,9 @@ async fn answer(agent: &dyn DynAgent, turn: Turn) -> Returned {
         biased;
         () = cancel.cancelled() => {}
         outcome = &mut answer => return Returned::InTime(outcome),
+    }
+    if is_finished.load(Ordering::Acquire) {
+        return Returned::InTime(answer.await);
     }
     let setback = timeout(CANCEL_TIME, answer).await.ok().and_then(Result::err);
     Returned::Cancelled(setback.and_then(|setback| setback.cause.output))

@@ -10,6 +10,8 @@ use band_mcp_local_server::tools::{Message, Participant};
 use crate::text::mention_of;
 
 const APPROVAL_TIME: Duration = Duration::from_mins(5);
+/// A yes that comes sooner than this after a new question was meant for the old one.
+const READING_TIME: Duration = Duration::from_secs(3);
 const YES: [&str; 12] =
     ["yes", "y", "yeah", "yep", "yup", "ok", "okay", "sure", "approve", "approved", "allow", "👍"];
 const NO: [&str; 6] = ["no", "n", "nope", "nah", "deny", "👎"];
@@ -22,6 +24,8 @@ pub(super) struct Question {
     pub(super) deadline: Instant,
     /// When Band stored it, once that is known. Only a later message can answer it.
     posted: Option<SystemTime>,
+    /// Whether it has taken the place of one that the owner may just be answering.
+    is_replacement: bool,
     /// The owner's messages that have not been read as an answer yet.
     unread: VecDeque<Message>,
 }
@@ -34,12 +38,15 @@ pub(super) enum Response {
     No,
     /// A no that goes on, and so is also a message for the agent.
     NoAndMore,
+    /// A yes that may have been meant for the question before.
+    Hasty,
     Other,
 }
 
 impl Question {
-    pub(super) fn new(action: String, now: Instant) -> Self {
-        Self { action, deadline: now + APPROVAL_TIME, posted: None, unread: VecDeque::new() }
+    pub(super) fn new(action: String, is_replacement: bool, now: Instant) -> Self {
+        let deadline = now + APPROVAL_TIME;
+        Self { action, deadline, is_replacement, posted: None, unread: VecDeque::new() }
     }
 
     pub(super) fn note_posted(&mut self, at: Option<SystemTime>) {
@@ -56,7 +63,11 @@ impl Question {
         self.unread.retain(|message| message.time().is_some_and(|sent| sent > posted));
         let message = self.unread.pop_front()?;
         let response = Response::read(&message.content.replace(&mention_of(me), " "));
-        Some((message, response))
+        let is_hasty = self.is_replacement && message.time() < Some(posted + READING_TIME);
+        match response {
+            Response::Yes | Response::Always if is_hasty => Some((message, Response::Hasty)),
+            response => Some((message, response)),
+        }
     }
 }
 

@@ -47,8 +47,11 @@ pub(crate) enum RoomInput {
     Ask(String),
     /// It no longer needs that permission.
     Withdraw,
-    /// What the agent has written between two turns.
-    LateAnswer(Answer),
+    /// What the agent has written between two turns, for the sender of the last one.
+    LateAnswer {
+        to: String,
+        answer: Answer,
+    },
     Ended(Ending, Deeds),
 }
 
@@ -129,7 +132,7 @@ pub(crate) enum Reply {
     /// `None` if the message has left the inbox.
     Record(Option<Box<Record>>),
     /// With the room's history, if it was asked for.
-    Opened(Vec<Message>),
+    Opened(Past),
     /// With the file's id.
     Uploaded(String),
     /// With the time at which Band stored it.
@@ -137,6 +140,13 @@ pub(crate) enum Reply {
     Missing,
     /// The message that the post answers has left the inbox, so another runtime has dealt with it.
     Gone,
+}
+
+/// What led up to a message, without the notices of hosts.
+#[derive(Debug, Default)]
+pub(crate) struct Past {
+    pub(crate) messages: Vec<Message>,
+    pub(crate) has_gaps: bool,
 }
 
 /// Band's record of a message.
@@ -156,6 +166,8 @@ pub(crate) enum Fault {
     Unconfirmed(String),
     /// A person has stopped the agent in this room.
     Stopped,
+    /// Something in front of Band has refused it: a proxy's page for maintenance, or a firewall's for good.
+    Blocked(String),
     /// Band would refuse it again.
     Refused(String),
 }
@@ -164,7 +176,7 @@ pub(crate) enum Fault {
 #[derive(Debug)]
 pub(crate) struct Brief {
     pub(crate) mention: Mention,
-    pub(crate) history: Vec<Message>,
+    pub(crate) history: Past,
     /// 1 for the first run. One that ended in a pause does not count.
     pub(crate) attempt: usize,
     pub(crate) earlier: Option<Earlier>,
@@ -207,12 +219,16 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
+    pub(crate) fn new(written: &str, sender: Option<&str>, files: Vec<PathBuf>) -> Self {
+        Self { text: Self::text_of(written, sender), files }
+    }
+
     /// Makes what an agent has written fit to be posted. `sender` gets a mention in front in any case.
-    pub(crate) fn new(text: &str, sender: Option<&str>, files: Vec<PathBuf>) -> Self {
-        let text = cleaned(text);
+    pub(super) fn text_of(written: &str, sender: Option<&str>) -> String {
+        let text = cleaned(written);
         let after_mention = sender.and_then(|sender| text.strip_prefix(sender)?.strip_prefix(' '));
-        let text = Some(after_mention.unwrap_or(&text)).filter(|text| Draft::is_visible(text));
-        Self { text: Notice::defuse(text.unwrap_or_default()).into_owned(), files }
+        let text = after_mention.unwrap_or(&text);
+        if Draft::is_visible(text) { Notice::defuse(text).into() } else { String::new() }
     }
 }
 

@@ -44,8 +44,8 @@ use band_mcp_local_server::{
 
 pub(crate) use self::{
     io::{
-        Action, Answer, Brief, Call, Deeds, Earlier, Ending, Fault, Input, Need, OwnPost, Record,
-        Reply, Reset, RoomAction, RoomInput,
+        Action, Answer, Brief, Call, Deeds, Earlier, Ending, Fault, Input, Need, OwnPost, Past,
+        Record, Reply, Reset, RoomAction, RoomInput,
     },
     surroundings::{Limits, Rules},
 };
@@ -125,8 +125,7 @@ impl Machine {
     }
 
     fn obey(&mut self, command: Command, only_in: Option<&RoomId>) {
-        let is_meant =
-            |id: &RoomId| only_in.is_none_or(|it| it.as_str().eq_ignore_ascii_case(id.as_str()));
+        let is_meant = |id: &RoomId| only_in.is_none_or(|only| only == id);
         for (_, room) in self.rooms.iter_mut().filter(|(id, _)| is_meant(id)) {
             match command {
                 Command::Stop => room.cancel(Cancel::Stop, &mut self.around),
@@ -173,14 +172,17 @@ impl Machine {
         }
     }
 
-    /// Gives the free slots to the oldest requests.
+    /// Gives the free slots to the oldest requests. One that may be the cause of a pause lets others try first.
     fn start_turns(&mut self) {
         let taken = self.rooms.values().filter(|room| room.has_turn()).count();
         let free = self.around.rules.limits.max_turns.saturating_sub(taken);
-        let mut contenders: Vec<_> = (self.rooms.values_mut())
-            .filter_map(|room| Some((room.next_request_time(&self.around)?, room)))
-            .collect();
-        contenders.sort_by_key(|(sent, _)| *sent);
+        let mut contenders = Vec::new();
+        for room in self.rooms.values_mut() {
+            if let Some(request) = room.next_request(&self.around) {
+                contenders.push(((request.suspicion(), request.sent()), room));
+            }
+        }
+        contenders.sort_by_key(|(rank, _)| *rank);
         for (place, (_, room)) in contenders.into_iter().enumerate() {
             if place < free {
                 room.start_turn(&mut self.around);

@@ -18,6 +18,8 @@ const HOW_TO_ANSWER: &str = "Mention me with yes, no or always.";
 pub(super) const STILL_OPEN: &str =
     "My question is still open, so this message waits. Mention me with yes, no or always.";
 
+pub(super) const CHANGED: &str = "My question changed just before your answer, so read it again. Mention me with yes, no or always.";
+
 pub(super) fn failed(request: &Request, cause: &Cause, rules: &Rules) -> String {
     let text = format!("I could not finish {}, because {}.", quote(request, rules), cause.summary);
     with_output(text, cause, request.is_from_insider())
@@ -25,7 +27,7 @@ pub(super) fn failed(request: &Request, cause: &Cause, rules: &Rules) -> String 
 
 pub(super) fn cut_off_too_often(request: &Request, cause: &Cause, rules: &Rules) -> String {
     let text = format!(
-        "My work on {} was cut off {} times, the last time because {}. I will not try it again.",
+        "My work on {} ended early {} times, the last time because {}. I will not try it again.",
         quote(request, rules),
         request.counts.cut_offs,
         cause.summary,
@@ -43,6 +45,14 @@ pub(super) fn incomplete(request: &Request, cause: &Cause, rules: &Rules) -> Str
 
 pub(super) fn interrupted(request: &Request, rules: &Rules) -> String {
     format!("My owner interrupted my work on {}.", quote(request, rules))
+}
+
+pub(super) fn not_started(request: &Request, reason: &str, rules: &Rules) -> String {
+    format!("I could not start on {}. {reason}.", quote(request, rules))
+}
+
+pub(super) fn left_behind(request: &Request, rules: &Rules) -> String {
+    format!("My host is shutting down, so send {} again once I am back.", quote(request, rules))
 }
 
 pub(super) fn empty(request: &Request, rules: &Rules) -> String {

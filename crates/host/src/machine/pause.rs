@@ -16,9 +16,13 @@ const LONGEST_WAIT: Duration = Duration::from_mins(10);
 /// No provider's limit lasts longer, so a later time is a mistake.
 const LATEST_RESET: Duration = Duration::from_hours(31 * 24);
 
-/// `None` while the agent is well.
 #[derive(Default)]
-pub(super) struct Pause(Option<Outage>);
+pub(super) struct Pause {
+    /// `None` while the agent is well.
+    outage: Option<Outage>,
+    /// How many outages have ended.
+    pub(super) recoveries: usize,
+}
 
 /// It lasts over any number of tries, until a run ends in some other way.
 pub(super) struct Outage {
@@ -34,7 +38,7 @@ pub(super) struct Outage {
 impl Pause {
     /// Begins a pause, or extends it after a try that has failed. Returns the time until the next.
     pub(super) fn extend(&mut self, cause: Cause, reset: Option<Reset>, now: Instant) -> Duration {
-        let outage = self.0.get_or_insert_with(|| Outage {
+        let outage = self.outage.get_or_insert_with(|| Outage {
             cause: cause.clone(),
             resets_at: None,
             next_try: now,
@@ -57,7 +61,8 @@ impl Pause {
 
     /// A run has reached the agent. One that ends during the wait says nothing, since it began earlier.
     pub(super) fn note_success(&mut self, now: Instant) {
-        if !self.holds(now) && self.0.take().is_some() {
+        if !self.holds(now) && self.outage.take().is_some() {
+            self.recoveries += 1;
             tracing::info!("The agent is available again");
         }
     }
@@ -67,12 +72,12 @@ impl Pause {
     }
 
     pub(super) fn end(&self) -> Option<Instant> {
-        self.0.as_ref().map(|outage| outage.next_try)
+        self.outage.as_ref().map(|outage| outage.next_try)
     }
 
     /// The outage, while no turn may start.
     pub(super) fn outage(&mut self, now: Instant) -> Option<&mut Outage> {
-        self.0.as_mut().filter(|outage| now < outage.next_try)
+        self.outage.as_mut().filter(|outage| now < outage.next_try)
     }
 }
 

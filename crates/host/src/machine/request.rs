@@ -9,6 +9,8 @@ use crate::{state::MessageRef, text::clip};
 
 /// For this long after a mention was heard, nothing else is likely to have dealt with it.
 const FRESH_FOR: Duration = Duration::from_secs(1);
+/// These take five minutes.
+const UNSUSPICIOUS_PAUSES: usize = 6;
 /// How many steps and posts of earlier runs a prompt gives.
 const REMEMBERED_DEEDS: usize = 20;
 const POST_CHARACTERS: usize = 2_000;
@@ -20,13 +22,17 @@ pub(super) struct Request {
     /// Whether an attempt that Band has open is this host's own, with no run yet.
     pub(super) is_opened: bool,
     pub(super) counts: Counts,
+    /// How many of its runs have found the agent unavailable, for no known length of time.
+    pub(super) pauses: usize,
+    /// How often the agent had recovered by the last of them.
+    pub(super) recoveries_at_pause: usize,
     pub(super) earlier: Option<Earlier>,
 }
 
 /// They are kept here too, so that the limits hold even if Band lists no attempts.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Counts {
-    /// The runs that have ended, but for those that ended in a pause.
+    /// The runs that have ended, but for those that ended in a pause before they had posted.
     pub(super) runs: usize,
     pub(super) failures: usize,
     pub(super) cut_offs: usize,
@@ -38,6 +44,8 @@ impl Request {
             fresh_until: mention.message.status.is_none().then_some(now + FRESH_FOR),
             is_opened: false,
             counts: Counts::default(),
+            pauses: 0,
+            recoveries_at_pause: 0,
             earlier: None,
             mention,
         }
@@ -74,6 +82,11 @@ impl Request {
     /// Whether its sender may see what the program has written to its own streams.
     pub(super) fn is_from_insider(&self) -> bool {
         self.message().from_owner || self.message().from_owners_agent
+    }
+
+    /// From 1 on, the request itself may be what the provider fails on.
+    pub(super) fn suspicion(&self) -> usize {
+        self.pauses.saturating_sub(UNSUSPICIOUS_PAUSES)
     }
 
     /// Whether some run has begun on it, here or under an earlier host.

@@ -47,8 +47,11 @@ pub(super) fn answered(
     // A person sees every message in the room, and an agent only those that mention it.
     let reaches_sender =
         |to: &[String]| request.is_from_person() || to.iter().any(|id| id == request.sender_id());
+    let sender = request.message().from.as_deref();
     let same_text = (deeds.posts.iter())
-        .filter(|post| post.text.trim() == answer.text && reaches_sender(&post.to))
+        .filter(|post| {
+            Answer::text_of(&post.text, sender) == answer.text && reaches_sender(&post.to)
+        })
         .max_by_key(|post| post.is_confirmed);
     let is_said = same_text.is_some_and(|post| post.is_confirmed)
         || held.as_deref().is_some_and(|held| ends_with_message(held, &answer.text));
@@ -140,6 +143,16 @@ pub(super) fn interrupted(request: &Request, rules: &Rules) -> Outcome {
 /// A program without a memory would post again what it has posted.
 pub(super) fn incomplete(request: &Request, cause: &Cause, rules: &Rules) -> Outcome {
     give_up(request, cause, &notices::incomplete(request, cause, rules))
+}
+
+/// Band refuses what a turn needs, such as its mark.
+pub(super) fn not_started(request: &Request, reason: &str, rules: &Rules) -> Post {
+    no_answer(request, &notices::not_started(request, reason, rules))
+}
+
+/// No later host would find a reply in a thread, since Band lists none.
+pub(super) fn left_behind(request: &Request, rules: &Rules) -> Post {
+    no_answer(request, &notices::left_behind(request, rules))
 }
 
 /// The sender has had their notice already.

@@ -1,6 +1,6 @@
 //! Ending the program that a crashed host has left running, so that two runs never work side by side.
 
-use std::time::Duration;
+use std::{fs, path::Path, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
@@ -10,22 +10,27 @@ use crate::state::ProcessRef;
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 /// `None` if no such process is running.
-pub(super) fn reference(id: u32) -> Option<ProcessRef> {
-    Some(ProcessRef { id, started: start_time(id)? })
+pub(super) fn reference(id: u32, config: &Path) -> Option<ProcessRef> {
+    Some(ProcessRef { id, started: start_time(id)?, config: config.into() })
 }
 
 /// The boot, and the clock ticks from it to the start. The `sysinfo` crate would raise the limit on open
 /// files as it reads them, for us and for every program that we start.
 #[cfg(target_os = "linux")]
 fn start_time(id: u32) -> Option<String> {
-    const FROM_STATE_TO_START: usize = 18;
-    let status = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    let (_, after_name) = status.rsplit_once(") ")?;
-    let mut fields = after_name.split(' ');
-    let is_running = fields.next()? != "Z";
-    let ticks = fields.nth(FROM_STATE_TO_START).filter(|_| is_running)?;
-    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    const START: usize = 19;
+    let ticks = status_field(Path::new(&format!("/proc/{id}")), START)?;
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     Some(format!("{} {ticks}", boot.trim()))
+}
+
+/// A field of a running process's `stat`, counted from its state.
+#[cfg(target_os = "linux")]
+fn status_field(process: &Path, place: usize) -> Option<String> {
+    let status = fs::read_to_string(process.join("stat")).ok()?;
+    let (_, after_name) = status.rsplit_once(") ")?;
+    let is_running = !after_name.starts_with('Z');
+    after_name.split(' ').nth(place).filter(|_| is_running).map(Into::into)
 }
 
 #[cfg(all(unix, not(target_os = "linux")))]
@@ -44,6 +49,7 @@ fn start_time(_: u32) -> Option<String> {
 
 /// Ends the process and its group, unless its id has gone to another process since.
 pub(crate) async fn end_leftovers(process: &ProcessRef) {
+    let _ = fs::remove_file(&process.config);
     if !is_running(process) {
         return;
     }
@@ -58,7 +64,27 @@ pub(crate) async fn end_leftovers(process: &ProcessRef) {
 }
 
 fn is_running(process: &ProcessRef) -> bool {
-    reference(process.id).as_ref() == Some(process)
+    start_time(process.id).as_ref() == Some(&process.started) || has_children(process)
+}
+
+/// An ACP agent exits when its host's pipe closes, and may leave a command running in its group.
+#[cfg(target_os = "linux")]
+fn has_children(process: &ProcessRef) -> bool {
+    const GROUP: usize = 2;
+    let group = process.id.to_string();
+    let variable = [b"BAND_MCP_CONFIG=", process.config.as_os_str().as_encoded_bytes()].concat();
+    let has_the_variable = |member: &Path| {
+        let variables = fs::read(member.join("environ")).unwrap_or_default();
+        variables.split(|byte| *byte == 0).any(|it| it == variable)
+    };
+    let all = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut members = all.filter(|other| status_field(other, GROUP).as_ref() == Some(&group));
+    members.any(|member| has_the_variable(&member))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_children(_: &ProcessRef) -> bool {
+    false
 }
 
 #[cfg(unix)]
@@ -83,12 +109,30 @@ mod tests {
 
     #[tokio::test]
     async fn only_the_process_that_started_then_is_ended() {
-        let mut child = Command::new("sleep").arg("600").process_group(0).spawn().unwrap();
-        let process = reference(child.id()).unwrap();
+        let mut child = Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
+        let process = reference(child.id(), "none.json".as_ref()).unwrap();
 
         end_leftovers(&ProcessRef { started: "earlier".into(), ..process.clone() }).await;
         assert!(child.try_wait().unwrap().is_none());
         end_leftovers(&process).await;
         assert!(!child.wait().unwrap().success());
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_group_whose_leader_has_gone_is_ended_only_if_it_is_ours() {
+        let config = tempfile::NamedTempFile::new().unwrap();
+        let mut leader = Command::new("sleep").arg("60").process_group(0).spawn().unwrap();
+        let process = reference(leader.id(), config.path()).unwrap();
+        let mut child = Command::new("sleep");
+        child.arg("60").env("BAND_MCP_CONFIG", config.path());
+        let mut child = child.process_group(leader.id().try_into().unwrap()).spawn().unwrap();
+        leader.kill().unwrap();
+        leader.wait().unwrap();
+
+        end_leftovers(&ProcessRef { config: "other.json".into(), ..process.clone() }).await;
+        assert!(child.try_wait().unwrap().is_none());
+        end_leftovers(&process).await;
+        assert!(!child.wait().unwrap().success() && !config.path().exists());
     }
 }

@@ -59,7 +59,7 @@ impl Process {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
         let process = Self {
-            reference: child.id().and_then(leftovers::reference),
+            reference: child.id().and_then(|id| leftovers::reference(id, &mcp_config)),
             is_killed: false,
             stderr: Stderr::log(stderr),
             _mcp_config: mcp_config,
@@ -109,7 +109,7 @@ impl Drop for Process {
 /// How a program that should not have ended so has ended.
 pub(crate) fn describe(status: &io::Result<ExitStatus>) -> String {
     match status {
-        Ok(status) => format!("the program ended with {status}"),
+        Ok(status) => format!("the program ended with {}", status.to_string().replace(": ", " ")),
         Err(error) => format!("the program was lost: {error}"),
     }
 }

@@ -51,6 +51,8 @@ pub(crate) struct ProcessRef {
     pub(crate) id: u32,
     /// In the system's own words. It is only ever compared.
     pub(crate) started: String,
+    /// Its MCP configuration. The variable that names this file also tells its children from others' processes.
+    pub(crate) config: PathBuf,
 }
 
 /// What a run has written to the agent that asked, and is to go out with the answer to this message.

@@ -69,7 +69,8 @@ impl Store {
 
     pub(crate) fn save(&mut self, id: &RoomId, room: &SavedRoom) {
         let Some(folder) = &self.folder else { return };
-        let path = folder.join(format!("room-{}.json", short_digest(id.as_str())));
+        let path =
+            folder.join(format!("room-{}.json", short_digest(&id.as_str().to_ascii_lowercase())));
         let outcome = if *room == SavedRoom::default() {
             remove(&path)
         } else {

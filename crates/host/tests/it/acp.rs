@@ -129,7 +129,7 @@ async fn after_its_process_has_died_the_session_is_resumed_and_told_to_go_on() {
     assert_eq!(attempts(&world, &world.launch, &id), ["failed", "success"]);
     assert_eq!(said(&world.launch), ["@dana recovered"]);
     assert_eq!(received(&folder, "session/resume").len(), 1);
-    assert_says!(received(&folder, "session/prompt")[1].to_string(), "Go on", "exit status: 7");
+    assert_says!(received(&folder, "session/prompt")[1].to_string(), "Go on", "exit status 7");
 }
 
 #[tokio::test]

@@ -150,8 +150,8 @@ async fn a_notice_gives_a_failed_programs_status_and_its_stderr_or_else_its_stdo
     exchange(&world, "true").await;
 
     let notices = notices(&world.launch);
-    assert_says!(notices[0], "exit status: 3.\n```\nInvalid key\n```");
-    assert_says!(notices[1], "signal: 9", "```\nprinted\n```");
+    assert_says!(notices[0], "exit status 3.\n```\nInvalid key\n```");
+    assert_says!(notices[1], "signal 9", "```\nprinted\n```");
     assert_eq!(said(&world.launch)[2..], ["@dana printed"]);
 }
 

@@ -92,6 +92,30 @@ async fn a_long_room_costs_a_turn_no_more_than_its_recent_history() {
 }
 
 #[tokio::test]
+async fn a_strangers_backlog_hides_no_request_and_slows_no_turn() {
+    let world = World::new().await;
+    let bo = world.band.user("bo");
+    world.launch.add(&bo);
+    tell(&world, &world.launch, "oldest");
+    for _ in 0..10_200 {
+        world.launch.post(&bo, "Spam", [&world.scout]);
+    }
+    let _running = start(host(&world), async |turn: Turn| {
+        let says_so = turn.prompt().contains("history is incomplete");
+        Ok(format!("{} after {} ({says_so})", turn.text(), turn.history().len()))
+    });
+    tell(&world, &world.launch, "second");
+    eventually(|| world.band.requests("POST", "/processed") == 2).await;
+    let before = world.band.requests("*", "");
+    tell(&world, &world.launch, "third");
+    eventually(|| world.band.requests("POST", "/processed") == 3).await;
+
+    assert!(world.band.requests("*", "") - before <= 12);
+    let expected = ["oldest after 0 (false)", "second after 2 (true)", "third after 4 (true)"];
+    assert_eq!(said(&world.launch), expected.map(|text| format!("@dana {text}")));
+}
+
+#[tokio::test]
 async fn a_stranger_is_answered_once_named() {
     let world = World::new().await;
     let bo = world.band.user("bo");

@@ -53,7 +53,7 @@ pub(crate) enum Role {
 
 impl Rooms {
     pub(crate) fn find(&self, id: &str) -> Option<RoomId> {
-        self.by_id.get(id).copied()
+        self.by_id.get(id).or_else(|| self.by_id.get(&id.to_ascii_lowercase())).copied()
     }
 }
 

@@ -151,6 +151,10 @@ impl Caller {
         self.context.traced(self.account.client.put(self.root() / path.into()))
     }
 
+    pub(crate) fn patch(&self, path: impl Into<Path>) -> Request {
+        self.context.traced(self.account.client.patch(self.root() / path.into()))
+    }
+
     pub(crate) fn delete(&self, path: impl Into<Path>) -> Request {
         self.context.traced(self.account.client.delete(self.root() / path.into()))
     }

@@ -1,10 +1,13 @@
 //! Reading Band's lists.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use band_mcp_api::{Pages, Request};
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use futures::FutureExt;
-use serde_json::Value;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::Caller;
 use crate::error::{Error, ErrorKind, Result};
@@ -45,6 +48,23 @@ impl Caller {
         shrinking(limit, read).await
     }
 
+    /// The page of `list`, which goes oldest first, that starts at the time `start` or earlier.
+    pub(crate) async fn page_from(
+        &self,
+        list: &Request,
+        start: Option<SystemTime>,
+        limit: usize,
+    ) -> Result<(Vec<Value>, Pages)> {
+        let cursor = start.and_then(cursor_before);
+        match self.page_at(list, cursor.as_deref(), limit).await {
+            // The form of a cursor is no promise of Band's. Without one, reading only takes longer.
+            Err(error) if matches!(error.status(), Some(400 | 422)) && cursor.is_some() => {
+                self.page_at(list, None, limit).await
+            }
+            page => page,
+        }
+    }
+
     /// Every item of a list.
     pub(crate) async fn gather(&self, request: Request) -> Result<Vec<Value>> {
         let (mut pages, mut items) = (request.pages(), Vec::new());
@@ -72,4 +92,11 @@ pub(crate) async fn shrinking<T, F: Future<Output = Result<T>>>(
             outcome => return outcome,
         }
     }
+}
+
+/// Band's cursor is the time and the id of the last item that was read. Its TypeScript SDK builds them too.
+fn cursor_before(time: SystemTime) -> Option<String> {
+    let time = Timestamp::try_from(time.checked_sub(Duration::from_micros(1))?).ok()?;
+    let cursor = json!({"t": format!("{time:.6}"), "i": Uuid::nil().to_string()});
+    Some(URL_SAFE_NO_PAD.encode(cursor.to_string()))
 }

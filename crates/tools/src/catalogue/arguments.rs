@@ -62,7 +62,7 @@ pub(crate) struct NewRoom {
     task_id: Option<String>,
 }
 
-fn one_line(text: &str) -> Result<(), ValidationError> {
+pub(crate) fn one_line(text: &str) -> Result<(), ValidationError> {
     require(!text.trim().contains(['\r', '\n', '\0']), "must be one line")
 }
 

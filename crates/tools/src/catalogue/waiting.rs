@@ -6,7 +6,7 @@ use band_mcp_engine::{Reply, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use validator::Validate;
 
 use super::tool::{Outcome, ToolNames, note_throttling};
@@ -16,25 +16,23 @@ use crate::{
     error::{ErrorKind, Result},
     message::Draft,
     operations::conversation::Conversation,
-    people::Participant,
+    people::{Participant, labels},
 };
 
 /// A wait "from now on" begins with its first poll. The model is told of one that took longer than this.
 const PROMPT_START: Duration = Duration::from_millis(700);
+const USUAL_WAIT: Duration = Duration::from_secs(45);
+const PRESENCE_TIME: Duration = Duration::from_secs(2);
 const POSTED: &str = "The question was posted, so do not ask it again.";
 
 #[derive(Debug, Deserialize, JsonSchema, Validate)]
 pub(crate) struct Wait {
     /// The `after` of your last result in this room; without it, only what comes from now on
     after: Option<String>,
-    /// How long to wait; the server's deadline for a call may cut it shorter
-    #[serde(default = "default_seconds")]
+    /// How long to wait: by default 45, and under a host as long as a call may last. The server's deadline
+    /// for a call may cut it shorter
     #[validate(range(min = 0.0))]
-    timeout_seconds: f64,
-}
-
-fn default_seconds() -> f64 {
-    45.0
+    timeout_seconds: Option<f64>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema, Validate)]
@@ -64,16 +62,32 @@ impl WaitFor {
 impl Wait {
     pub(crate) async fn ask(&self, caller: &Caller, draft: &Draft) -> Outcome {
         let mut conversation = self.conversation(caller)?;
-        let receipt = conversation.ask(draft).await.inspect_err(|error| {
+        let question = conversation.ask_in_line(draft).await.inspect_err(|error| {
             if let (ErrorKind::MayBeStored, Some(token)) = (error.kind(), conversation.after()) {
                 let tool = ToolNames::of(caller).wait;
                 let advice = format!("To see whether an answer comes, give {tool} this `after`");
                 caller.context.note(format!("{advice}: {token}"));
             }
         })?;
+        if !question.owing.is_empty() {
+            caller.context.note(format!(
+                "An earlier question of yours to {} was still unanswered, so their next message may be \
+                 the answer to that one.",
+                labels(&question.owing),
+            ));
+        }
         let mut result = self.result(caller, conversation, &format!("{POSTED} ")).await?;
-        result["posted"] = json!({"id": receipt.id()});
+        result["posted"] = json!({"id": question.receipt.id()});
         Reply::json(&result)
+    }
+
+    /// Under a host, nobody is waiting at a keyboard, and each further call would cost a step of the model's.
+    fn timeout(&self, caller: &Caller) -> Duration {
+        match self.timeout_seconds {
+            Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
+            None if caller.context.supervisor().is_some() => Duration::MAX,
+            None => USUAL_WAIT,
+        }
     }
 
     fn conversation(&self, caller: &Caller) -> Result<Conversation> {
@@ -90,9 +104,8 @@ impl Wait {
         opening: &str,
     ) -> Outcome<Value> {
         let ToolNames { wait: waiting_tool, read: reading_tool } = ToolNames::of(caller);
-        let timeout = Duration::try_from_secs_f64(self.timeout_seconds).unwrap_or(Duration::MAX);
         let began = Instant::now();
-        let batch = conversation.wait(timeout).await;
+        let batch = conversation.wait(self.timeout(caller)).await;
         if conversation.start_delay > PROMPT_START {
             caller.context.note(format!(
                 "Band was slow to answer, so this wait began {:.1} s late. {reading_tool} shows what came before.",
@@ -126,6 +139,9 @@ impl Wait {
         if !waiting_for.is_empty() {
             caller.context.note(format!("{opening}{go_on} and `waiting_for`."));
         }
+        if batch.timed_out && !waiting_for.is_empty() {
+            Box::pin(note_who_is_offline(caller, &batch.waiting_for)).await;
+        }
         Ok(present(&json!({
             "messages": batch.messages,
             "after": conversation.after(),
@@ -133,5 +149,18 @@ impl Wait {
             "has_more": batch.has_more.then_some(true),
             "waiting_for": (!waiting_for.is_empty()).then_some(waiting_for),
         })))
+    }
+}
+
+async fn note_who_is_offline(caller: &Caller, awaited: &[Participant]) {
+    let time = PRESENCE_TIME.min(caller.context.time_left() / 2);
+    let Ok(Ok((records, _))) = timeout(time, caller.participants()).await else { return };
+    let is_offline = |person: &&Participant| {
+        records.iter().any(|record| record["id"] == person.id && record["online"] == false)
+    };
+    let offline: Vec<_> = awaited.iter().filter(is_offline).collect();
+    if !offline.is_empty() {
+        let people = labels(offline);
+        caller.context.note(format!("Band shows {people} as offline, so an answer may take long."));
     }
 }

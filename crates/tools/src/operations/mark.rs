@@ -1,22 +1,15 @@
 //! Delivery marks: telling Band how far an agent is with a message.
 
-use std::{
-    collections::{HashMap, HashSet},
-    time::SystemTime,
-};
-
 use band_mcp_api::Id;
 use serde_json::json;
 
+use super::lookup::Found;
 use crate::{
-    caller::{Caller, MAX_GATHERED, checked_id},
+    caller::{Caller, checked_id},
     error::{Error, ErrorKind, Result},
-    message::Message,
-    polling::snapshot::{MAX_PAGE, Record},
 };
 
 const CHECK: &str = "look with band_check_inbox";
-const SHORT_PAGE: usize = 10;
 
 /// How far an agent is with a message.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,12 +21,6 @@ pub enum Mark {
     Processed,
     /// It failed, for this reason.
     Failed(String),
-}
-
-/// What Band lists about a message that mentions the agent.
-pub(crate) struct Found {
-    pub(crate) sender_id: Option<String>,
-    pub(crate) is_processed: bool,
 }
 
 impl Caller {
@@ -73,49 +60,23 @@ impl Caller {
         }
     }
 
-    /// The message with this id, stored at the time `sent`, as Band has it now, or `None` if it has left the agent's inbox.
-    ///
-    /// # Errors
-    /// If Band cannot be read.
-    pub async fn find_unprocessed(
-        &self,
-        id: &str,
-        sent: Option<SystemTime>,
-    ) -> Result<Option<Message>> {
-        self.require_agent("look into its inbox")?;
-        let inbox = self.unprocessed()?;
-        // An agent that works in order finds it at the front.
-        let (mut cursor, mut limit) = (None, SHORT_PAGE);
-        loop {
-            let (page, rest) = self.page_at(&inbox, cursor.as_deref(), limit).await?;
-            let page = Record::all(page);
-            if let Some(found) = page.iter().find(|record| record.id() == id) {
-                let found = std::slice::from_ref(found);
-                self.read_names(found).await?;
-                return Ok(self.show_cached(found).pop());
-            }
-            let has_passed = page.last().and_then(Record::time).zip(sent);
-            (cursor, limit) = (rest.cursor().map(str::to_owned), MAX_PAGE);
-            if cursor.is_none() || has_passed.is_some_and(|(last, wanted)| last > wanted) {
-                return Ok(None);
-            }
-        }
-    }
-
     /// The outcome for each of `ids`. Hold the write guard meanwhile.
     pub(crate) async fn mark_all(&self, ids: &[Id], mark: &Mark) -> Result<Vec<Result<Mark>>> {
         let closes = *mark != Mark::Processing;
-        let found = self.look_up(if closes { ids } else { &[] }).await?;
+        let mut found = self.look_up(if closes { ids } else { &[] }).await?;
         let mut outcomes = Vec::new();
         for id in ids {
-            outcomes.push(match found.get(&id.as_str().to_ascii_lowercase()) {
-                Some(Found { is_processed: true, .. }) => Ok(Mark::Processed),
+            outcomes.push(match found.take(id) {
+                Ok(Some(Found { is_processed: true, .. })) => Ok(Mark::Processed),
                 _ if self.context.supervisor().is_some_and(|it| it.marks(id.as_str())) => {
                     self.context
                         .note("Your host marks the message of this turn, once the turn has ended.");
                     Ok(mark.clone())
                 }
-                _ => self.set_mark(id, mark).await.map(|()| mark.clone()),
+                Err(error) => {
+                    Err(error.suffixed("Nothing was changed, since a mark could reopen it."))
+                }
+                Ok(_) => self.set_mark(id, mark).await.map(|()| mark.clone()),
             });
         }
         Ok(outcomes)
@@ -139,30 +100,6 @@ impl Caller {
             Mark::Failed(why) => self.post(message / "failed").json(&json!({"error": why})),
         };
         check_accepted(self.commit(request, CHECK).await?.status())
-    }
-
-    /// Those of `ids` that mention the agent, by their id in lower case. Band has no route for one
-    /// message. The inbox is read first, since it is usually short and has them.
-    pub(crate) async fn look_up(&self, ids: &[Id]) -> Result<HashMap<String, Found>> {
-        let mut missing: HashSet<_> =
-            ids.iter().map(|id| id.as_str().to_ascii_lowercase()).collect();
-        let mut found = HashMap::new();
-        for (list, is_processed) in
-            [(self.unprocessed()?, false), (self.processed_newest_first()?, true)]
-        {
-            let (mut cursor, mut read) = (None, 0);
-            while !missing.is_empty() && read < MAX_GATHERED && (read == 0 || cursor.is_some()) {
-                let (page, rest) = self.page_at(&list, cursor.as_deref(), MAX_PAGE).await?;
-                (cursor, read) = (rest.cursor().map(str::to_owned), read + page.len().max(1));
-                for message in Record::all(page) {
-                    if let Some(id) = missing.take(&message.id().to_ascii_lowercase()) {
-                        let sender_id = message.sender_id().map(Into::into);
-                        found.insert(id, Found { sender_id, is_processed });
-                    }
-                }
-            }
-        }
-        Ok(found)
     }
 }
 

@@ -3,17 +3,18 @@
 use std::collections::{HashMap, VecDeque};
 
 use band_mcp_engine::RoomId;
+use tokio::time::sleep;
 
 use super::{
-    scan::{Scan, Update},
+    scan::{PAUSE_AFTER_FAILURE, Scan, Update},
     unlisted::Pushes,
 };
 use crate::{
-    caller::{Caller, MAX_GATHERED},
+    caller::Caller,
     error::{Error, ErrorKind, Result},
     message::Mention,
     polling::{
-        position::Position,
+        position::{Position, Stamp},
         snapshot::{MAX_PAGE, Record, Snapshot},
     },
     room_list::ListedRoom,
@@ -40,6 +41,16 @@ pub struct Mentions {
     /// One room's new messages that are yet to be returned. The first of them are also in `shown`.
     unread: Option<(Caller, VecDeque<Record>)>,
     shown: VecDeque<Mention>,
+    /// Set while that room has more new messages than its snapshot could hold.
+    backlog: Option<Backlog>,
+}
+
+/// An inbox that is read from its front, a page at a time.
+struct Backlog {
+    /// `None` before the first page.
+    cursor: Option<String>,
+    /// The time of the newest message that the snapshot has held. The next snapshot goes on from there.
+    end: i64,
 }
 
 impl Caller {
@@ -52,6 +63,7 @@ impl Caller {
             positions: HashMap::new(),
             unread: None,
             shown: VecDeque::new(),
+            backlog: None,
         }
     }
 }
@@ -71,6 +83,10 @@ impl Mentions {
         loop {
             if let Some(mention) = self.take_unread().await {
                 return Ok(mention);
+            }
+            if self.backlog.is_some() {
+                self.read_backlog().await?;
+                continue;
             }
             // An agent's inbox is read to its start. A person has none, only the room's latest messages.
             let floor = (self.caller.scope == Scope::Agent).then_some(-1);
@@ -100,16 +116,46 @@ impl Mentions {
     }
 
     fn take_in(&mut self, room: &RoomId, snapshot: &Snapshot) {
-        if snapshot.cut_short {
-            tracing::warn!(
-                "The room {room} has over {MAX_GATHERED} new messages; the oldest are left out"
-            );
-        }
+        let has_backlog = snapshot.cut_short && self.caller.scope == Scope::Agent;
+        let end = snapshot.newest.filter(|_| has_backlog).map(Stamp::at);
+        self.backlog = end.map(|end| Backlog { cursor: None, end });
+        self.set_unread(room, if has_backlog { &[] } else { &snapshot.messages });
+    }
+
+    fn set_unread(&mut self, room: &RoomId, records: &[Record]) {
         let position = self.positions.get(room);
-        let new =
-            snapshot.messages.iter().filter(|it| position.is_none_or(|at| at.is_new(it.stamp)));
+        let new = records.iter().filter(|it| position.is_none_or(|at| at.is_new(it.stamp)));
         self.unread = Some((self.caller.in_room(room), new.cloned().collect()));
         self.shown.clear();
+    }
+
+    /// Makes its next page the unread messages.
+    async fn read_backlog(&mut self) -> Result<()> {
+        let (Some((reader, _)), Some(backlog)) = (&self.unread, &mut self.backlog) else {
+            return Ok(());
+        };
+        let (room, inbox) = (reader.room_id()?.clone(), reader.unprocessed()?);
+        match reader.page_at(&inbox, backlog.cursor.as_deref(), MAX_PAGE).await {
+            Ok((page, rest)) => {
+                let page = Record::all(page);
+                let is_past = page.last().is_some_and(|last| last.stamp.at() > backlog.end);
+                backlog.cursor = rest.cursor().map(Into::into);
+                if is_past || backlog.cursor.is_none() {
+                    self.backlog = None;
+                }
+                self.set_unread(&room, &page);
+                Ok(())
+            }
+            Err(error) if error.is_transient() => {
+                tracing::warn!("{}. Still trying.", error.reason());
+                sleep(PAUSE_AFTER_FAILURE).await;
+                Ok(())
+            }
+            Err(error) => {
+                self.backlog = None;
+                self.handle(Some(&room), error)
+            }
+        }
     }
 
     async fn take_unread(&mut self) -> Option<Mention> {
@@ -146,8 +192,7 @@ impl Mentions {
         let (scan, pushes) = self.scan.as_mut()?;
         let push = pushes.oldest()?;
         let rooms = scan.rooms.borrow().clone().unwrap_or_default();
-        let room =
-            rooms.iter().find(|room| room.id.as_str().eq_ignore_ascii_case(push.room.as_str()));
+        let room = rooms.iter().find(|room| room.id == push.room);
         let is_new = |room: &&ListedRoom| {
             self.positions.get(&room.id).is_none_or(|position| position.is_new(push.record.stamp))
         };

@@ -5,6 +5,8 @@ mod context;
 pub(crate) mod conversation;
 pub(crate) mod event;
 mod file;
+pub(crate) mod history;
+pub(crate) mod lookup;
 pub(crate) mod mark;
 pub(crate) mod mentions;
 pub(crate) mod names;

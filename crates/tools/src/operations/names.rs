@@ -34,6 +34,17 @@ impl Caller {
         shown
     }
 
+    /// The text of each message as it would be shown. The roster is read only if a marker needs it.
+    pub(crate) async fn shown_texts(&self, messages: &[Record]) -> Vec<String> {
+        let roster = &self.cache().roster.people;
+        let known = self.names(messages, roster.last());
+        if !messages.iter().flat_map(|it| markers::ids(it.content())).all(|id| known.knows(id)) {
+            let _ = timeout(NAMING_TIME, Box::pin(self.shared_roster())).await;
+        }
+        let names = self.names(messages, roster.last());
+        messages.iter().map(|message| names.replace_markers(message.content())).collect()
+    }
+
     /// Those of `messages` that [`show`](Self::show) would show, for a reader that must count them first.
     pub(crate) async fn visible(&self, mut messages: Vec<Record>) -> Vec<Record> {
         if self.context.supervisor().is_some() {
@@ -99,6 +110,7 @@ impl Caller {
         for message in messages {
             names.learn(&Participant::all(listed_mentions(message)));
         }
+        names.former = self.cache().roster.former_members();
         names.set_roster(roster);
         names
     }
@@ -109,6 +121,8 @@ struct Names {
     /// By id.
     handles: HashMap<String, String>,
     roster: Option<Arc<[Participant]>>,
+    /// Those who have left the room since we first read its roster.
+    former: Vec<Participant>,
     identity: Option<Identity>,
 }
 
@@ -122,17 +136,23 @@ impl Names {
     }
 
     fn set_roster(&mut self, roster: Option<Arc<[Participant]>>) {
+        self.learn(&self.former.clone());
         self.learn(roster.as_deref().unwrap_or_default());
         self.roster = roster;
     }
 
+    /// Someone who is in the room, or was.
     fn member(&self, id: &str) -> Option<&Participant> {
-        self.roster.as_ref()?.iter().find(|person| person.id == id)
+        let present = self.roster.iter().flat_map(|roster| roster.iter());
+        present.chain(&self.former).find(|person| person.id == id)
+    }
+
+    fn knows(&self, id: &str) -> bool {
+        self.handles.contains_key(id) || self.member(id).is_some()
     }
 
     fn know_all_in(&self, message: &Record) -> bool {
-        let is_known = |id| self.handles.contains_key(id) || self.member(id).is_some();
-        markers::ids(message.content()).all(is_known)
+        markers::ids(message.content()).all(|id| self.knows(id))
             && message.sender_id().is_none_or(|id| self.member(id).is_some())
     }
 
@@ -155,7 +175,8 @@ impl Names {
             attempt_details: identity.map(|it| message.attempts(&it.me.id)).unwrap_or_default(),
             recipient_ids: recipients(message).into_iter().map(Into::into).collect(),
             id: message.id().into(),
-            from: message.sender_id().map(|id| format!("@{}", self.name(id))),
+            from: sender
+                .map(|id| format!("@{}", self.name(id, message.fields["sender_name"].as_str()))),
             sender_id: text("sender_id"),
             sender_name: text("sender_name"),
             sender_type: text("sender_type"),
@@ -166,17 +187,19 @@ impl Names {
     }
 
     /// What a reply can mention this person by: the handle, a name that means nobody else, or the id.
-    fn name<'a>(&'a self, id: &'a str) -> &'a str {
+    /// `given_name` is for someone who had left before we came.
+    fn name<'a>(&'a self, id: &'a str, given_name: Option<&'a str>) -> &'a str {
         let own_name = || {
-            let name = self.member(id)?.name.as_deref()?;
-            let meant = Directory(self.roster.as_ref()?).find(name).ok()??;
-            (meant.id == id).then_some(name)
+            let name = self.member(id).map_or(given_name, |member| member.name.as_deref())?;
+            let meant = Directory(self.roster.as_ref()?).find(name).ok()?;
+            let is_theirs = meant.is_none_or(|meant| meant.id == id) && !name.trim().is_empty();
+            is_theirs.then_some(name)
         };
         self.handles.get(id).map(String::as_str).or_else(own_name).unwrap_or(id)
     }
 
     fn replace_markers(&self, content: &str) -> String {
-        markers::replace(content, |id| format!("@{}", self.name(id)))
+        markers::replace(content, |id| format!("@{}", self.name(id, None)))
     }
 }
 

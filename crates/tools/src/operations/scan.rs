@@ -30,7 +30,7 @@ use crate::{
 
 /// Without the socket, the rooms are listed this often for each page of them.
 const LIST_INTERVAL: Duration = Duration::from_secs(3);
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+pub(super) const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 const MAX_UNREAD_UPDATES: usize = 16;
 
 /// The present state of each room's inbox, and then every later one. Dropping it stops its requests.

@@ -9,6 +9,7 @@ use crate::{
     body::{Body, present},
     caller::Caller,
     error::{Error, ErrorKind, Result},
+    mentioning,
     message::{Draft, Receipt},
     notice::Notice,
     people::{Directory, Participant, labels, quoted},
@@ -34,7 +35,7 @@ impl Caller {
         let _guard = self.context.write_guard().await?;
         let to = self.recipients(draft).await?;
         let supervisor = self.context.supervisor();
-        if supervisor.is_some_and(|it| it.hold(&Notice::defuse(&draft.content), &to)) {
+        if supervisor.is_some_and(|it| it.hold(&draft.content, &to)) {
             return Ok(None);
         }
         self.post_to(draft, to).await.map(Some)
@@ -132,6 +133,13 @@ impl Caller {
         outcome
     }
 
+    /// Whether this tool call repeats one whose message was on its way when it arrived. Hold the write guard.
+    pub(crate) fn is_retry(&self, draft: &Draft, to: &[Participant]) -> bool {
+        let digest = digest(&draft.content, to, &draft.file_ids);
+        let sends = &self.cache().sends;
+        self.context.arrived().is_some_and(|arrived| sends.overlapping(&digest, arrived).is_some())
+    }
+
     /// A tool call that arrived while an identical one ran is a client's retry, and shares its outcome.
     async fn post_once(
         &self,
@@ -146,18 +154,14 @@ impl Caller {
                 .note("An identical message was already on its way, so this is its receipt.");
             return outcome;
         }
-        // Band replaces each `@handle` or `@name` as a plain substring, in this order, so `@dana` before
-        // `@dana/echo` would break the second.
+        // Band takes them in this order, and `@dana` must never get to a `@dana/echo` first.
         let mut mentioned: Vec<_> = to.iter().collect();
-        mentioned.sort_by_key(|person| {
-            let name = person.name.as_deref().map_or(0, str::len);
-            Reverse((person.bare_handle().map_or(name, str::len), name))
-        });
+        mentioned.sort_by_key(|person| Reverse(person.bare_handle().map_or(0, str::len)));
         let mention = |person: &Participant| {
             present(&json!({"id": person.id, "handle": person.bare_handle(), "name": person.name}))
         };
         let message = json!({
-            "content": content,
+            "content": mentioning::protect(content, to),
             "mentions": mentioned.into_iter().map(mention).collect::<Value>(),
             "attachment_ids": Some(file_ids).filter(|ids| !ids.is_empty()),
         });

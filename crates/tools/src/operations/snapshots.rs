@@ -36,8 +36,13 @@ impl Caller {
         Ok(self.get(self.chat()? / "messages"))
     }
 
+    /// What has left an agent's inbox, oldest first.
+    pub(crate) fn processed(&self) -> Result<Request> {
+        Ok(self.unprocessed()?.query(&[("status", "processed")]))
+    }
+
     pub(crate) fn processed_newest_first(&self) -> Result<Request> {
-        Ok(self.unprocessed()?.query(&[("status", "processed"), ("sort_order", "desc")]))
+        Ok(self.processed()?.query(&[("sort_order", "desc")]))
     }
 
     /// The oldest messages that an agent has not processed, and whether more follow.

@@ -21,6 +21,11 @@ await check("a person completes a mention of Echo, and sees the answer arrive", 
   const asked = dana.message("Ask @Scout, not me@echo or @dana/echoes or @dana.");
   await asked.waitFor();
   assert.deepEqual(await asked.getByRole("listitem").allTextContents(), ["Scout: waiting"]);
+
+  await dana.send("@scout, run `@echo off` from example.com/@echo");
+  const withCode = dana.message("from example.com/@echo");
+  await withCode.waitFor();
+  assert.deepEqual(await withCode.getByRole("listitem").allTextContents(), ["Scout: waiting"]);
 });
 
 await check("with the keyboard alone, a person opens a room and adds Critic", async (dana) => {

@@ -104,7 +104,7 @@ impl Outbox {
     }
 
     pub(super) fn withdraw_question(&mut self) {
-        self.0.retain(|errand| !matches!(errand.task, Task::Question(_)));
+        self.0.retain(|errand| !errand.task.is_question());
     }
 
     pub(super) fn mark_used(&mut self, message_id: String) {
@@ -212,7 +212,8 @@ impl Outbox {
     ) -> Option<QuestionNews> {
         let index = self.0.iter().position(|errand| errand.pace.awaits(number))?;
         let Errand { task, pace } = &mut self.0[index];
-        let needs_time = matches!(task, Task::Question(_));
+        let reply = reply.map_err(|fault| pace.weigh(fault));
+        let needs_time = task.is_question();
         let progress = match task.sending() {
             Some(sending) => sending.receive(reply, needs_time, pace, around.now),
             None => task.receive_plain(reply, pace, around.now),
@@ -230,23 +231,24 @@ impl Outbox {
             }
             Progress::Done(stored) => {
                 let task = self.0.remove(index).task;
-                self.finish(room, task, index, around).then_some(QuestionNews::Posted(stored))
+                let news = task.is_question().then_some(QuestionNews::Posted(stored));
+                self.finish(room, task, index, around);
+                news
             }
             Progress::Refused(reason) => {
                 let task = self.0.remove(index).task;
-                self.fall_back(task, index, &reason).then_some(QuestionNews::Refused)
+                tracing::warn!("{reason}");
+                if task.is_question() {
+                    return Some(QuestionNews::Refused);
+                }
+                self.fall_back(task, index, &reason);
+                None
             }
         }
     }
 
-    /// Goes on after a task that stood at `index`. Returns whether it was a question.
-    fn finish(
-        &mut self,
-        room: &RoomId,
-        mut task: Task,
-        index: usize,
-        around: &mut Surroundings,
-    ) -> bool {
+    /// Goes on after a task that stood at `index`.
+    fn finish(&mut self, room: &RoomId, mut task: Task, index: usize, around: &mut Surroundings) {
         for file in task.sending().map(|sending| &sending.post.files).into_iter().flatten() {
             around.act(room, RoomAction::Discard(file.path.clone()));
         }
@@ -257,18 +259,12 @@ impl Outbox {
             Task::Close { message, failure: Some(text) } => {
                 tracing::info!("Marked the message {} as failed. {text}", message.id);
             }
-            Task::Question(_) => return true,
             _ => {}
         }
-        false
     }
 
-    /// Shows people in an event what Band has refused as a message. Returns whether it was a question.
-    fn fall_back(&mut self, mut task: Task, index: usize, reason: &str) -> bool {
-        tracing::warn!("{reason}");
-        if matches!(task, Task::Question(_)) {
-            return true;
-        }
+    /// Shows people in an event what Band has refused as a message.
+    fn fall_back(&mut self, mut task: Task, index: usize, reason: &str) {
         if let Some(sending) = task.sending() {
             self.post_event(EventKind::Error, notices::post_refused(&sending.post.text, reason));
         }
@@ -288,7 +284,6 @@ impl Outbox {
             }
             _ => {}
         }
-        false
     }
 
     fn push(&mut self, task: Task) {
@@ -321,6 +316,10 @@ impl Task {
             Self::Use(_) => Lane::Marks,
             Self::Event(..) => Lane::Events,
         }
+    }
+
+    fn is_question(&self) -> bool {
+        matches!(self, Self::Question(_))
     }
 
     fn is_agents_text(&self) -> bool {

@@ -6,6 +6,8 @@ use crate::machine::io::Fault;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// These take about half an hour.
+const MAX_BLOCKED_TRIES: u32 = 64;
 /// How often a stopped room is tried, in case the command to play was lost.
 const PAUSE_WHILE_STOPPED: Duration = Duration::from_secs(15);
 
@@ -43,6 +45,14 @@ impl Pace {
         self.faults
     }
 
+    /// What has been blocked for long counts as refused, or it would hold up its room for ever.
+    pub(in crate::machine) fn weigh(&self, fault: Fault) -> Fault {
+        match fault {
+            Fault::Blocked(reason) if self.faults >= MAX_BLOCKED_TRIES => Fault::Refused(reason),
+            fault => fault,
+        }
+    }
+
     pub(in crate::machine) fn back_off(&mut self, fault: &Fault, now: Instant) {
         let (reason, retry_after) = match fault {
             Fault::Stopped => {
@@ -51,7 +61,9 @@ impl Pace {
                 return;
             }
             Fault::Passing { reason, retry_after } => (reason, *retry_after),
-            Fault::Unconfirmed(reason) | Fault::Refused(reason) => (reason, None),
+            Fault::Unconfirmed(reason) | Fault::Blocked(reason) | Fault::Refused(reason) => {
+                (reason, None)
+            }
         };
         tracing::warn!("{reason}. Still trying.");
         let doubled = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.faults));

@@ -82,13 +82,14 @@ impl Sending {
         pace: &mut Pace,
         now: Instant,
     ) -> Progress {
-        let called = pace.called_at();
+        let times = pace.called_at().zip(self.look_until);
+        let was_last_look = times.is_some_and(|(called, until)| called >= until);
         pace.go_on();
         match (self.step, reply) {
             (Step::Send, Ok(_)) if needs_time => self.look_for_a_while(now),
             (Step::Send, Ok(_)) | (Step::Look, Ok(Reply::Gone)) => return Progress::Done(None),
             (Step::Look, Ok(Reply::Found(stored))) => return Progress::Done(stored),
-            (Step::Look, Ok(_)) if called >= self.look_until => self.look_until = None,
+            (Step::Look, Ok(_)) if was_last_look => self.look_until = None,
             (Step::Look, Ok(_)) => {
                 let next_look = now + PAUSE_BETWEEN_LOOKS;
                 pace.wait_until(self.look_until.map_or(next_look, |last| last.min(next_look)));

@@ -1,6 +1,6 @@
 //! Asking the owner for permission, in the room.
 
-use band_mcp_local_server::tools::{EventKind, Notice};
+use band_mcp_local_server::tools::{EventKind, Message, Notice};
 
 use super::Room;
 use crate::{
@@ -29,7 +29,8 @@ impl Room {
         let post =
             Post::notice(vec![owner], Notice::Other, &notices::question(&action), self.latest);
         self.outbox.post_question(post);
-        self.question = Some(Question::new(action, around.now));
+        self.question = Some(Question::new(action, self.is_owed_an_answer, around.now));
+        self.is_owed_an_answer = true;
     }
 
     pub(super) fn withdraw_question(&mut self) {
@@ -61,16 +62,11 @@ impl Room {
                 }
                 return;
             };
-            if response == Response::Other {
-                let owner = message.sender_id.clone().into_iter().collect();
-                self.outbox.post_notice(Post::notice(
-                    owner,
-                    Notice::Other,
-                    notices::STILL_OPEN,
-                    message.time(),
-                ));
+            if matches!(response, Response::Other | Response::Hasty) {
+                self.ask_again(message, response, around);
                 continue;
             }
+            self.is_owed_an_answer = false;
             if response == Response::Always {
                 self.always_allowed.insert(question.action.clone());
             }
@@ -78,8 +74,18 @@ impl Room {
                 self.use_up(message.id, around);
             }
             let is_allowed = matches!(response, Response::Yes | Response::Always);
-            tracing::info!("The owner said {}", if is_allowed { "yes" } else { "no" });
+            tracing::info!("The owner has {} it", if is_allowed { "allowed" } else { "refused" });
             self.decide(is_allowed, around);
+        }
+    }
+
+    fn ask_again(&mut self, message: Message, response: Response, around: &mut Surroundings) {
+        let is_hasty = response == Response::Hasty;
+        let body = if is_hasty { notices::CHANGED } else { notices::STILL_OPEN };
+        let owner = message.sender_id.clone().into_iter().collect();
+        self.outbox.post_notice(Post::notice(owner, Notice::Other, body, message.time()));
+        if is_hasty {
+            self.use_up(message.id, around);
         }
     }
 

@@ -38,12 +38,12 @@ pub(super) struct Room {
     turn: Option<Turn>,
     outbox: Outbox,
     question: Option<Question>,
+    /// Whether the owner has not answered the last question, even if that is no longer open.
+    is_owed_an_answer: bool,
     /// What the owner has allowed for the rest of the session.
     always_allowed: HashSet<String>,
     /// How many of the agent's waits for messages are open.
     waits: usize,
-    /// Whom a late answer goes to.
-    last_sender: Option<String>,
     /// The time of the newest message that is known, by Band's clock. Any new post comes after it.
     latest: Option<SystemTime>,
     /// What must outlast the host. The outbox's part is added when it is saved.
@@ -64,9 +64,9 @@ impl Room {
             turn: None,
             outbox: Outbox::restored(memory.verdict.take(), late_answers, now),
             question: None,
+            is_owed_an_answer: false,
             always_allowed: HashSet::new(),
             waits: 0,
-            last_sender: None,
             latest: None,
             memory,
             last_saved: saved,
@@ -127,7 +127,7 @@ impl Room {
             RoomInput::Used(message_id) => self.use_up(message_id, around),
             RoomInput::Ask(action) => self.ask_owner(action, around),
             RoomInput::Withdraw => self.withdraw_question(),
-            RoomInput::LateAnswer(answer) => self.post_late_answer(answer),
+            RoomInput::LateAnswer { to, answer } => self.post_late_answer(&to, answer),
             RoomInput::Ended(ending, deeds) => self.end_run(ending, &deeds, around),
         }
     }
@@ -145,6 +145,7 @@ impl Room {
         let _in_room = self.span.clone().entered();
         if around.closing_since.is_some() {
             self.close_unused_attempt();
+            self.give_up_unlisted(around);
         } else if around.may_write() {
             self.tell_of_delays(around);
         }
@@ -169,8 +170,12 @@ impl Room {
 
     /// Leaves all that has not begun to the runtime that now holds the agent.
     pub(super) fn stand_by(&mut self) {
-        self.waiting.clear();
-        self.turn.take_if(|turn| !turn.is_running());
+        let starting = self.turn.take_if(|turn| !turn.is_running());
+        if let Some(turn) = starting {
+            self.waiting.push_front(turn.request);
+        }
+        // That runtime cannot find what Band does not list.
+        self.waiting.retain(|request| request.mention.is_unlisted);
     }
 
     pub(super) fn deadlines(&self, around: &Surroundings) -> impl Iterator<Item = Instant> {
@@ -220,9 +225,8 @@ impl Room {
         self.outbox.mark_used(message_id);
     }
 
-    fn post_late_answer(&mut self, Answer { text, files }: Answer) {
-        let Some(sender) = &self.last_sender else { return };
+    fn post_late_answer(&mut self, to: &str, Answer { text, files }: Answer) {
         let text = if text.is_empty() { notices::caption(&files) } else { text };
-        self.outbox.post_late_answer(Post::answer(sender, &text, files, self.latest));
+        self.outbox.post_late_answer(Post::answer(to, &text, files, self.latest));
     }
 }

@@ -1,13 +1,13 @@
 //! A room's turn, from the choice of its request to the verdict on its run.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use band_mcp_local_server::tools::{Message, SocketState};
+use band_mcp_local_server::tools::SocketState;
 
 use super::Room;
 use crate::{
     machine::{
-        io::{Brief, Call, Deeds, Ending, Fault, Need, Record, Reply, RoomAction},
+        io::{Brief, Call, Deeds, Ending, Fault, Need, Past, Record, Reply, RoomAction},
         notices,
         outbox::Pace,
         request::Request,
@@ -23,6 +23,7 @@ use crate::{
 
 /// After this many faults in a row, a turn may run without its history.
 const MAX_HISTORY_FAULTS: u32 = 3;
+const PAUSE_BEFORE_RERUN: Duration = Duration::from_secs(2);
 const SHUT_DOWN: &str = "the host was shut down";
 
 /// It holds one of the host's slots.
@@ -50,19 +51,16 @@ impl Room {
         self.turn.is_some()
     }
 
-    /// When its next request was sent, if it wants a slot for that.
+    /// Its next request, if it wants a slot for that.
     ///
     /// It wants one already while its last verdict is on its way, so that requests keep their order.
-    pub(in crate::machine) fn next_request_time(
-        &self,
-        around: &Surroundings,
-    ) -> Option<SystemTime> {
+    pub(in crate::machine) fn next_request(&self, around: &Surroundings) -> Option<&Request> {
         let is_held_up = self.turn.is_some()
             || self.question.is_some()
             || self.outbox.is_stuck()
             || !self.pace.is_due(around.now);
         let place = self.next_place(around).filter(|_| !is_held_up)?;
-        Some(self.waiting[place].sent().unwrap_or(SystemTime::UNIX_EPOCH))
+        self.waiting.get(place)
     }
 
     /// The oldest request or, once agents have talked for long enough, the oldest that is not held.
@@ -104,7 +102,7 @@ impl Room {
         around: &mut Surroundings,
     ) {
         let Some(Turn { request, .. }) = self.turn.take() else { return };
-        match reply {
+        match reply.map_err(|fault| self.pace.weigh(fault)) {
             Ok(Reply::Record(Some(record))) => self.follow_record(request, &record, around),
             Ok(Reply::Opened(history)) if around.may_start_turns() => {
                 self.run(request, history, around);
@@ -113,6 +111,8 @@ impl Room {
             Ok(_) => around.note_finished(request.id()),
             Err(Fault::Refused(reason)) => {
                 tracing::warn!("The message {} is left as it is. {reason}", request.id());
+                self.pace = Pace::default();
+                self.outbox.post_notice(verdict::not_started(&request, &reason, &around.rules));
             }
             Err(fault) => {
                 // The slot goes to another room meanwhile.
@@ -155,7 +155,7 @@ impl Room {
         self.turn = Some(Turn { request, stage });
     }
 
-    fn run(&mut self, mut request: Request, history: Vec<Message>, around: &mut Surroundings) {
+    fn run(&mut self, mut request: Request, history: Past, around: &mut Surroundings) {
         self.pace = Pace::default();
         request.is_opened = false;
         if request.is_from_person() {
@@ -164,7 +164,6 @@ impl Room {
         } else if !request.has_begun() {
             self.memory.agent_turns += 1;
         }
-        self.last_sender = Some(request.sender_id().into());
         // A program without a memory writes it again.
         self.memory
             .held
@@ -244,8 +243,8 @@ impl Room {
             tracing::info!("Ended after {seconds:.1} s: {summary}");
         }
         let Some(mut outcome) = outcome else {
-            if !around.is_standing_by() {
-                // The other runtime has left again already, and this message will not be heard anew.
+            if !around.is_standing_by() || request.mention.is_unlisted {
+                // This message will not be heard anew.
                 self.waiting.push_front(request);
             }
             return;
@@ -276,8 +275,9 @@ impl Room {
         // A service manager signals the program along with the host.
         let cancelled = run.cancelled.or(around.closing_since.map(|_| Cancel::Shutdown));
         let has_posted = !deeds.posts.is_empty();
+        let ending = blame(request, ending, around);
         let is_paused = matches!(ending, Ending::Unavailable(..));
-        request.counts.runs += usize::from(!is_paused);
+        request.counts.runs += usize::from(!is_paused || has_posted);
 
         let (cause, outcome) = match (ending, cancelled) {
             (Ending::Answered(answer), _) => {
@@ -328,6 +328,11 @@ impl Room {
                 (cause, outcome)
             }
         };
+        if outcome.runs_again() && !is_paused && cancelled.is_none() {
+            // A brief fault must not use up all the runs.
+            let setbacks = u32::try_from(request.counts.cut_offs.max(1)).unwrap_or(1);
+            self.pace.wait_until(around.now + PAUSE_BEFORE_RERUN * setbacks * setbacks);
+        }
         (cause.summary, Some(outcome))
     }
 
@@ -348,6 +353,13 @@ impl Room {
             }
         }
         self.outbox.settle(outcome.verdict);
+    }
+
+    pub(super) fn give_up_unlisted(&mut self, around: &Surroundings) {
+        for request in self.waiting.iter().filter(|request| request.mention.is_unlisted) {
+            self.outbox.post_notice(verdict::left_behind(request, &around.rules));
+        }
+        self.waiting.retain(|request| !request.mention.is_unlisted);
     }
 
     /// Left open at a shutdown, an attempt that has had no run would count as a crash.
@@ -375,6 +387,17 @@ impl Room {
             Stage::Reviewing(_) | Stage::Opening(_) => None,
         }
     }
+}
+
+/// An outage that has long met this request, and has spared another since, is the request's own fault.
+fn blame(request: &mut Request, ending: Ending, around: &Surroundings) -> Ending {
+    let Ending::Unavailable(cause, None) = ending else { return ending };
+    if request.suspicion() > 0 && around.pause.recoveries > request.recoveries_at_pause {
+        return Ending::CutOff(cause);
+    }
+    request.pauses += 1;
+    request.recoveries_at_pause = around.pause.recoveries;
+    Ending::Unavailable(cause, None)
 }
 
 fn describe_answer(outcome: &Outcome) -> String {

@@ -12,10 +12,10 @@ use crate::machine::{Answer, Input, RoomInput};
 fn the_final_text_follows_a_progress_note_unless_it_is_the_same() {
     let mut world = World::new();
     world.plans.push_back(Plan::answers("Done").after_posting("On it"));
-    world.plans.push_back(Plan::answers("Here").after_posting("Here"));
+    world.plans.push_back(Plan::answers("Here").after_posting("@dana Here"));
     world.ask("one");
     world.ask("two");
-    assert_eq!(world.said(), ["On it", "Done", "Here"]);
+    assert_eq!(world.said(), ["On it", "Done", "@dana Here"]);
     assert_eq!([world.marks(0), world.marks(1)], [["processed"], ["processed"]]);
 }
 
@@ -53,15 +53,14 @@ fn what_was_held_for_an_agent_outlasts_a_crash_and_goes_out_with_the_final_text(
 }
 
 #[test]
-fn a_late_answer_goes_to_the_last_sender() {
+fn a_late_answer_is_posted_once_also_across_a_crash() {
     let mut world = World::with_sessions();
     world.ask("one");
-    world.say(0, PEER, "two");
+    let answer = Answer::new("The job is done", None, Vec::new());
+    world.report(RoomInput::LateAnswer { to: OWNER.into(), answer });
+    world.crash();
     world.wait(MINUTE);
-    world.report(RoomInput::LateAnswer(Answer::new("The job is done", None, Vec::new())));
-    world.wait(MINUTE);
-    let last = &world.rooms[0].posts[2].message;
-    assert_eq!((&*last.content, &last.recipient_ids[..]), ("The job is done", &[PEER.into()][..]));
+    assert_eq!(world.said(), ["one", "The job is done"]);
 }
 
 #[test]

@@ -67,7 +67,8 @@ fn only_the_owners_yes_after_the_question_counts_and_silence_is_no() {
 #[test]
 fn nothing_that_the_agent_wrote_follows_an_open_question() {
     let mut world = asking();
-    world.report(RoomInput::LateAnswer(Answer::new("May I list the files?", None, Vec::new())));
+    let answer = Answer::new("May I list the files?", None, Vec::new());
+    world.report(RoomInput::LateAnswer { to: OWNER.into(), answer });
     world.wait(MINUTE);
     assert_eq!(world.said().len(), 1);
 
@@ -82,4 +83,18 @@ fn without_the_owner_in_the_room_it_is_refused_at_once() {
     world.rooms[0].absent.push(OWNER);
     ask_for(&mut world, "rm");
     assert_eq!(world.decisions, [false, false]);
+}
+
+#[test]
+fn a_yes_that_was_meant_for_a_withdrawn_question_allows_nothing() {
+    let mut world = asking();
+    world.report(RoomInput::Withdraw);
+    world.report(RoomInput::Ask("rm -r /".into()));
+    world.wait(SECOND);
+    world.ask("yes");
+    assert!(world.decisions.is_empty() && world.said()[2].contains("read it again"));
+
+    world.ask("yes");
+    world.wait(20 * MINUTE);
+    assert_eq!((&world.decisions[..], world.asked()), (&[true][..], vec!["Tidy up"]));
 }

@@ -9,7 +9,7 @@ use band_mcp_local_server::{
 use jiff::Timestamp;
 
 use crate::{
-    machine::{Call, Fault, Record, Reply},
+    machine::{Call, Fault, Past, Record, Reply},
     state::Post,
 };
 
@@ -74,7 +74,7 @@ impl Room {
             _ if self.is_stopped => Err(Fault::Stopped),
             Call::Open { message, .. } => {
                 open(self.find(&message.id), now);
-                Ok(Reply::Opened(Vec::new()))
+                Ok(Reply::Opened(Past::default()))
             }
             Call::Upload(_) => Ok(Reply::Uploaded("file".into())),
             Call::Send { post, .. } => self.send(post, now),

@@ -8,10 +8,11 @@ use super::{
     world::{MINUTE, Odds, Plan, SECOND, World},
 };
 use crate::{
-    machine::{Ending, Input},
+    machine::{Ending, Input, RoomInput},
     setback::Cause,
 };
 
+const HELD: &str = "So far";
 const NOTE: &str = "On it";
 /// The same words answer many messages, so an earlier answer could pass for a later one.
 const ANSWER: &str = "Done";
@@ -25,6 +26,12 @@ fn every_request_ends_with_exactly_one_answer_or_notice() {
             let endings = endings(room, request);
             let may_be_silent = world.declined.contains(&request.id) && endings.is_empty();
             assert!(endings.len() == 1 || may_be_silent, "seed {seed}: {request:#?} {endings:#?}");
+            let quotes_it = |ending: &&Message| ending.content.contains(&request.content);
+            let is_right = |ending: &&Message| {
+                [ANSWER, HELD].iter().any(|text| ending.content.ends_with(text))
+                    || quotes_it(ending)
+            };
+            assert!(endings.iter().all(is_right), "seed {seed}: {endings:#?}");
             answers += endings.iter().filter(|ending| ending.notice.is_none()).count();
             notices += endings.iter().filter(|ending| ending.notice.is_some()).count();
         }
@@ -73,7 +80,7 @@ fn live_through(seed: u64, loss_of_state: f64) -> World {
 fn disturb(world: &mut World, dice: &mut Rng) {
     let room = dice.usize(..2);
     let text = format!("Do job {}", world.rooms[room].inbox.len());
-    match dice.u32(..20) {
+    match dice.u32(..23) {
         0..7 => drop(world.say(room, OWNER, &text)),
         7..10 => drop(world.say(room, PEER, &text)),
         10 => drop(world.say(room, STRANGER, &text)),
@@ -86,6 +93,9 @@ fn disturb(world: &mut World, dice: &mut Rng) {
             world.feed(Input::Socket(SocketState::HeldElsewhere));
         }
         17 => world.feed(Input::Socket(SocketState::Open)),
+        18 => world.report(RoomInput::Ask("rm".into())),
+        19 => drop(world.say(0, OWNER, "What?")),
+        20 => world.report(RoomInput::Held(Some(HELD.into()))),
         _ => world.crash(),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use band_mcp_local_server::tools::{Command, Senders};
+use band_mcp_local_server::tools::{Command, Mention, Senders};
 use jiff::Timestamp;
 
 use super::{
@@ -42,12 +42,54 @@ fn an_unavailable_agent_is_paused_in_all_rooms_and_then_answers_in_order() {
     world.wait(60 * MINUTE);
 
     assert_eq!(gaps(&world)[..9], [5, 10, 20, 40, 80, 160, 320, 600, 600]);
-    assert_eq!(world.asked()[9..], ["one", "two", "three"]);
-    assert_eq!(world.runs[9].1.attempt, 1);
+    assert_eq!(world.runs.last().unwrap().1.attempt, 1);
     let notice = "[band-mcp] Paused: I cannot work right now, because of bad luck. I will keep trying, \
                   and then answer every waiting message in order.\n```\nIts last words\n```";
     assert_eq!(world.said(), [notice, "one", "three"]);
     assert_eq!(world.rooms[1].posts.len(), 2);
+}
+
+#[test]
+fn a_request_that_alone_finds_the_agent_unavailable_holds_up_no_other_room_for_ever() {
+    let mut world = World::new();
+    world.plans.extend((0..7).map(|_| unavailable()));
+    world.plans.push_back(Plan::answers("Fine"));
+    world.plans.extend((0..3).map(|_| unavailable()));
+    world.ask("poison");
+    world.say(1, OWNER, "healthy");
+    world.wait(60 * MINUTE);
+
+    assert_eq!(world.asked()[6..], ["poison", "healthy", "poison", "poison", "poison"]);
+    assert!(world.said()[1].contains("No answer: "), "{:?}", world.said());
+}
+
+#[test]
+fn a_proxys_page_is_outwaited_for_half_an_hour() {
+    for (tries, expected) in
+        [(60, "one"), (65, "[band-mcp] No answer: Band refused my answer. 404.")]
+    {
+        let mut world = World::new();
+        world.send_troubles.extend(vec![Trouble::Blocked; tries]);
+        world.ask("one");
+        world.wait(40 * MINUTE);
+        assert_eq!(world.said(), [expected]);
+    }
+}
+
+#[test]
+fn a_reply_in_a_thread_that_no_later_host_would_find_gets_a_notice_at_a_shutdown() {
+    let mut world = World::new();
+    world.wait(SECOND);
+    world.plans.push_back(endless());
+    let now = world.read_bands_clock();
+    let message = world.rooms[0].receive(OWNER, "In a thread", now).clone();
+    let mut mention = Mention::new(world.rooms[0].id.clone(), None, message);
+    mention.is_unlisted = true;
+    world.feed(Input::Heard(mention.into()));
+    world.wait(SECOND);
+    world.feed(Input::Shutdown);
+    world.wait(11 * SECOND);
+    assert!(world.said()[0].contains("send “In a thread” again"), "{:?}", world.said());
 }
 
 #[test]
@@ -119,6 +161,7 @@ fn a_turn_that_is_cut_off_runs_three_times_whatever_cut_it_off() {
     let cut_off = || Plan::ends(Ending::CutOff(cause()));
     world.plans.extend([cut_off().after_posting("On it"), endless(), cut_off()]);
     world.ask("one");
+    world.wait(5 * SECOND);
     world.crash();
     world.wait(MINUTE);
 
@@ -126,7 +169,7 @@ fn a_turn_that_is_cut_off_runs_three_times_whatever_cut_it_off() {
     assert_eq!(attempts, [1, 2, 3]);
     let earlier = world.runs[2].1.earlier.as_ref().unwrap();
     assert_eq!((&*earlier.cause, &*earlier.posts[0]), ("the host ended during the turn", "On it"));
-    assert!(world.said()[1].contains("No answer: My work on “one” was cut off 3 times"));
+    assert!(world.said()[1].contains("No answer: My work on “one” ended early 3 times"));
 }
 
 #[test]

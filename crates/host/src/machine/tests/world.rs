@@ -83,6 +83,8 @@ pub(super) struct Odds {
 pub(super) enum Trouble {
     /// With the time that Band asks to be left alone for.
     Busy(Option<Duration>),
+    /// A proxy answers with a page of its own.
+    Blocked,
     RequestLost,
     ReplyLost,
     /// The reply is lost, and the post is stored this much later.
@@ -319,11 +321,12 @@ impl World {
         let can_be_repeated = !is_send && !matches!(call, Call::Event(..));
         let fault = match trouble {
             Trouble::Busy(retry_after) => Fault::Passing { reason: "503".into(), retry_after },
+            Trouble::Blocked => Fault::Blocked("404".into()),
             _ if can_be_repeated => Fault::Passing { reason: "No reply".into(), retry_after: None },
             _ => Fault::Unconfirmed("No reply".into()),
         };
         let arrival = match trouble {
-            Trouble::Busy(_) | Trouble::RequestLost => None,
+            Trouble::Busy(_) | Trouble::Blocked | Trouble::RequestLost => None,
             Trouble::StoredLate(late) if is_send => Some(late),
             Trouble::ReplyLost | Trouble::StoredLate(_) => Some(delay),
         };
@@ -338,6 +341,7 @@ impl World {
         let troubles = [
             Trouble::Busy(None),
             Trouble::Busy(Some(self.dice.u32(1..4_000) * SECOND)),
+            Trouble::Blocked,
             Trouble::RequestLost,
             Trouble::ReplyLost,
             Trouble::StoredLate(self.dice.u32(1..30) * SECOND),

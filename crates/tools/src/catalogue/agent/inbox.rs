@@ -1,26 +1,29 @@
-//! The agent's tools for finding its rooms, waiting and asking.
+//! The agent's tools for finding and naming its rooms, waiting and asking.
 
 use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 use validator::Validate;
 
 use crate::{
     account::Identity,
     caller::Caller,
     catalogue::{
-        arguments::NewMessage,
+        arguments::{NewMessage, one_line},
         inbox::Check,
         paging::AgentPage,
         tool::{Cx, Outcome, Tool},
         waiting::{Wait, WaitFor},
     },
+    rules::visible,
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
         Tool::reads("band_whoami", whoami).title("Show this agent"),
         Tool::reads("band_list_chats", list_chats).title("List rooms"),
+        Tool::writes("band_rename_chat", rename_chat).title("Rename a room").ordered(),
         Tool::reads("band_wait_for_messages", wait_for_messages).title("Wait for messages"),
         Tool::writes("band_ask", ask).title("Ask and await the answer").posts(),
         Tool::reads("band_check_inbox", check_inbox).title("Check the inbox"),
@@ -54,6 +57,21 @@ struct ListChats {
 async fn list_chats(input: ListChats, cx: Cx) -> Outcome {
     let caller = Caller::agent(&cx)?;
     input.paging.read(&caller, caller.get("chats")).await?.reply()
+}
+
+/// Give a room a new title. Band lets only the room's owner do that. Returns the room.
+#[derive(Deserialize, JsonSchema, Validate)]
+struct RenameChat {
+    /// The new title
+    #[validate(length(max = 120), custom(function = "one_line"), custom(function = "visible"))]
+    title: String,
+}
+
+async fn rename_chat(input: RenameChat, cx: Cx<InRoom>) -> Outcome {
+    let caller = Caller::agent(&cx)?;
+    let change = json!({"chat": {"title": input.title.trim()}});
+    let request = caller.patch(caller.chat()?).json(&change).repeatable();
+    caller.write_in_turn(request, "look with band_list_chats").await?.reply_with_data()
 }
 
 /// Wait in one room for messages that mention you; band_check_inbox waits in all. Returns as soon as there are any:

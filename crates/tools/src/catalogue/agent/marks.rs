@@ -12,7 +12,7 @@ use crate::{
     caller::Caller,
     catalogue::tool::{Cx, Outcome, Tool},
     message::Draft,
-    operations::mark::{Found, Mark},
+    operations::mark::Mark,
     rules::{postable, require},
     supervisor::Deed,
 };
@@ -41,8 +41,12 @@ struct ReplyTo {
 async fn reply(input: ReplyTo, cx: Cx<InRoom>) -> Outcome {
     let (caller, id) = (Caller::agent(&cx)?, &input.message_id);
     let _guard = caller.context.write_guard().await?;
-    let found = caller.look_up(std::slice::from_ref(id)).await?.into_values().next();
-    let Some(Found { sender_id: Some(sender), is_processed }) = found else {
+    let found = caller.look_up(std::slice::from_ref(id)).await?.take(id);
+    let found =
+        found.map_err(|error| error.suffixed("Nothing was posted; use band_send_message."))?;
+    let sender_and_state =
+        found.and_then(|found| Some((found.record.sender_id()?.to_owned(), found.is_processed)));
+    let Some((sender, is_processed)) = sender_and_state else {
         return Err(ToolError::new(
             "No message with this `message_id` mentions you in this room. Nothing was posted. \
              Take `id` and `chat_id` from band_check_inbox, or use band_send_message.",

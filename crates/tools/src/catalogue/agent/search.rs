@@ -13,7 +13,6 @@ use crate::{
     caller::Caller,
     catalogue::tool::{Cx, Outcome, Tool},
     error::ErrorKind,
-    markers,
     message::Attachment,
     polling::snapshot::Record,
     room_list::{ListedRoom, invalid_cursor},
@@ -63,7 +62,7 @@ async fn search_messages(input: SearchMessages, cx: Cx) -> Outcome {
     'pages: for _ in 0..MAX_SEARCHED_PAGES {
         let Some(room) = rooms.first() else { break };
         let reader = caller.in_room(&room.id);
-        let (mut records, next) = match reader.context_page(page.as_deref()).await {
+        let (records, next) = match reader.context_page(page.as_deref()).await {
             Err(error)
                 if cx.room().is_none()
                     && matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Refused) =>
@@ -78,8 +77,10 @@ async fn search_messages(input: SearchMessages, cx: Cx) -> Outcome {
             read => read?,
         };
         searched += records.len();
-        records.retain(|record| has_all(record, &words));
-        let records = reader.visible(records).await;
+        let texts = reader.shown_texts(&records).await;
+        let with_texts = records.into_iter().zip(texts);
+        let matching = with_texts.filter(|(record, text)| has_all(record, text, &words));
+        let records = reader.visible(matching.map(|(record, _)| record).collect()).await;
         for mention in reader.show_in(room, records.get(returned..).unwrap_or_default()).await {
             if !budget.take(sent_size(&mention)) {
                 break 'pages;
@@ -107,10 +108,11 @@ async fn search_messages(input: SearchMessages, cx: Cx) -> Outcome {
     })))
 }
 
-fn has_all(record: &Record, words: &[String]) -> bool {
-    // Markers hold ids, in whose digits a short word would be found.
-    let text = markers::replace(record.content(), |_| " ".into());
-    let names = Attachment::all_of(&record.fields).filter_map(|file| file.name);
-    let text = [text].into_iter().chain(names).collect::<Vec<_>>().join(" ").to_lowercase();
-    words.iter().all(|word| text.contains(word))
+fn has_all(record: &Record, text: &str, words: &[String]) -> bool {
+    let mut searched = text.to_owned();
+    for name in Attachment::all_of(&record.fields).filter_map(|file| file.name) {
+        searched.extend([" ", &name]);
+    }
+    let searched = searched.to_lowercase();
+    words.iter().all(|word| searched.contains(word))
 }

@@ -38,7 +38,7 @@ pub(super) async fn run(
 ) -> Outcome {
     let timing = Timing::new(&caller.context, timeout)?;
     let me = caller.own_id().await?.unwrap_or_default();
-    let permit = caller.context.wait_permit(&[]).await?;
+    let permit = caller.context.wait_permit().await?;
     let (rooms, mut snapshots) = caller.context.waiting(listen(caller, &me, timing)).await?;
     drop(permit);
     note_throttling(caller, timing.began);

@@ -1,5 +1,6 @@
 //! Waiting for messages, and asking, for either scope.
 
+mod asking;
 mod wait_state;
 
 use std::time::Duration;
@@ -8,14 +9,13 @@ use self::wait_state::WaitState;
 use crate::{
     caller::Caller,
     error::{Error, ErrorKind, Result},
-    message::{Draft, Message, Receipt},
+    message::Message,
     notice::Notice,
     people::Participant,
     polling::{position::Position, snapshot::Record},
     scope::Scope,
     size::{SizeBudget, sent_size},
     supervisor::Deed,
-    time,
 };
 
 /// Follows a room from one position on, missing and repeating no message.
@@ -92,44 +92,6 @@ impl Caller {
 }
 
 impl Conversation {
-    /// Posts a question. The next [`wait`](Self::wait) goes on until everyone mentioned has spoken.
-    ///
-    /// # Errors
-    /// As [`Caller::send`]. After [`ErrorKind::MayBeStored`], a wait still brings any answer.
-    pub async fn ask(&mut self, draft: &Draft) -> Result<Receipt> {
-        let caller = &self.caller;
-        // Read first, so that no answer can come before it.
-        let end = caller.end_of_conversation().await;
-        let end = end.map_err(|error| error.prefixed("The question was not posted."))?;
-        // Cached now, so that it cannot fail the wait once the question is posted.
-        caller.own_id_if_human().await?;
-        let earlier = self.position.clone();
-        self.position.get_or_insert_with(|| end.clone());
-
-        let _guard = caller.context.write_guard().await?;
-        let to = caller.recipients(draft).await?;
-        caller
-            .context
-            .record(Deed::Asked { to: &to, after: time::end_of_millisecond(end.newest()) });
-        let receipt = caller.post_to(draft, to).await?;
-        let before_question = match receipt.id().map(str::to_owned).zip(caller.context.arrived()) {
-            // A client's retry gets the original's receipt. It needs the original's position too, since
-            // the answer may have come before the retry read its own.
-            Some((id, arrived)) => {
-                let questions = &caller.cache().questions;
-                questions.overlapping(&id, arrived).unwrap_or_else(|| {
-                    questions.remember(id, end.clone());
-                    end
-                })
-            }
-            None => end,
-        };
-        self.position = earlier.or_else(|| Some(before_question.clone()));
-        self.before_question = Some(before_question);
-        self.awaited.clone_from(&receipt.recipients);
-        Ok(receipt)
-    }
-
     /// Has the next [`wait`](Self::wait) go on until each of `people` has spoken, as after a question.
     /// They are named by handle, id or name.
     ///
@@ -150,7 +112,7 @@ impl Conversation {
     /// up, and the next wait starts from now.
     pub async fn wait(&mut self, timeout: Duration) -> Result<Batch> {
         let caller = self.caller.clone();
-        let _permit = caller.context.wait_permit(&self.awaited).await?;
+        let _permit = caller.context.wait_permit().await?;
         let mut state = WaitState {
             own_id: caller.own_id_if_human().await?,
             position: self.position.clone(),
