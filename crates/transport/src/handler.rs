@@ -6,29 +6,26 @@ use std::{
     time::Duration,
 };
 
-use band_mcp_engine::{Call, Effect, Engine, Progress, ToolError};
+use band_mcp_engine::Engine;
 use futures::StreamExt;
 use rmcp::{
     RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CustomRequest, CustomResult, DiscoverResult,
-        ErrorCode, ErrorData, GetPromptRequestParams, GetPromptResponse, Implementation,
-        InitializeRequestParams, InitializeResult, ListPromptsResult, ListResourceTemplatesResult,
-        ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
+        DiscoverResult, ErrorCode, ErrorData, GetPromptRequestParams, GetPromptResponse,
+        Implementation, InitializeRequestParams, InitializeResult, ListPromptsResult,
+        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
         ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig,
         SubscriptionFilter, Tool,
     },
     service::{RequestContext, SubscriptionContext},
 };
 use tokio::sync::OwnedSemaphorePermit;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    budget::Budget,
-    convert::{to_result, to_tool},
-    gemini,
-    inbound::{Inbound, OUT_OF_MEMORY},
-    streams::Streams,
+    convert::to_tool,
+    lifetime::Lifetime,
+    tool_call::{Handover, ToolCall},
 };
 
 /// How long a handshake waits for the instructions of mounted servers that are still starting.
@@ -45,38 +42,6 @@ pub(crate) struct Handler {
     /// The instructions that this client got in its handshake. Only a session remembers them.
     told: OnceLock<String>,
 }
-
-/// The shutdown signal, the tasks and the limits that the handlers of one server share.
-#[derive(Clone)]
-pub(crate) struct Lifetime {
-    pub(crate) closing: CancellationToken,
-    pub(crate) grace: Duration,
-    pub(crate) tasks: TaskTracker,
-    pub(crate) streams: Streams,
-    pub(crate) budget: Budget,
-}
-
-impl Lifetime {
-    pub(crate) fn new(grace: Duration) -> Self {
-        let (streams, budget) = Default::default();
-        Self {
-            closing: CancellationToken::new(),
-            grace,
-            tasks: TaskTracker::new(),
-            streams,
-            budget,
-        }
-    }
-
-    /// A lifetime that ends with this one, or earlier.
-    pub(crate) fn child(&self) -> Self {
-        Self { closing: self.closing.child_token(), ..self.clone() }
-    }
-}
-
-/// Tags an HTTP request whose client cannot read an event stream, and so gets no progress.
-#[derive(Clone, Copy)]
-pub(crate) struct JsonOnly;
 
 /// Holds back a session's next message until the call that carries this has reached the engine.
 /// Without it calls could overtake each other, since rmcp runs each in a task of its own.
@@ -192,53 +157,21 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         mut context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Lifetime { closing, grace, tasks, .. } = &self.lifetime;
-        let _running = tasks.token();
-        let version = context.protocol_version().unwrap_or_default();
-        let progress_token = context.meta.get_progress_token();
+        let call = ToolCall::new(&self.engine, &self.lifetime, request, &context);
         let http = context.extensions.get::<::http::request::Parts>();
-        // A legacy message carries it itself.
-        let inbound: Option<Arc<Inbound>> =
-            http.map_or(context.extensions.get(), |parts| parts.extensions.get()).cloned();
-        let is_gemini = http.is_some_and(|parts| gemini::is_labelled(&parts.headers))
-            || context
-                .peer
-                .peer_info()
-                .is_some_and(|it| it.client_info.name == gemini::CLIENT_NAME);
-        let mut meta = context.meta.0.0;
-        if let Some(inbound) = &inbound {
-            inbound.add_trace(&mut meta);
+        if let Some(handover) = http.and_then(|parts| parts.extensions.get::<Handover>()) {
+            handover.leave(call);
+            return Ok(CallToolResult::success(Vec::new()).into());
         }
-        let mut call = Call::new(&*request.name, request.arguments)
-            .with_meta(meta)
-            .cancel_on(context.ct.cancelled_owned())
-            .close_on(closing.clone().cancelled_owned(), *grace);
-        if let Some(token) = progress_token
-            && http.is_none_or(|parts| parts.extensions.get::<JsonOnly>().is_none())
-        {
-            let peer = context.peer;
-            call = call.on_progress(move |Progress { done, total, message, .. }| {
-                let mut progress = ProgressNotificationParam::new(token.clone(), done);
-                (progress.total, progress.message) = (total, message);
-                let peer = peer.clone();
-                // A client that has left is noticed through the cancellation.
-                async move { drop(peer.notify_progress(progress).await) }
-            });
-        }
-        let answer = self.engine.call(call);
+        let peer = context.peer;
+        let call = call.on_progress(move |progress| {
+            let peer = peer.clone();
+            // A client that has left is noticed through the cancellation.
+            async move { drop(peer.notify_progress(progress).await) }
+        });
+        let answer = call.start(context.ct);
         context.extensions.remove::<ArrivalGuard>();
-        let mut reply = answer.await;
-        // Only a read can be repeated, so the answer to a write is kept whatever its size.
-        let is_read =
-            || self.engine.tool(&request.name).is_some_and(|it| it.effect == Effect::Reads);
-        if inbound.as_ref().is_some_and(|inbound| !inbound.keeps(&reply, is_read)) {
-            reply = ToolError::new(OUT_OF_MEMORY).into();
-        }
-        let mut result = to_result(reply, &version);
-        if is_gemini {
-            gemini::add_structured_content(&mut result);
-        }
-        Ok(result.into())
+        Ok(answer.await.into())
     }
 
     async fn list_prompts(&self, page: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {

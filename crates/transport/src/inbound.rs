@@ -42,11 +42,11 @@ impl Inbound {
         }
     }
 
-    /// Counts `reply` against the budget. False if it is large, does not fit, and `may_drop` agrees.
-    pub(crate) fn keeps(&self, reply: &Reply, may_drop: impl FnOnce() -> bool) -> bool {
+    /// Counts `reply` against the budget. False if it is large, does not fit, and `may_drop`.
+    pub(crate) fn keeps(&self, reply: &Reply, may_drop: bool) -> bool {
         let (size, mut charge) = (size_of_reply(reply), self.charge.lock());
         let total = charge.bytes() + size;
-        let keeps = size <= SMALL_BYTES || charge.try_resize(total) || !may_drop();
+        let keeps = size <= SMALL_BYTES || charge.try_resize(total) || !may_drop;
         self.answer_was_dropped.store(!keeps, Ordering::Release);
         keeps
     }

@@ -13,10 +13,12 @@ mod gemini;
 mod handler;
 mod http;
 mod inbound;
+mod lifetime;
 mod session;
 mod shares;
 mod stdio;
 mod streams;
+mod tool_call;
 mod wire;
 
 #[cfg(feature = "client")]

@@ -13,7 +13,8 @@ use tokio_util::{codec::FramedRead, sync::CancellationToken, task::AbortOnDropHa
 use crate::{
     GRACE,
     framing::LineDecoder,
-    handler::{Handler, Lifetime},
+    handler::Handler,
+    lifetime::Lifetime,
     session::{self, Line, QUEUE_LENGTH},
 };
 

@@ -2,7 +2,7 @@
 
 mod pages;
 
-use std::{pin::pin, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use band_mcp_api::{BaseUrl, Error as ApiError, Id, Path, Request, Response};
 use band_mcp_engine::{Context, RoomId};
@@ -165,8 +165,8 @@ impl Caller {
 
     /// Sends a request that changes nothing.
     pub(crate) async fn fetch(&self, request: Request) -> Result<Response> {
-        // Passed by value, this large future would be stored twice.
-        let sending = pin!(async {
+        // Boxed, or each of thousands of waits would keep the room for this large future all the while.
+        let sending = Box::pin(async {
             self.check(request.send(self.context.time_left()).await, Error::of_read).await
         });
         self.context.unless_cancelled(sending).await
@@ -181,7 +181,7 @@ impl Caller {
     pub(crate) async fn commit(&self, request: Request, check: &str) -> Result<Response> {
         let request = self.context.tracked(request);
         let sending = request.send_unless(self.context.time_left(), self.context.cancelled());
-        let sent = self.context.uninterrupted(sending).await;
+        let sent = self.context.uninterrupted(Box::pin(sending)).await;
         // `check` names tools, which a program does not have.
         let check = if self.context.tool.is_some() { check } else { "look in the room first" };
         self.check(sent, |error| Error::of_write(error, check)).await

@@ -29,7 +29,7 @@ impl Caller {
             page.inspect_err(|error| self.context.record_failure(error))
                 .map_err(|error| self.with_room_advice(Error::of_read(error)))
         });
-        self.context.unless_cancelled(reading).await
+        self.context.unless_cancelled(Box::pin(reading)).await
     }
 
     /// The page of `list` at `cursor`, and the pages after it. It has fewer items than `limit` if that

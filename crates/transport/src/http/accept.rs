@@ -15,7 +15,7 @@ use super::{
     state::ServerState,
     usage::{Capacity, Usage},
 };
-use crate::handler::Lifetime;
+use crate::lifetime::Lifetime;
 
 /// How long the answers of calls that were cut off may take to go out.
 pub(super) const FLUSH_TIME: Duration = Duration::from_millis(500);

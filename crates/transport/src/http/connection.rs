@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     budget::{Budget, Charge, SMALL_BYTES},
-    handler::Lifetime,
+    lifetime::Lifetime,
 };
 
 /// This also ends an idle connection, so it must outlast the minute for which proxies keep theirs.

@@ -16,10 +16,7 @@ use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use super::access::Access;
-use crate::{
-    handler::{Handler, Lifetime},
-    wire::MAX_REQUEST_BYTES,
-};
+use crate::{handler::Handler, lifetime::Lifetime, wire::MAX_REQUEST_BYTES};
 
 pub(super) struct Endpoint {
     pub(super) access: Access,

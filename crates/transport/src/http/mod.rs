@@ -3,6 +3,7 @@
 mod accept;
 mod access;
 mod allow;
+mod answer;
 mod config;
 mod connection;
 mod endpoint;
@@ -30,7 +31,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{access::Access, allow::InvalidPattern, config::HttpConfig};
 use self::{endpoint::Endpoint, state::ServerState, usage::Capacity};
-use crate::{handler::Lifetime, streams::Streams};
+use crate::{lifetime::Lifetime, streams::Streams};
 
 /// A running HTTP server. Dropping it starts a [shutdown](Self::shutdown) in the background.
 ///

@@ -12,7 +12,7 @@ use super::{
     keys::Keys,
     usage::Capacity,
 };
-use crate::handler::Lifetime;
+use crate::lifetime::Lifetime;
 
 pub(super) struct ServerState {
     pub(super) root: Arc<Endpoint>,

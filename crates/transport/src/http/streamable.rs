@@ -14,22 +14,38 @@ use http_body_util::{BodyExt, Full};
 use mediatype::{MediaTypeList, ReadParams, names};
 
 use super::{
+    answer::{self, EVENTS, JSON, Takes},
     endpoint::streamable,
-    guard::{Admitted, NO_MEMORY},
+    guard::Admitted,
     refusal::Refusal,
 };
-use crate::{gemini, handler::JsonOnly, wire};
+use crate::{gemini, tool_call::Handover, wire};
 
-const JSON: &str = "application/json";
-const EVENTS: &str = "text/event-stream";
-/// What nearly every client sends as `Accept`.
-const BOTH: &str = "application/json, text/event-stream";
 const NOT_JSON: Refusal = Refusal::new(
     StatusCode::UNSUPPORTED_MEDIA_TYPE,
     "Send the message with `Content-Type: application/json`.",
 );
 
 pub(super) async fn handle(admitted: Admitted) -> Response {
+    let headers = &admitted.parts.headers;
+    let takes = Takes { json: accepts(headers, JSON), events: accepts(headers, EVENTS) };
+    let tenant = admitted.engine.as_ref().and_then(|engine| engine.tenant()).cloned();
+    let (inbound, handover) = (Arc::clone(&admitted.inbound), Handover::default());
+
+    // Boxed, so that its memory is freed before a call begins to wait.
+    let checked = Box::pin(ask_rmcp(admitted, handover.clone())).await;
+    let mut response = match handover.take() {
+        Some(call) => answer::run(call, checked, takes, &inbound).await,
+        None => in_form_taken(checked, takes),
+    };
+    if let Some(tenant) = tenant {
+        response.extensions_mut().insert(tenant);
+    }
+    response
+}
+
+/// rmcp answers every request but a tool call, which it only checks and leaves in `handover`.
+async fn ask_rmcp(admitted: Admitted, handover: Handover) -> Response {
     let Admitted { mut parts, endpoint, engine, body, inbound } = admitted;
     let body = body.slice_ref(wire::without_bom(&body));
     let body = wire::normalize(&body).map_or(body, Bytes::from);
@@ -37,25 +53,15 @@ pub(super) async fn handle(admitted: Admitted) -> Response {
         return (StatusCode::BAD_REQUEST, axum::Json(rejection)).into_response();
     }
 
-    // rmcp refuses a client that does not name both types; we answer in the one that it does name.
-    let (mut takes_json, mut takes_events) = (true, true);
-    if !parts.headers.get_all(header::ACCEPT).iter().eq([BOTH]) {
-        (takes_json, takes_events) =
-            (accepts(&parts.headers, JSON), accepts(&parts.headers, EVENTS));
-        parts.headers.insert(header::ACCEPT, HeaderValue::from_static(BOTH));
-    }
-    if !takes_events {
-        parts.extensions.insert(JsonOnly);
-    }
-    parts.extensions.insert(Arc::clone(&inbound));
-
-    let tenant = engine.as_ref().and_then(|engine| engine.tenant()).cloned();
+    // rmcp refuses a client that does not name both types.
+    let both = HeaderValue::from_static("application/json, text/event-stream");
+    parts.headers.insert(header::ACCEPT, both);
+    parts.extensions.insert(inbound);
+    parts.extensions.insert(handover);
     let own = engine.map(|engine| streamable(endpoint.handler_with(engine)));
     let service = own.as_ref().unwrap_or(&endpoint.streamable);
-    let response = service.handle(Request::from_parts(parts, Full::new(body.clone()))).await;
-    if inbound.answer_was_dropped() {
-        return NO_MEMORY.into_response();
-    }
+    let mut response = service.handle(Request::from_parts(parts, Full::new(body.clone()))).await;
+
     if response.status() == NOT_JSON.status {
         return NOT_JSON.into_response();
     }
@@ -64,18 +70,20 @@ pub(super) async fn handle(admitted: Admitted) -> Response {
     {
         return (StatusCode::BAD_REQUEST, axum::Json(rejection)).into_response();
     }
+    gemini::label_handshake(&body, response.headers_mut());
+    response.map(Body::new)
+}
+
+/// Makes an event of rmcp's JSON for a client that takes only events.
+fn in_form_taken(response: Response, takes: Takes) -> Response {
     let (mut parts, answer) = response.into_parts();
-    gemini::label_handshake(&body, &mut parts.headers);
-    if let Some(tenant) = tenant {
-        parts.extensions.insert(tenant);
-    }
     let is = |media_type| parts.headers.get(header::CONTENT_TYPE).is_some_and(|v| v == media_type);
-    let (before, after) = match () {
-        () if is(EVENTS) => ("", ""),
-        () if is(JSON) && parts.status == StatusCode::OK && takes_events && !takes_json => {
-            ("event: message\ndata: ", "\n\n")
-        }
-        () => return Response::from_parts(parts, Body::new(answer)),
+    let (before, after) = if is(EVENTS) {
+        ("", "")
+    } else if is(JSON) && parts.status == StatusCode::OK && takes.only_events() {
+        ("event: message\ndata: ", "\n\n")
+    } else {
+        return Response::from_parts(parts, answer);
     };
     parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENTS));
     parts.headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
