@@ -1,5 +1,7 @@
 /** What a tool returns, as the result of its call. */
 
+import { isUtf8 } from "node:buffer";
+
 /** A result in MCP's own form. */
 export interface ToolResult {
   content: { type: string; [field: string]: unknown }[];
@@ -8,7 +10,7 @@ export interface ToolResult {
   _meta?: Record<string, unknown>;
 }
 
-const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta"]);
+const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "resultType", "_meta"]);
 /** Each type of MCP's content blocks, and the field that holds its substance. */
 const BLOCK_FIELDS = new Map<unknown, string>([
   ["text", "text"],
@@ -25,14 +27,32 @@ export async function toResult(
 ): Promise<string | ToolResult> {
   if (returned === undefined) return "Done.";
   if (typeof returned === "string") return returned;
-  const value = isGenerator(returned) ? await gather(returned, signal) : returned;
+  const gathered = isGenerator(returned) ? await gather(returned, signal) : returned;
+  const value = withBlocksAsResult(gathered);
   const json = toJson(value);
   return isToolResult(value) ? JSON.parse(json) : json;
 }
 
 function isGenerator(value: unknown): value is Iterable<unknown> | AsyncIterable<unknown> {
-  if (!isObject(value) || typeof value.next !== "function") return false;
-  return isIterable(value) || Symbol.asyncIterator in value;
+  if (!isObject(value)) return false;
+  return Symbol.asyncIterator in value || (isIterable(value) && typeof value.next === "function");
+}
+
+/** Bytes, and blocks such as an image, would be of no use to a model as JSON. */
+function withBlocksAsResult(value: unknown): unknown {
+  const parts = Array.isArray(value) ? value : [value];
+  if (parts.length > 0 && parts.every((part) => part instanceof Uint8Array)) {
+    return { content: [bytesBlock(Buffer.concat(parts))] };
+  }
+  const hasMedia = parts.some((part) => isObject(part) && "mimeType" in part);
+  return hasMedia && parts.every(isBlock) ? { content: parts } : value;
+}
+
+function bytesBlock(bytes: Buffer): object {
+  if (isUtf8(bytes)) return { type: "text", text: bytes.toString() };
+  const blob = bytes.toString("base64");
+  const resource = { uri: "tool:result", mimeType: "application/octet-stream", blob };
+  return { type: "resource", resource };
 }
 
 function isIterable(value: object): value is Iterable<unknown> {
@@ -89,6 +109,7 @@ function toPlain(_key: string, value: unknown): unknown {
     const hasTextKeys = [...value.keys()].every((key) => typeof key === "string");
     return hasTextKeys ? Object.fromEntries(value) : [...value];
   }
+  if (value instanceof Uint8Array) return [...value];
   if (Object.keys(value).length > 0) return value;
   if (isIterable(value)) return [...value];
   if (Symbol.toStringTag in value) {

@@ -1,6 +1,7 @@
 /** The kinds of result that authors return to the official SDK, and the values that JSON lacks. */
 
 import assert from "node:assert/strict";
+import { Readable } from "node:stream";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import { deferred, define, inLobby } from "./support.js";
@@ -46,6 +47,8 @@ test("data goes as JSON, and loses nothing", async (t) => {
     ],
     [count(), [1, 2]],
     [countLater(), [1, 2]],
+    [Readable.from(["a", "b"]), ["a", "b"]],
+    [{ sizes: new Uint8Array([1, 2]) }, { sizes: [1, 2] }],
     [{ keys: new Map([["a", 1]]).keys() }, { keys: ["a"] }],
     asItIs(false),
     asItIs({}),
@@ -67,6 +70,23 @@ test("a result in MCP's own form reaches the client as it is", async (t) => {
     _meta: { "example.com/trace": "7" },
   };
   assert.deepEqual(await resultOf(t, returned), returned);
+});
+
+test("bytes and bare blocks reach the client as blocks", async (t) => {
+  for (const [returned, expected] of [
+    [picture, [picture]],
+    [
+      [caption, picture],
+      [caption, picture],
+    ],
+    [{ content: [picture], resultType: "complete" }, [picture]],
+    [Buffer.from("A chart"), [caption]],
+    [Readable.from([Buffer.from("A ch"), Buffer.from("art")]), [caption]],
+  ]) {
+    assert.deepEqual((await resultOf(t, returned)).content, expected);
+  }
+  const { content } = await resultOf(t, new Uint8Array([255, 255, 255]));
+  assert.equal(content[0].resource.blob, "////");
 });
 
 test("structured content reaches both the client and its model", async (t) => {

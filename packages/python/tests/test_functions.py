@@ -228,6 +228,18 @@ async def test_an_argument_has_its_description_and_its_default(function):
     assert schema["properties"]["value"]["description"] == "How many"
 
 
+class Size(BaseModel):
+    width: int = 1
+
+
+async def test_a_lone_model_keeps_its_default():
+    async with in_lobby(tool(effect="reads")(taking(Size, value=Size(width=9)))) as client:
+        assert "9" in await client.call("take")
+
+
+def book(room: int): ...
+
+
 def only_context(context: Context): ...
 
 
@@ -248,6 +260,7 @@ def only_list(numbers: RootModel[list[int]]): ...
         (taking(Context[Any, None] | None, value=None), "only FastMCP supplies"),
         (taking(fastmcp.Context), "only FastMCP supplies"),
         (taking(str, value=Depends(str)), "only FastMCP supplies"),
+        (book, "cannot take `room` as a number"),
         (only_list, "must be of an object"),
     ],
 )

@@ -94,6 +94,8 @@ async def test_data_goes_as_json_and_loses_nothing(returned, expected):
         (iter(["A chart", Image(data=BYTES)]), [CAPTION, PICTURE]),
         (fastmcp.Audio(data=BYTES), [SOUND]),
         (b"A chart", [CAPTION]),
+        (PICTURE, [PICTURE]),
+        ([CAPTION, PICTURE], [CAPTION, PICTURE]),
     ],
 )
 async def test_mcp_s_own_forms_reach_the_client_as_blocks(returned, expected):
@@ -117,6 +119,11 @@ async def test_binary_data_is_a_resource(returned):
 async def test_structured_content_reaches_both_the_client_and_its_model(returned):
     result = await result_of(returned)
     assert result["structuredContent"] == json.loads(result["content"][0]["text"]) == {"n": 1}
+
+
+async def test_structured_content_keeps_a_number_that_json_lacks():
+    result = await result_of(CallToolResult(content=[], structuredContent={"n": math.nan}))
+    assert result["structuredContent"] == {"n": "NaN"}
 
 
 @pytest.mark.parametrize(

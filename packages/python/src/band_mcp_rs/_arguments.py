@@ -23,7 +23,10 @@ class Arguments:
         if "self" in parameters:
             raise TypeError(f"{name} is a method: make a tool of `instance.{name}`")
         # A call supplies these, and the model never sees them.
-        self._supplied = ["room"] if parameters.pop("room", None) else []
+        room = parameters.pop("room", None)
+        if room and room.annotation in (int, "int"):
+            raise TypeError(f"{name} cannot take `room` as a number: it gets the chat room's id")
+        self._supplied = ["room"] if room else []
         self._parameters: list[inspect.Parameter] = []
         for parameter in parameters.values():
             try:
@@ -90,7 +93,9 @@ def refuse_unsendable(parameter: inspect.Parameter) -> None:
 
 
 def only_model(parameters: list[inspect.Parameter]) -> type[BaseModel] | None:
-    hint = parameters[0].annotation if len(parameters) == 1 else None
+    """The model whose fields are the arguments. One that has a default stays one argument."""
+    is_lone = len(parameters) == 1 and parameters[0].default is parameters[0].empty
+    hint = parameters[0].annotation if is_lone else None
     return hint if isinstance(hint, type) and issubclass(hint, BaseModel) else None
 
 

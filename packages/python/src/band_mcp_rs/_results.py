@@ -10,7 +10,7 @@ from band_mcp_rs._child import Json
 from band_mcp_rs._plain import to_plain
 
 MCP_PACKAGES = {"mcp", "mcp_types"}
-RESULT_FIELDS = {"content", "structuredContent", "isError", "is_error", "_meta"}
+RESULT_FIELDS = {"content", "structuredContent", "isError", "is_error", "resultType", "_meta"}
 # Each type of MCP's content blocks, and the field that holds its substance.
 BLOCK_FIELDS = {
     "text": "text",
@@ -42,7 +42,9 @@ def in_mcp_form(value: Any) -> Json | None:  # noqa: ANN401
         result["content"] = [own_block(block) or block for block in value["content"]]
         return result
     if is_mcp_model(value) and "content" in type(value).model_fields:
-        return dump(value)
+        structured = getattr(value, "structuredContent", None)
+        # A dump would turn a NaN in there into null.
+        return dump(value) | ({"structuredContent": structured} if structured else {})
     if hasattr(type(value), "to_mcp_result"):  # FastMCP's `ToolResult`.
         return {
             "content": [dump(block) for block in value.content],
@@ -74,7 +76,8 @@ def to_blocks(returned: object) -> list[Json]:
     if returned is None:
         return [to_block("Done.")]
     if isinstance(returned, list | tuple) and any(map(own_block, returned)):
-        return [to_block(part) for part in returned if part is not None]
+        parts = [part for part in returned if part is not None]
+        return [part if is_block(part) else to_block(part) for part in parts]
     return [to_block(returned)]
 
 
@@ -88,12 +91,14 @@ def to_block(part: object) -> Json:
 
 
 def own_block(part: object) -> Json | None:
-    """The block that an object of the `mcp` package or of FastMCP stands for."""
+    """The block that a dict of media, or an object of `mcp` or of FastMCP, stands for."""
     for maker in BLOCK_MAKERS:
         if hasattr(type(part), maker):
             return dump(getattr(part, maker)())
     if is_mcp_model(part) and is_block(block := dump(part)):
         return block
+    if isinstance(part, dict) and is_block(part) and "mimeType" in part:
+        return part
     return None
 
 
