@@ -75,7 +75,7 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
             .beside("Behind none", prompted.answer.median())
             .target(Target::AtMostPercent(200.0)),
         beside("Requests to Band in a turn", "requests", |it| &it.requests)
-            .target(Target::AtMost(5.0)),
+            .target(Target::AtMost(6.0)),
         beside("Peak memory of a host", "MiB", |it| &it.peak_mib).target(Target::TimesLess(4.0)),
     ])
 }

@@ -113,7 +113,10 @@ pub(crate) fn without_leading_mention<'a>(content: &'a str, person: &Participant
 pub(crate) fn addressed(text: &str, to: &[String]) -> Draft {
     let mut content = String::new();
     if text.contains('@') {
-        content.extend(to.iter().flat_map(|id| ["@[[", id, "]] "]));
+        // A fence opens a block of code only at the start of a line.
+        let opens_with_fence = text.starts_with("```") || text.starts_with("~~~");
+        let end = if opens_with_fence { "]]\n" } else { "]] " };
+        content.extend(to.iter().flat_map(|id| ["@[[", id, end]));
     }
     Draft::new(content + text, to)
 }

@@ -3,7 +3,7 @@
 /** @import { Named } from "./types.js" */
 
 /** The `@` of an email address or a URL names nobody. */
-const AT = String.raw`(?<![\p{L}\p{N}/])@`;
+const AT = String.raw`(?<![\p{L}\p{N}/\\@_+=#-]|://\S*)@`;
 /** A span or a block of code, in which nobody is mentioned. */
 const CODE = "(?<!`)(?<fence>`+(?!`)|~~~+)[^]*?\\k<fence>";
 /** `@dana` is not the start of `@dana/echo` or `@dana.k`, but may end a sentence. */

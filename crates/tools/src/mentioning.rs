@@ -15,12 +15,14 @@ struct Hit<'a> {
     person: &'a Participant,
 }
 
-/// `text` as it is if Band's own replacement would hit only real mentions, and else with a marker for each of `to`.
+/// `text` as it is if Band's own markers would do it no harm, and else with a marker for each of `to`.
 pub(crate) fn protect<'t>(text: &'t str, to: &[Participant]) -> Cow<'t, str> {
     let marked: HashSet<_> = markers::ids(text).collect();
     let unmarked: Vec<_> = to.iter().filter(|person| !marked.contains(&*person.id)).collect();
     let hits = hits(text, &unmarked);
-    if hits.is_empty() {
+    // Band puts the markers for unnamed recipients on the first line, where a fence would then open nothing.
+    let opens_with_fence = text.starts_with("```") || text.starts_with("~~~");
+    if hits.is_empty() && !opens_with_fence {
         return text.into();
     }
     let mentions = real_mentions(text, &hits);
@@ -29,14 +31,15 @@ pub(crate) fn protect<'t>(text: &'t str, to: &[Participant]) -> Cow<'t, str> {
         let found = mentions.binary_search_by_key(&hit.range.start, |mention| mention.range.start);
         found.is_ok_and(|at| mentions[at].range == hit.range && mentions[at].person == hit.person)
     };
-    if hits.iter().all(is_real) {
+    if hits.iter().all(is_real) && !opens_with_fence {
         return text.into();
     }
 
     let named: HashSet<_> = mentions.iter().map(|mention| &mention.person.id).collect();
     let mut protected = String::new();
     for person in unmarked.iter().filter(|person| !named.contains(&person.id)) {
-        protected.extend([&markers::of(&person.id), " "]);
+        protected.push_str(&markers::of(&person.id));
+        protected.push(if opens_with_fence { '\n' } else { ' ' });
     }
     let mut done = 0;
     for Hit { range, person } in mentions {
@@ -65,17 +68,14 @@ fn hits<'a>(text: &str, people: &[&'a Participant]) -> Vec<Hit<'a>> {
     hits
 }
 
-/// The hits that stand as words of their own, outside code. None overlaps another.
+/// The hits that stand as words of their own, outside code and URLs. None overlaps another.
 fn real_mentions<'h, 'a>(text: &str, hits: &'h [Hit<'a>]) -> Vec<&'h Hit<'a>> {
-    let code = code_in(text);
-    let is_in_code = |at: usize| {
-        let next = code.partition_point(|span| span.end <= at);
-        code.get(next).is_some_and(|span| span.contains(&at))
-    };
+    let (code, urls) = (code_in(text), urls_in(text));
     let (mut mentions, mut done) = (Vec::new(), 0);
     for hit in hits {
         let Range { start, end } = hit.range;
-        if start >= done && stands_alone(&text[..start], &text[end..]) && !is_in_code(start) {
+        let is_prose = !is_within(&code, start) && !is_within(&urls, start);
+        if start >= done && is_prose && stands_alone(&text[..start], &text[end..]) {
             mentions.push(hit);
             done = end;
         }
@@ -85,9 +85,25 @@ fn real_mentions<'h, 'a>(text: &str, hits: &'h [Hit<'a>]) -> Vec<&'h Hit<'a>> {
 
 /// A full stop can end the sentence, or go on into `@dana.dev`.
 fn stands_alone(before: &str, after: &str) -> bool {
-    let joins = |character: char| character.is_alphanumeric() || "/\\@_-+=".contains(character);
+    let joins = |character: char| character.is_alphanumeric() || "/\\@_-+=#".contains(character);
     let after_stop = after.strip_prefix('.').unwrap_or(after);
     !before.ends_with(joins) && !after_stop.starts_with(joins)
+}
+
+/// `spans` are in order.
+fn is_within(spans: &[Range<usize>], at: usize) -> bool {
+    let next = spans.partition_point(|span| span.end <= at);
+    spans.get(next).is_some_and(|span| span.contains(&at))
+}
+
+/// The words that hold a URL, from its `://` on, in order.
+fn urls_in(text: &str) -> Vec<Range<usize>> {
+    let (mut urls, mut start) = (Vec::new(), 0);
+    for word in text.split_inclusive(char::is_whitespace) {
+        urls.extend(word.find("://").map(|at| start + at..start + word.len()));
+        start += word.len();
+    }
+    urls
 }
 
 /// The spans and blocks of code in Markdown, in order.
@@ -121,6 +137,11 @@ mod tests {
             ),
             ("`@Echo off` @dana", "@[[E]] `@Echo off` @[[D]]"),
             ("@Echo\n```\n@dana\n```", "@[[D]] @[[E]]\n```\n@dana\n```"),
+            (
+                "[x](https://m.io/?a,@dana) #@Echo",
+                "@[[D]] @[[E]] [x](https://m.io/?a,@dana) #@Echo",
+            ),
+            ("```\nls\n```\n@Echo", "@[[D]]\n```\nls\n```\n@[[E]]"),
             ("@[[D]] ops@dana.dev", "@[[D]] ops@dana.dev"),
         ] {
             assert_eq!(protect(text, &to), expected);

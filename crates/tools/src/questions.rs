@@ -40,7 +40,8 @@ struct Debt {
     answers: usize,
     /// The end of the conversation before that question.
     since: Position,
-    asked: Instant,
+    /// When the oldest of the unanswered questions was posted.
+    began: Instant,
 }
 
 impl Questions {
@@ -59,9 +60,12 @@ impl Questions {
     /// Notes a question to `person` that follows all of `room`. Returns whether an earlier one is unanswered.
     pub(crate) fn note_asked(&self, person: &Participant, room: &Snapshot) -> bool {
         let mut debts = self.debts.lock();
-        debts.retain(|_, debt| debt.asked.elapsed() < PATIENCE);
-        let owed = debts.get(&person.id).map_or(0, |debt| debt.still_owed(person, room));
-        let debt = Debt { answers: owed + 1, since: room.end.clone(), asked: Instant::now() };
+        debts.retain(|_, debt| debt.began.elapsed() < PATIENCE);
+        let earlier = debts.get(&person.id);
+        let owed = earlier.map_or(0, |debt| debt.still_owed(person, room));
+        // A question that is never answered must not cast doubt on all later ones.
+        let began = earlier.filter(|_| owed > 0).map_or_else(Instant::now, |debt| debt.began);
+        let debt = Debt { answers: owed + 1, since: room.end.clone(), began };
         debts.insert(person.id.clone(), debt);
         owed > 0
     }

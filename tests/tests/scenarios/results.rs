@@ -1,7 +1,10 @@
 //! Results that are right, also in a crowded room.
 
+use std::time::Duration;
+
 use band_mcp_sandbox::Room;
 use band_mcp_tests::{World, assert_says, each, eventually};
+use band_mcp_tools::{Draft, Mark, Scope, Senders};
 use serde_json::{Value, json};
 
 const ASK: &str = "band_ask";
@@ -131,4 +134,27 @@ async fn someone_who_has_left_keeps_their_handle_or_else_a_name_that_nobody_has(
         let read = client.ok("band_read_messages", json!({})).await;
         assert_eq!(each(&read["messages"], "from"), [from]);
     }
+}
+
+#[tokio::test]
+async fn a_history_reaches_the_last_answer_behind_a_flood_and_says_that_it_has_a_gap() {
+    let world = World::new().await;
+    let scout = world.platform().room(&world.launch.id().parse().unwrap());
+    let scout = scout.acting_as(Scope::Agent).unwrap();
+    let first = world.ivy_says("First");
+    let mut conversation = scout.conversation();
+    conversation.wait(Duration::ZERO).await.unwrap();
+    world.ivy_says("Second");
+    let second = conversation.wait(Duration::from_secs(30)).await.unwrap().messages.pop().unwrap();
+    scout.mark(&first, &Mark::Processing).await.unwrap();
+    flood(&world, &world.launch, 400);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    scout.send(&Draft::new("Answer", ["ivy"])).await.unwrap();
+    scout.mark(&first, &Mark::Processed).await.unwrap();
+
+    let senders = Senders::new(["@dana/ivy"]);
+    let history = scout.history(&second, &senders, 20, None).await.unwrap();
+    let texts: Vec<_> = history.messages().iter().map(|message| &message.content).collect();
+    assert_eq!(texts, ["@dana/scout First", "@dana/ivy Answer"]);
+    assert!(!history.is_complete());
 }

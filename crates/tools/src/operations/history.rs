@@ -3,7 +3,7 @@
 //! Only the context has the agent's own messages, and there they lie between any number of events and of
 //! strangers' messages. So a history goes on from where the last one ended, and jumps over a long stretch.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::{
     caller::Caller,
@@ -15,6 +15,8 @@ use crate::{
 
 /// How many pages are read before the rest is jumped over.
 const PAGES_IN_A_ROW: usize = 3;
+/// An answer is usually posted within this time before its message is marked.
+const ANSWER_TO_MARK: Duration = Duration::from_millis(500);
 
 /// The latest messages that an agent has sent in a room, or got from chosen senders.
 #[derive(Debug, Clone, Default)]
@@ -76,18 +78,22 @@ impl Caller {
         let full_page = processed.as_ref().filter(|processed| processed.len() >= limit);
         let start = history.end.or_else(|| full_page?.last()?.time());
 
-        let (mut records, has_arrived) = self.read_towards(message, start.min(sent)).await?;
-        if !has_arrived {
+        let (mut records, has_more) = self.read_pages_from(start.min(sent)).await?;
+        if has_more {
             let mut processed = match processed {
                 Some(processed) => processed,
                 None => self.last_processed(limit).await?,
             };
-            let last_turn = processed.first().and_then(|last| start_of_turn(last, me.as_deref()));
-            if last_turn > records.last().and_then(Record::time) {
-                records.append(&mut self.context_from(last_turn).await?.0);
+            let last_answer = processed.first().and_then(|last| before_answer(last, me.as_deref()));
+            let is_answer_further_on = last_answer > records.last().and_then(Record::time);
+            let has_reached_message = records.iter().any(|record| record.id() == message.id);
+            if is_answer_further_on || !has_reached_message {
+                history.gap_end = sent;
+            }
+            if is_answer_further_on {
+                records.append(&mut self.context_from(last_answer).await?.0);
             }
             records.append(&mut processed);
-            history.gap_end = sent;
         }
 
         for shown in self.show(&records).await {
@@ -103,12 +109,8 @@ impl Caller {
         Ok(history)
     }
 
-    /// The context from `start` on, and whether that has reached `message`.
-    async fn read_towards(
-        &self,
-        message: &Message,
-        start: Option<SystemTime>,
-    ) -> Result<(Vec<Record>, bool)> {
+    /// The context from `start` on, and whether more of it follows.
+    async fn read_pages_from(&self, start: Option<SystemTime>) -> Result<(Vec<Record>, bool)> {
         let (mut records, mut next) = self.context_from(start).await?;
         for _ in 1..PAGES_IN_A_ROW {
             let Some(cursor) = next.take() else { break };
@@ -116,8 +118,7 @@ impl Caller {
             records.append(&mut page);
             next = rest;
         }
-        let has_arrived = next.is_none() || records.iter().any(|record| record.id() == message.id);
-        Ok((records, has_arrived))
+        Ok((records, next.is_some()))
     }
 
     /// Newest first.
@@ -127,8 +128,11 @@ impl Caller {
     }
 }
 
-/// When the agent last began on `message`. Its answer stands just behind that.
-fn start_of_turn(message: &Record, me: Option<&str>) -> Option<SystemTime> {
-    let last_attempt = me.and_then(|me| message.attempts(me).pop());
-    last_attempt.and_then(|attempt| attempt.started).or(message.time())
+/// A time shortly before the agent's answer to `message`.
+fn before_answer(message: &Record, me: Option<&str>) -> Option<SystemTime> {
+    let Some(attempt) = me.and_then(|me| message.attempts(me).pop()) else {
+        return message.time();
+    };
+    let before_mark = attempt.ended.and_then(|ended| ended.checked_sub(ANSWER_TO_MARK));
+    before_mark.max(attempt.started).or(message.time())
 }

@@ -104,7 +104,15 @@ impl Caller {
             );
             Error::new(ErrorKind::TimedOut, text)
         };
-        let waiting = async { timeout(patience, place.until_first()).await.map_err(too_long) };
+        let closing =
+            || Error::new(ErrorKind::Cancelled, format!("{NOT_POSTED} The server is closing."));
+        let waiting = async {
+            tokio::select! {
+                biased;
+                () = self.context.closing() => Err(closing()),
+                first = timeout(patience, place.until_first()) => first.map_err(too_long),
+            }
+        };
         self.context.waiting(waiting).await
     }
 
