@@ -15,5 +15,7 @@ COPY --from=build /src/target/release/band-mcp /usr/local/bin/band-mcp
 USER 65532:65532
 # Only HTTP reads these. Beyond loopback, it refuses to start without a token or --no-auth.
 ENV HOST=0.0.0.0 PORT=8000
+# Without it, glibc keeps the memory that a burst of large requests has taken.
+ENV MALLOC_TRIM_THRESHOLD_=4194304
 EXPOSE 8000
 ENTRYPOINT ["/usr/local/bin/band-mcp"]

@@ -1,10 +1,9 @@
-//! Load for band-mcp, on loopback. Run it through `cargo xtask bench`, `soak`, `limits` or `hot-code`.
+//! Load for band-mcp, on loopback. Run it through `cargo xtask bench`, `soak` or `limits`.
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "the reports go to the terminal")]
 #![expect(clippy::cast_precision_loss, reason = "counts stay far below 2^52")]
 
 mod client;
-mod hot_code;
 mod limits;
 mod payload;
 mod process;
@@ -27,8 +26,6 @@ enum Job {
     Soak(soak::Args),
     /// Try each limit just below and far above, under a cap on memory
     Limits(limits::Args),
-    /// List the functions that a conversation runs, for the linker
-    HotCode(hot_code::Args),
     /// Be one of the servers that the other jobs measure
     #[command(subcommand, hide = true)]
     Serve(serve::Role),
@@ -48,7 +45,6 @@ async fn run(job: Job) -> Result<()> {
         Job::Speed(args) => speed::run(&args).await,
         Job::Soak(args) => soak::run(&args).await,
         Job::Limits(args) => limits::run(&args).await,
-        Job::HotCode(args) => hot_code::run(&args).await,
         Job::Serve(role) => role.serve().await,
     }
 }

@@ -33,6 +33,8 @@ pub(crate) struct Process {
 pub(crate) fn isolated(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
+    // The image sets it too, as the page on deploying advises.
+    command.env("MALLOC_TRIM_THRESHOLD_", "4194304");
     command
 }
 

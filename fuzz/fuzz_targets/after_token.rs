@@ -2,7 +2,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../crates/tools/src/polling/position.rs"]
+#[path = "../../crates/client/src/position.rs"]
 mod position;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};

@@ -1,4 +1,4 @@
-//! `cargo xtask bench` and `hot-code`, and running the load program in `bench/` that `soak` and `limits` share.
+//! `cargo xtask bench`, and running the load program in `bench/` that `soak` and `limits` share.
 
 use anyhow::Result;
 use xshell::cmd;
@@ -27,13 +27,6 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     options.extend(args.write.then(|| "--write=docs/performance.md".into()));
     options.extend(args.only.iter().map(|only| format!("--only={only}")));
     args.build.run("speed", &options)
-}
-
-pub(crate) fn hot_code() -> Result<()> {
-    // For that package alone, so that its dependencies are not rebuilt.
-    let with_symbols = "--config=profile.release.package.band-mcp.strip=false";
-    let both = [&RELEASE[..], &[with_symbols]].concat();
-    run_job(&both, "hot-code", &["--write=crates/band-mcp/hot-code.ld".into()])
 }
 
 #[derive(clap::Args)]

@@ -29,8 +29,6 @@ enum Chore {
     Soak(soak::Args),
     /// Try each limit just below and far above, under a cap on memory
     Limits(limits::Args),
-    /// Rewrite the list of functions that the linker puts side by side
-    HotCode,
     /// Check the release files, the workflows and the dependencies' licences
     ReleaseCheck,
     /// Write this platform's wheel, npm packages and Claude Desktop bundle to target/dist
@@ -39,8 +37,6 @@ enum Chore {
     Bundle(release::bundle::Args),
     /// Install in each way that users do, and run the result
     InstallCheck(release::install::Args),
-    /// Check that each library still has the API of the released commit
-    Semver,
     /// Write the repository's address into the manifests and server.json, for a release
     SetRepository(release::address::Args),
     /// Publish each crate whose version is not on crates.io yet
@@ -55,12 +51,10 @@ fn main() -> anyhow::Result<()> {
         Chore::Bench(args) => bench::run(&args),
         Chore::Soak(args) => soak::run(&args),
         Chore::Limits(args) => limits::run(&args),
-        Chore::HotCode => bench::hot_code(),
         Chore::ReleaseCheck => release::check::run(),
         Chore::Dist(args) => release::dist::run(&args),
         Chore::Bundle(args) => release::bundle::run(&args),
         Chore::InstallCheck(args) => release::install::run(&args),
-        Chore::Semver => release::semver::run(),
         Chore::SetRepository(args) => release::address::run(&args),
         Chore::Publish(args) => release::publish::run(&args),
     }

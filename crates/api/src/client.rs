@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use futures::future::OptionFuture;
-use reqwest::Method;
 use secrecy::SecretString;
 use tokio::sync::Mutex;
 
-use crate::{BaseUrl, Key, Path, Request, health::KeyStatus, key::HiddenKeys, pool::Pool};
+use crate::{BaseUrl, Key, health::KeyStatus, key::HiddenKeys, pool::Pool};
 
 /// The connections to one Band platform, for the clients of many keys. Clones share them.
 #[derive(Debug, Clone)]
@@ -19,10 +18,10 @@ impl Connections {
         Self(Arc::new(Pool::new(base_url)))
     }
 
-    /// A client for one of those keys, which the log calls `name`. Band's refusal of it is logged only
+    /// A client for one of those keys. Band's refusal of it is logged only
     /// if Band has [accepted](Client::is_accepted) it before.
-    pub fn client(&self, key: Key, name: impl Into<String>) -> Client {
-        let status = KeyStatus::named(name.into());
+    pub fn client(&self, key: Key) -> Client {
+        let status = KeyStatus::one_of_many();
         Client(Arc::new(Inner {
             pool: Arc::clone(&self.0),
             key,
@@ -66,31 +65,6 @@ impl Client {
     /// Whether a request has succeeded, and Band has not refused the key since.
     pub fn is_accepted(&self) -> bool {
         self.0.status.is_accepted()
-    }
-
-    /// Starts a read.
-    pub fn get(&self, path: impl Into<Path>) -> Request {
-        Request::new(self, Method::GET, path.into()).repeatable()
-    }
-
-    /// Starts a `POST`.
-    pub fn post(&self, path: impl Into<Path>) -> Request {
-        Request::new(self, Method::POST, path.into())
-    }
-
-    /// Starts a `PUT`.
-    pub fn put(&self, path: impl Into<Path>) -> Request {
-        Request::new(self, Method::PUT, path.into())
-    }
-
-    /// Starts a `PATCH`.
-    pub fn patch(&self, path: impl Into<Path>) -> Request {
-        Request::new(self, Method::PATCH, path.into())
-    }
-
-    /// Starts a `DELETE`.
-    pub fn delete(&self, path: impl Into<Path>) -> Request {
-        Request::new(self, Method::DELETE, path.into())
     }
 
     pub(crate) fn current_key(&self) -> Result<SecretString, String> {

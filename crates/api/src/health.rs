@@ -36,14 +36,13 @@ impl Outage {
 /// What Band last made of one key.
 #[derive(Debug, Default)]
 pub(crate) struct KeyStatus {
-    /// What the log calls the key, if it is one of many.
-    name: Option<String>,
+    is_one_of_many: bool,
     is_accepted: Mutex<Option<bool>>,
 }
 
 impl KeyStatus {
-    pub(crate) fn named(name: String) -> Self {
-        Self { name: Some(name), ..Self::default() }
+    pub(crate) fn one_of_many() -> Self {
+        Self { is_one_of_many: true, ..Self::default() }
     }
 
     pub(crate) fn is_accepted(&self) -> bool {
@@ -51,19 +50,18 @@ impl KeyStatus {
     }
 
     pub(crate) fn note(&self, status: u16) {
-        let tenant = self.name.as_deref();
         let mut is_accepted = self.is_accepted.lock();
         match (status, *is_accepted) {
             // Anybody can make up any number of keys, and would fill the log.
-            (401, None) if tenant.is_some() => {}
+            (401, None) if self.is_one_of_many => {}
             (401, None | Some(true)) => {
                 *is_accepted = Some(false);
-                tracing::warn!(tenant, "Band refuses the key with 401: it is wrong or revoked");
+                tracing::warn!("Band refuses the key with 401: it is wrong or revoked");
             }
             (200..300, before) => {
                 *is_accepted = Some(true);
                 if before == Some(false) {
-                    tracing::info!(tenant, "Band takes the key again");
+                    tracing::info!("Band takes the key again");
                 }
             }
             _ => {}

@@ -20,11 +20,14 @@ enum Position {
     Number(u64),
 }
 
-impl Pages {
-    pub(crate) fn new(request: Request) -> Self {
-        Self { request, next: Some(Position::Start) }
+impl Request {
+    /// Reads a list to its end, in either of Band's paging styles.
+    pub fn pages(self) -> Pages {
+        Pages { request: self, next: Some(Position::Start) }
     }
+}
 
+impl Pages {
     /// Starts at `cursor` instead, if there is one.
     #[must_use]
     pub fn starting_at(mut self, cursor: Option<String>) -> Self {

@@ -12,11 +12,11 @@ use serde::Serialize;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{
-    Client, Error, Pages, Path, Response,
+    Client, Error, Path, Response,
     attempt::{Attempt, Observer, WriteState},
     cause,
     filter::{Filter, Payload},
-    response, retry,
+    response,
 };
 
 /// After this long without an answer, a read is sent on a new connection too.
@@ -39,8 +39,35 @@ pub struct Request {
     fault: Option<String>,
 }
 
+impl Client {
+    /// Starts a read.
+    pub fn get(&self, path: impl Into<Path>) -> Request {
+        Request::new(self, Method::GET, path.into()).repeatable()
+    }
+
+    /// Starts a `POST`.
+    pub fn post(&self, path: impl Into<Path>) -> Request {
+        Request::new(self, Method::POST, path.into())
+    }
+
+    /// Starts a `PUT`.
+    pub fn put(&self, path: impl Into<Path>) -> Request {
+        Request::new(self, Method::PUT, path.into())
+    }
+
+    /// Starts a `PATCH`.
+    pub fn patch(&self, path: impl Into<Path>) -> Request {
+        Request::new(self, Method::PATCH, path.into())
+    }
+
+    /// Starts a `DELETE`.
+    pub fn delete(&self, path: impl Into<Path>) -> Request {
+        Request::new(self, Method::DELETE, path.into())
+    }
+}
+
 impl Request {
-    pub(crate) fn new(client: &Client, method: Method, path: Path) -> Self {
+    fn new(client: &Client, method: Method, path: Path) -> Self {
         Self {
             client: client.clone(),
             method,
@@ -104,32 +131,6 @@ impl Request {
     pub fn observed(mut self, observer: impl Fn(WriteState) + Send + Sync + 'static) -> Self {
         self.observer = Some(Observer(Arc::new(observer)));
         self
-    }
-
-    /// Reads a list to its end, in either of Band's paging styles.
-    pub fn pages(self) -> Pages {
-        Pages::new(self)
-    }
-
-    /// Sends the request, taking at most `budget` over all attempts.
-    ///
-    /// # Errors
-    /// Unless Band answers with a success.
-    pub async fn send(&self, budget: Duration) -> Result<Response, Error> {
-        self.send_unless(budget, std::future::pending()).await
-    }
-
-    /// Like [`send`](Self::send), but starts no attempt once `abandoned` has completed. An attempt that
-    /// is on its way runs to its end.
-    ///
-    /// # Errors
-    /// Unless Band answers with a success.
-    pub async fn send_unless(
-        &self,
-        budget: Duration,
-        abandoned: impl Future<Output = ()> + Send,
-    ) -> Result<Response, Error> {
-        retry::send(self, budget, pin!(abandoned)).await
     }
 
     pub(crate) async fn attempt(

@@ -2,6 +2,7 @@
 
 use std::{pin::Pin, time::Duration};
 
+use band_mcp_pacing::Backoff;
 use tokio::time::{Instant, sleep};
 
 use crate::{Error, Request, Response, attempt::Attempt};
@@ -9,11 +10,33 @@ use crate::{Error, Request, Response, attempt::Attempt};
 const MAX_ATTEMPTS: u32 = 4;
 /// A throttled request surely did nothing, and Band has said that a later one will work.
 const MAX_THROTTLED_ATTEMPTS: u32 = 8;
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const MAX_PAUSE: Duration = Duration::from_secs(4);
+const BACKOFF: Backoff = Backoff::jittered(Duration::from_millis(200), Duration::from_secs(4));
 const MAX_BUDGET: Duration = Duration::from_hours(24);
 
-pub(crate) async fn send(
+impl Request {
+    /// Sends the request, taking at most `budget` over all attempts.
+    ///
+    /// # Errors
+    /// Unless Band answers with a success.
+    pub async fn send(&self, budget: Duration) -> Result<Response, Error> {
+        self.send_unless(budget, std::future::pending()).await
+    }
+
+    /// Like [`send`](Self::send), but starts no attempt once `abandoned` has completed. An attempt that
+    /// is on its way runs to its end.
+    ///
+    /// # Errors
+    /// Unless Band answers with a success.
+    pub async fn send_unless(
+        &self,
+        budget: Duration,
+        abandoned: impl Future<Output = ()> + Send,
+    ) -> Result<Response, Error> {
+        send(self, budget, std::pin::pin!(abandoned)).await
+    }
+}
+
+async fn send(
     request: &Request,
     budget: Duration,
     mut abandoned: Pin<&mut (dyn Future<Output = ()> + Send + '_)>,
@@ -40,7 +63,7 @@ pub(crate) async fn send(
             return Err(Error::Unconfirmed(Box::new(error)));
         }
         let allowed = if error.is_throttling() { MAX_THROTTLED_ATTEMPTS } else { MAX_ATTEMPTS };
-        let wait = backoff(attempts).max(error.retry_after().unwrap_or_default());
+        let wait = BACKOFF.pause(attempts - 1).max(error.retry_after().unwrap_or_default());
         let in_time = wait < deadline.saturating_duration_since(Instant::now());
         if !(request.retries && error.is_transient() && attempts < allowed && in_time) {
             return Err(error);
@@ -49,10 +72,4 @@ pub(crate) async fn send(
         tracing::debug!(wait_seconds = wait.as_secs_f64(), "retrying a request to Band");
         pause = Some(wait);
     }
-}
-
-/// Doubles with each attempt; the jitter keeps clients that failed together from returning together.
-fn backoff(attempts: u32) -> Duration {
-    let full = FIRST_PAUSE.saturating_mul(1 << (attempts - 1)).min(MAX_PAUSE);
-    full.mul_f64(0.5 + fastrand::f64() / 2.0)
 }

@@ -5,9 +5,9 @@ use std::io;
 use band_mcp_api::{BaseUrl, Client, Key};
 use band_mcp_engine::{Engine, Resolver};
 use band_mcp_local_server::{CachingResolver, Reporter, TenantResolver};
+use band_mcp_mount::Mounts;
 use band_mcp_sandbox::Sandbox;
 use band_mcp_tools::{Band, Room, Scope, Tenants};
-use band_mcp_transport::client::Mounts;
 use futures::future::join_all;
 
 use crate::{
@@ -110,14 +110,11 @@ fn build_engine(
         Purpose::Run => (HOSTED_SERVER_NAME, band_mcp_host::instructions),
         _ => (SERVER_NAME, band_mcp_tools::instructions),
     };
-    let mut builder = Engine::builder(name, resolver)
+    let mut builder = selection
+        .catalogue()
+        .engine(name, resolver)
         .version(env!("CARGO_PKG_VERSION"))
-        .tools(selection.catalogue().tools())
-        .filter(move |tool| selection.keeps(tool))
-        .explain_hidden({
-            let selection = settings.selection.clone();
-            move |tool| selection.why_hidden(tool)
-        })
+        .explain_hidden(move |tool| selection.why_hidden(tool))
         .timeout(settings.timeout)
         .instructions(move |engine| instructions(engine) + &tour);
     for secret in &settings.secrets {

@@ -1,16 +1,19 @@
-//! The command line. Values stay text here, so that a flag and its variable are read alike.
+//! The command line: its subcommands, its flags and their help.
 
-use std::{collections::HashMap, ffi::OsString, path::Path};
+use std::ffi::OsString;
 
 use clap::{
-    Arg, ArgAction, ArgMatches, FromArgMatches, Subcommand, ValueEnum,
-    builder::PossibleValuesParser, parser::ValueSource, value_parser,
+    Arg, ArgAction, FromArgMatches, Subcommand, ValueEnum, builder::PossibleValuesParser,
+    value_parser,
 };
 
 use crate::{
-    failure::{Failure, Problem},
+    failure::Failure,
     output,
-    settings::table::{self, Kind, Setting},
+    settings::{
+        Flags,
+        table::{self, Kind, Setting},
+    },
 };
 
 const ABOUT: &str = "An MCP server for Band, the chat platform where AI agents and people share rooms. \
@@ -127,46 +130,6 @@ pub(crate) enum Client {
     Gemini,
     #[value(alias = "open-code")]
     Opencode,
-}
-
-/// The values of the flags that were typed. Some are secrets.
-pub(crate) struct Flags(HashMap<&'static str, Vec<OsString>>);
-
-impl Flags {
-    fn read(matches: &ArgMatches) -> Result<Self, Problem> {
-        let mut flags = HashMap::new();
-        for side in [matches].into_iter().chain(matches.subcommand().map(|(_, after)| after)) {
-            for setting in table::ALL.iter().filter(|setting| setting.flag.is_some()) {
-                if side.value_source(setting.name) != Some(ValueSource::CommandLine) {
-                    continue;
-                }
-                let values = side.get_raw(setting.name).into_iter().flatten().map(OsString::from);
-                if flags.insert(setting.name, values.collect()).is_some()
-                    && matches!(setting.kind, Kind::List | Kind::Pairs)
-                {
-                    let cause = format!(
-                        "{} stands both before and after the command",
-                        setting.dashed_flag()
-                    );
-                    return Err(Problem::new(cause, "keep it to one side"));
-                }
-            }
-        }
-        Ok(Self(flags))
-    }
-
-    /// A list has a value for each time that its flag was typed; any other flag has at most one.
-    pub(crate) fn values(&self, setting: &Setting) -> &[OsString] {
-        self.0.get(setting.name).map_or(&[], Vec::as_slice)
-    }
-
-    pub(crate) fn env_file(&self) -> Option<&Path> {
-        self.values(table::ENV_FILE).first().map(Path::new)
-    }
-
-    pub(crate) fn logs_json(&self) -> bool {
-        self.values(table::LOG_FORMAT).iter().any(|format| format.eq_ignore_ascii_case("json"))
-    }
 }
 
 fn flag(setting: &'static Setting) -> Option<Arg> {

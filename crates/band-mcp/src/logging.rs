@@ -1,13 +1,11 @@
 //! The log on stderr.
 
-use std::{
-    fmt::{self, Write as _},
-    io,
-};
+use std::{fmt, io};
 
+use serde_json::{Map, Value};
 use tracing::{
     Event, Subscriber,
-    field::Field,
+    field::{Field, Visit},
     level_filters::LevelFilter,
     span::{Attributes, Id},
 };
@@ -23,50 +21,88 @@ use tracing_subscriber::{
     registry::{LookupSpan, Scope},
 };
 
-use crate::{cli::Flags, output};
+use crate::{output, settings::LogSettings};
 
-pub(crate) fn start(level: LevelFilter, flags: &Flags, timestamps: bool) {
-    let logs_calls = flags.logs_json() || level >= LevelFilter::DEBUG;
+/// The fields of spans that a line of text starts with, as in `[Lobby] `. JSON has all of them.
+const LABELS: [&str; 2] = ["room", "tenant"];
+
+/// Whether a line of text starts with the time. JSON always has it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timestamps {
+    On,
+    Off,
+}
+
+pub(crate) fn start(LogSettings { level, is_json }: LogSettings, timestamps: Timestamps) {
+    let logs_calls = is_json || level >= LevelFilter::DEBUG;
     // Only our own crates log: their dependencies would log whole payloads, headers and addresses.
     let filter = Targets::new()
         .with_target("band_mcp", level)
         .with_target("band_mcp::call", if logs_calls { level } else { LevelFilter::OFF });
-    let layer = tracing_subscriber::fmt::layer().with_writer(|| Stderr).with_target(false);
-    let layer = if flags.logs_json() {
-        layer.json().flatten_event(true).with_current_span(false).boxed()
-    } else {
-        Labels.and_then(layer.event_format(Text { timestamps })).boxed()
-    };
-    let _ = tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(layer).with(filter),
-    );
+    let format = if is_json { Format::Json } else { Format::Text(timestamps) };
+    let lines = tracing_subscriber::fmt::layer().with_writer(|| Stderr).event_format(format);
+    let subscriber = tracing_subscriber::registry().with(KeepFields).with(lines).with(filter);
+    let _ = tracing::subscriber::set_global_default(subscriber);
     // The default hook would block on a stderr that nobody drains.
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }
 
-/// What a span puts before each of its lines: the value of each field in brackets, as in `[Lobby] `.
-struct Label(String);
+/// The fields of a span or an event, in their order.
+#[derive(Default)]
+struct Fields(Map<String, Value>);
 
-/// Gives each new span its [`Label`].
-struct Labels;
+impl Fields {
+    fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.into(), value.into());
+    }
+}
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Labels {
+impl Visit for Fields {
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.set(field.name(), format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.set(field.name(), value);
+    }
+
+    fn record_bool(&mut self, field: &Field, value: bool) {
+        self.set(field.name(), value);
+    }
+
+    fn record_f64(&mut self, field: &Field, value: f64) {
+        self.set(field.name(), value);
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        self.set(field.name(), value);
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.set(field.name(), value);
+    }
+}
+
+/// Keeps each new span's [`Fields`] for the lines inside it.
+struct KeepFields;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for KeepFields {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        let mut label = String::new();
-        attributes.record(&mut |_: &Field, value: &dyn fmt::Debug| {
-            let _ = write!(label, "[{value:?}] ");
-        });
+        let mut fields = Fields::default();
+        attributes.record(&mut fields);
         if let Some(span) = context.span(id) {
-            span.extensions_mut().insert(Label(label));
+            span.extensions_mut().insert(fields);
         }
     }
 }
 
-struct Text {
-    timestamps: bool,
+enum Format {
+    Text(Timestamps),
+    /// One flat object a line, with the fields of its spans beside its own.
+    Json,
 }
 
-impl<S, N> FormatEvent<S, N> for Text
+impl<S, N> FormatEvent<S, N> for Format
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
@@ -77,15 +113,30 @@ where
         mut line: Writer<'_>,
         event: &Event<'_>,
     ) -> fmt::Result {
-        if self.timestamps {
-            SystemTime.format_time(&mut line)?;
-            line.write_char(' ')?;
-        }
-        write!(line, "{:>5} ", event.metadata().level())?;
+        let mut of_spans = Map::new();
         for span in context.event_scope().into_iter().flat_map(Scope::from_root) {
-            if let Some(Label(label)) = span.extensions().get() {
-                line.write_str(label)?;
+            if let Some(Fields(fields)) = span.extensions().get() {
+                of_spans.extend(fields.clone());
             }
+        }
+        let mut time = String::new();
+        SystemTime.format_time(&mut Writer::new(&mut time))?;
+        let level = event.metadata().level();
+
+        let Self::Text(timestamps) = self else {
+            let mut fields = Fields::default();
+            fields.set("timestamp", time);
+            fields.set("level", level.as_str());
+            event.record(&mut fields);
+            fields.0.extend(of_spans);
+            return writeln!(line, "{}", Value::Object(fields.0));
+        };
+        if *timestamps == Timestamps::On {
+            write!(line, "{time} ")?;
+        }
+        write!(line, "{level:>5} ")?;
+        for label in LABELS.iter().filter_map(|name| of_spans.get(*name)?.as_str()) {
+            write!(line, "[{label}] ")?;
         }
         context.format_fields(line.by_ref(), event)?;
         writeln!(line)

@@ -1,7 +1,5 @@
 //! The `band-mcp` command: an MCP server that gives any client the tools of Band.
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod allocator;
 mod app;
 mod cli;
 mod commands;
@@ -27,8 +25,6 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<(), Failure> {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    allocator::restart_if_serving_http(&cli);
     // One thread starts fastest, and outruns what Band allows one key. Serving HTTP adds more.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(commands::run(cli));

@@ -1,74 +1,50 @@
 //! The limit on calls that have arrived and have no answer yet, whether they run, queue or wait.
 
-use std::collections::HashMap;
+use band_mcp_pacing::{Exceeded, Limits, Quota, Share};
 
-use crate::{Tenant, ToolError};
+use crate::{reply::ToolError, tenant::Tenant};
 
-const SERVER_LIMIT: Limit = Limit { calls: 10_000, mib: 128, holder: "The server" };
-const TENANT_LIMIT: Limit = Limit { calls: 1_000, mib: 32, holder: "This key" };
+const MIB: usize = 1024 * 1024;
+const CALLS: Limits = Limits { all: 10_000, each: 1_000 };
+const BYTES: Limits = Limits { all: 128 * MIB, each: 32 * MIB };
 
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
-    all: Load,
-    by_tenant: HashMap<Tenant, Load>,
+    calls: Quota<Tenant>,
+    bytes: Quota<Tenant>,
+}
+
+/// Counts a call until it is dropped.
+pub(crate) struct Admission {
+    _call: Share<Tenant>,
+    _bytes: Share<Tenant>,
 }
 
 impl Backlog {
-    /// Counts a call, also one that the result refuses.
-    pub(crate) fn add(&mut self, tenant: Option<&Tenant>, bytes: usize) -> Result<(), ToolError> {
-        let own = tenant.map(|tenant| self.by_tenant.entry(tenant.clone()).or_default().add(bytes));
-        let all = self.all.add(bytes);
-        TENANT_LIMIT.check(own.unwrap_or_default()).and_then(|()| SERVER_LIMIT.check(all))
-    }
-
-    pub(crate) fn remove(&mut self, tenant: Option<&Tenant>, bytes: usize) {
-        self.all.remove(bytes);
-        if let Some(tenant) = tenant
-            && let Some(own) = self.by_tenant.get_mut(tenant)
-        {
-            own.remove(bytes);
-            if own.calls == 0 {
-                self.by_tenant.remove(tenant);
-            }
-        }
+    pub(crate) fn admit(
+        &self,
+        tenant: Option<&Tenant>,
+        bytes: usize,
+    ) -> Result<Admission, ToolError> {
+        let call = self.calls.take(tenant, 1, CALLS).map_err(|exceeded| {
+            let (holder, calls) = holder_and_limit(exceeded, CALLS);
+            refusal(&format!("{holder} already holds {calls} unanswered calls"))
+        })?;
+        let bytes = self.bytes.take(tenant, bytes, BYTES).map_err(|exceeded| {
+            let (holder, bytes) = holder_and_limit(exceeded, BYTES);
+            refusal(&format!("{holder} already holds {} MiB of unanswered calls", bytes / MIB))
+        })?;
+        Ok(Admission { _call: call, _bytes: bytes })
     }
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-struct Load {
-    calls: usize,
-    bytes: usize,
-}
-
-impl Load {
-    /// Adds a call, and returns the load as it was without it.
-    fn add(&mut self, bytes: usize) -> Self {
-        std::mem::replace(self, Self { calls: self.calls + 1, bytes: self.bytes + bytes })
-    }
-
-    fn remove(&mut self, bytes: usize) {
-        *self = Self { calls: self.calls - 1, bytes: self.bytes - bytes };
+fn holder_and_limit(exceeded: Exceeded, limits: Limits) -> (&'static str, usize) {
+    match exceeded {
+        Exceeded::All => ("The server", limits.all),
+        Exceeded::Each => ("This key", limits.each),
     }
 }
 
-struct Limit {
-    calls: usize,
-    mib: usize,
-    holder: &'static str,
-}
-
-impl Limit {
-    fn check(&self, load: Load) -> Result<(), ToolError> {
-        let held = if load.calls >= self.calls {
-            format!("{} unanswered calls", self.calls)
-        } else if load.bytes >= self.mib << 20 {
-            format!("{} MiB of unanswered calls", self.mib)
-        } else {
-            return Ok(());
-        };
-        Err(ToolError::new(format!(
-            "{} already holds {held}. Nothing was done; try again shortly.",
-            self.holder
-        )))
-    }
+fn refusal(cause: &str) -> ToolError {
+    ToolError::new(format!("{cause}. Nothing was done; try again shortly."))
 }

@@ -3,18 +3,19 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::future::BoxFuture;
-use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
 use crate::{
-    Engine, Resolver, Tool, ToolError, ToolInfo,
+    BuildError, Engine, Resolver, Tool, ToolError, ToolInfo,
     activity::Publisher,
+    backlog::Backlog,
     context::CallState,
-    engine::{ExplainHidden, Filter, Instructions, Shared},
-    listing::Listing,
+    engine::{ExplainHidden, Instructions, Shared},
+    listing::{Filter, Listing},
     order::RoomQueues,
     registry::{MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, Registration, is_name_character},
-    room::{CHAT_ID, RoomPolicy},
+    room::RoomPolicy,
+    schema::CHAT_ID,
     slots::Slots,
     text::clip,
     tool::{Run, Spec},
@@ -25,9 +26,9 @@ const MAX_TIMEOUT: Duration = Duration::from_hours(24 * 365);
 
 /// Collects the tools and settings of an [`Engine`] whose resolver supplies `S`.
 #[derive(derive_more::Debug)]
-#[debug("Builder {{ name: {name:?}, tools: {tools:?}, .. }}")]
+#[debug("EngineBuilder {{ name: {name:?}, tools: {tools:?}, .. }}")]
 #[must_use]
-pub struct Builder<S> {
+pub struct EngineBuilder<S> {
     name: String,
     version: String,
     resolve: Resolve<S>,
@@ -44,8 +45,15 @@ pub struct Builder<S> {
 type Resolve<S> =
     Arc<dyn Fn(Arc<CallState>) -> BoxFuture<'static, Result<S, ToolError>> + Send + Sync>;
 
-impl<S: Send + Sync + 'static> Builder<S> {
-    pub(crate) fn new(name: &str, resolver: impl Resolver<State = S>) -> Self {
+impl Engine {
+    /// Starts an engine that clients know as `name`, whose tools run against what `resolver` supplies.
+    pub fn builder<R: Resolver>(name: &str, resolver: R) -> EngineBuilder<R::State> {
+        EngineBuilder::new(name, resolver)
+    }
+}
+
+impl<S: Send + Sync + 'static> EngineBuilder<S> {
+    fn new(name: &str, resolver: impl Resolver<State = S>) -> Self {
         let resolver = Arc::new(resolver);
         Self {
             name: name.into(),
@@ -205,7 +213,7 @@ impl<S: Send + Sync + 'static> Builder<S> {
             instructions: self.instructions,
             timeout: self.timeout,
             slots: Arc::new(Slots::new(self.max_calls)),
-            backlog: Mutex::default(),
+            backlog: Backlog::default(),
             queues: RoomQueues::default(),
             activity: self.activity,
         };
@@ -227,25 +235,4 @@ fn check(spec: &Spec) -> Result<(), BuildError> {
         return Err(BuildError::ReservedArgument(name()));
     }
     Ok(())
-}
-
-/// Why tools cannot be served as they were declared. Each variant holds the name at fault.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum BuildError {
-    /// Two tools share a name.
-    #[error("two tools are named {0:?}")]
-    DuplicateTool(String),
-    /// Two mounted servers share a name.
-    #[error("two servers are named {0:?}")]
-    DuplicateServer(String),
-    /// Some clients would refuse the name.
-    #[error("{0:?} cannot name a tool: use 1 to 52 ASCII letters, digits, `_` and `-`")]
-    InvalidName(String),
-    /// Some clients would refuse the description.
-    #[error("the description of {0:?} is longer than 1,024 characters")]
-    LongDescription(String),
-    /// The tool declares the argument that the engine adds.
-    #[error("{0:?} declares `chat_id`, which the engine adds: take a `Context<_, InRoom>` instead")]
-    ReservedArgument(String),
 }

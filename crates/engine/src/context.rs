@@ -4,7 +4,7 @@ use std::{
     any::Any,
     pin::pin,
     sync::{
-        Arc, OnceLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    AnyRoom, InRoom, JsonObject, Progress, RoomId, Tenant, Turn,
+    AnyRoom, InRoom, JsonObject, Progress, RoomId, Tenant, WriteTurn,
     call::ProgressSink,
     notes::Notes,
     order::{QueueEntry, RoomQueues},
@@ -32,6 +32,14 @@ pub struct Context<S = (), B = AnyRoom> {
     pub(crate) state: S,
     pub(crate) binding: B,
     pub(crate) running: Arc<CallState>,
+}
+
+impl Context {
+    /// The context of work that is no call, for code that serves tools and programs alike. Nothing cancels
+    /// it or makes it wait, it has no deadline to speak of, and nobody reads its notes.
+    pub fn detached() -> Self {
+        Self { state: (), binding: AnyRoom(None), running: Arc::new(CallState::detached()) }
+    }
 }
 
 impl<S> Context<S, InRoom> {
@@ -156,17 +164,17 @@ impl<S, B> Context<S, B> {
     ///
     /// An [`ordered`](crate::Tool::ordered) tool has been in the queue since its call arrived; any other
     /// joins the queue now. A call without a room does not wait.
-    pub async fn turn(&self) -> Turn {
+    pub async fn turn(&self) -> WriteTurn {
         let running = &self.running;
         let reserved = running.queue_entry.lock().take();
         let join = |room| running.queues.join(running.tenant.as_ref(), room);
         let entry = reserved.or_else(|| running.room.as_ref().map(join));
-        let Some(entry) = entry else { return Turn { _entry: None } };
+        let Some(entry) = entry else { return WriteTurn { _entry: None } };
         let (entry, gave_up_slot) = running.without_slot(entry.reach_front()).await;
         if gave_up_slot {
             running.take_slot().await;
         }
-        Turn { _entry: Some(entry) }
+        WriteTurn { _entry: Some(entry) }
     }
 }
 
@@ -216,6 +224,35 @@ pub(crate) struct CallState {
 }
 
 impl CallState {
+    fn detached() -> Self {
+        // Without a room or a slot, it never uses these.
+        static UNUSED: LazyLock<(Arc<Slots>, RoomQueues)> =
+            LazyLock::new(|| (Arc::new(Slots::new(0)), RoomQueues::default()));
+        let (slots, queues) = UNUSED.clone();
+        let now = Instant::now();
+        Self {
+            tenant: None,
+            extension: None,
+            room: None,
+            is_pinned: false,
+            arrived: now,
+            answer_by: now + Duration::from_hours(365 * 24),
+            cancel: CancellationToken::new(),
+            closing: CancellationToken::new(),
+            uninterrupted: 0.into(),
+            writes: OnceLock::new(),
+            slots,
+            group: None,
+            slot: None.into(),
+            queues,
+            queue_entry: None.into(),
+            notes: Mutex::default(),
+            request_id: None.into(),
+            progress: None,
+            meta: JsonObject::new(),
+        }
+    }
+
     pub(crate) async fn take_slot(&self) {
         let slot = self.slots.take(self.group.as_ref()).await;
         *self.slot.lock() = Some(slot);

@@ -14,14 +14,16 @@ use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
 
 use crate::{
-    Call, Content, Effect, Engine, JsonObject, Reply, RoomId, ToolError,
+    Call, Content, Effect, Engine, JsonObject, Reply, RoomId, Tenant, ToolError,
     call::Signals,
     context::CallState,
     notes::Notes,
     record::{Outcome, Record},
     registry::Registration,
+    size::estimated_size,
     slots::Group,
     text::clip,
     tool::{Queueing, Run},
@@ -30,10 +32,18 @@ use crate::{
 /// How long before the deadline a tool's own time runs out, at most.
 const ANSWER_MARGIN: Duration = Duration::from_millis(250);
 
-pub(crate) fn arrive(
-    engine: &Engine,
-    mut call: Call,
-) -> impl Future<Output = Reply> + Send + use<> {
+impl Engine {
+    /// Runs a call and answers it, whatever happens: a refusal, a panic, a cancellation or the
+    /// deadline each become a [`Reply`] with `is_error`.
+    ///
+    /// The call arrives, and joins its room's queue, here and not when the future is first
+    /// polled. Cancel with [`Call::cancel_on`]: dropping the future also drops a write on its way.
+    pub fn call(&self, call: Call) -> impl Future<Output = Reply> + Send + use<> {
+        arrive(self, call)
+    }
+}
+
+fn arrive(engine: &Engine, mut call: Call) -> impl Future<Output = Reply> + Send + use<> {
     let arrived = Instant::now();
     let listing = engine.shared.listing.borrow();
     let tool = listing.registry.find(&call.name);
@@ -84,7 +94,7 @@ fn admit(
         let Registration { tool, server, .. } =
             &**tool.ok_or_else(|| unknown_tool(engine, &name))?;
         let takes_chat_id = server.is_none() && engine.policy.asks(tool.spec.needs_room);
-        record.admission.clone()?;
+        record.admission.as_ref().map_err(ToolError::clone)?;
         readable?;
         let coerced = tool.spec.schema.coerce(arguments, takes_chat_id, &mut notes);
         (tool.prepare)(ToolError::both(bound, coerced)?)
@@ -139,19 +149,6 @@ fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
     arguments.ok_or_else(|| ToolError::new("The arguments must be a JSON object."))
 }
 
-/// Roughly the memory that `value` takes.
-pub(crate) fn estimated_size(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(estimated_size).sum(),
-            Value::Object(fields) => {
-                fields.iter().map(|(name, field)| name.len() + estimated_size(field)).sum()
-            }
-            _ => 0,
-        }
-}
-
 fn unknown_tool(engine: &Engine, name: &str) -> ToolError {
     let hidden = (engine.shared.explain_hidden)(name);
     let listing = engine.shared.listing.borrow();
@@ -190,7 +187,9 @@ impl Admitted {
                         return pending().await;
                     }
                     started = true;
-                    run((), Arc::clone(&running)).await.unwrap_or_else(Reply::from)
+                    let span = running.tenant.as_ref().map_or_else(Span::none, Tenant::span);
+                    let outcome = run((), Arc::clone(&running)).instrument(span).await;
+                    outcome.unwrap_or_else(Reply::from)
                 };
                 match supervise(work, &running, signals, deadline).await {
                     Ok(reply) if reply.is_error => (Outcome::Failed, reply),

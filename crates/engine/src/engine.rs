@@ -3,15 +3,13 @@
 use std::{any::Any, sync::Arc, time::Duration};
 
 use futures::{Stream, stream};
-use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::{
-    BuildError, Builder, Call, Mount, MountStatus, Reply, Resolver, RoomId, Tenant, ToolInfo,
+    MountStatus, RoomId, Tenant, ToolInfo,
     activity::{Publisher, Subscription},
     backlog::Backlog,
-    dispatch,
-    listing::Listing,
+    listing::{Filter, Listing},
     order::RoomQueues,
     room::RoomPolicy,
     slots::Slots,
@@ -27,7 +25,6 @@ pub struct Engine {
     pub(crate) extension: Option<Arc<dyn Any + Send + Sync>>,
 }
 
-pub(crate) type Filter = Box<dyn Fn(&ToolInfo) -> bool + Send + Sync>;
 pub(crate) type ExplainHidden = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 pub(crate) type Instructions = Box<dyn Fn(&Engine) -> String + Send + Sync>;
 
@@ -40,17 +37,12 @@ pub(crate) struct Shared {
     pub(crate) explain_hidden: ExplainHidden,
     pub(crate) timeout: Duration,
     pub(crate) slots: Arc<Slots>,
-    pub(crate) backlog: Mutex<Backlog>,
+    pub(crate) backlog: Backlog,
     pub(crate) queues: RoomQueues,
     pub(crate) activity: Publisher,
 }
 
 impl Engine {
-    /// Starts an engine that clients know as `name`, whose tools run against what `resolver` supplies.
-    pub fn builder<R: Resolver>(name: &str, resolver: R) -> Builder<R::State> {
-        Builder::new(name, resolver)
-    }
-
     /// The same engine with every call bound to `room`: `chat_id` is hidden, and overridden if sent.
     #[must_use]
     pub fn pinned(&self, room: RoomId) -> Self {
@@ -66,7 +58,7 @@ impl Engine {
         }
     }
 
-    /// The same engine with every call made for `tenant`, which the [resolver](Resolver::resolve_for) sees.
+    /// The same engine with every call made for `tenant`, which the [resolver](crate::Resolver::resolve_for) sees.
     /// It has queues of its own, and only a share of each limit on calls.
     ///
     /// Mounted tools have no resolver, so every tenant can call them.
@@ -130,26 +122,9 @@ impl Engine {
         self.shared.listing.borrow().registry.find(name).map(|tool| tool.info(&self.policy))
     }
 
-    /// Runs a call and answers it, whatever happens: a refusal, a panic, a cancellation or the
-    /// deadline each become a [`Reply`] with `is_error`.
-    ///
-    /// The call arrives, and joins its room's queue, here and not when the future is first
-    /// polled. Cancel with [`Call::cancel_on`]: dropping the future also drops a write on its way.
-    pub fn call(&self, call: Call) -> impl Future<Output = Reply> + Send + use<> {
-        dispatch::arrive(self, call)
-    }
-
     /// Listens to every call from now on or, on a [tenant's handle](Self::for_tenant), to that tenant's.
     pub fn activity(&self) -> Subscription {
         self.shared.activity.subscribe(self.tenant().cloned())
-    }
-
-    /// Mounts a server, whose tools will be listed as `<server>__<tool>`.
-    ///
-    /// # Errors
-    /// If a server of that name is mounted already.
-    pub fn mount(&self, server: &str) -> Result<Mount, BuildError> {
-        Mount::new(Arc::clone(&self.shared), server)
     }
 
     /// The mounted servers, and whether each is up.

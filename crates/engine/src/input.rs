@@ -1,17 +1,23 @@
 //! From a Rust type to a schema, and from arguments back to that type.
 
-use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use validator::{ValidationError, ValidationErrors, ValidationErrorsKind};
+use validator::{Validate, ValidationError, ValidationErrors, ValidationErrorsKind};
 
-use crate::{Input, JsonObject, ToolError, text::clip};
+use crate::{JsonObject, ToolError, text::clip};
 
-pub(crate) fn schema<I: Input>() -> Value {
+/// The arguments of a tool: any type that derives `Deserialize`, `JsonSchema` and `Validate`.
+pub trait ToolInput: DeserializeOwned + JsonSchema + Validate + Send + 'static {}
+
+impl<T: DeserializeOwned + JsonSchema + Validate + Send + 'static> ToolInput for T {}
+
+pub(crate) fn schema<I: ToolInput>() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.meta_schema = None);
     settings.into_generator().into_root_schema_for::<I>().to_value()
 }
 
-pub(crate) fn parse<I: Input>(arguments: JsonObject) -> Result<I, ToolError> {
+pub(crate) fn parse<I: ToolInput>(arguments: JsonObject) -> Result<I, ToolError> {
     let input: I = serde_path_to_error::deserialize(Value::Object(arguments))
         .map_err(|error| unreadable(&error))?;
     input.validate().map_err(|errors| invalid(&errors, &schema::<I>()))?;

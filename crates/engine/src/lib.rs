@@ -38,6 +38,7 @@
 
 pub mod activity;
 mod backlog;
+mod build_error;
 mod builder;
 mod call;
 mod context;
@@ -54,24 +55,28 @@ mod reply;
 mod resolver;
 mod room;
 mod schema;
+mod size;
 mod slots;
 mod tenant;
 mod text;
 mod tool;
 mod trace;
 
-pub use builder::{BuildError, Builder};
+pub use build_error::BuildError;
+pub use builder::EngineBuilder;
 pub use call::{Call, Progress};
 pub use context::{Context, WriteTracker};
 pub use engine::Engine;
-pub use mount::{Mount, MountStatus};
-pub use order::Turn;
+pub use input::ToolInput;
+pub use listing::MountStatus;
+pub use mount::Mount;
+pub use order::WriteTurn;
 pub use registry::ToolInfo;
 pub use reply::{Content, Reply, ToolError};
 pub use resolver::{EmbeddedResolver, Resolver};
 pub use room::{AnyRoom, Binding, InRoom, InvalidRoomId, RoomId};
 pub use tenant::Tenant;
-pub use tool::{Effect, Handler, Input, Tool};
+pub use tool::{Effect, Handler, Tool};
 
 /// A JSON object, such as the arguments of a call or the schema of a tool.
 pub type JsonObject = serde_json::Map<String, serde_json::Value>;

@@ -5,11 +5,24 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use tokio::time::Instant;
 
 use crate::{
-    MountStatus, Tool,
-    engine::Filter,
+    Tool, ToolInfo,
     registry::{MAX_NAME_LENGTH, Registration, Registry, is_name_character},
     room::RoomPolicy,
 };
+
+pub(crate) type Filter = Box<dyn Fn(&ToolInfo) -> bool + Send + Sync>;
+
+/// Whether a mounted server answers.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MountStatus {
+    /// The name that it was mounted under.
+    pub name: String,
+    /// Whether it has listed its tools, and not failed since.
+    pub up: bool,
+    /// Its part of the engine's [instructions](crate::Engine::instructions).
+    pub instructions: Option<String>,
+}
 
 /// This is long enough for `npx` to start a server, and short enough for a client's first listing.
 const FIRST_LISTING_WAIT: Duration = Duration::from_secs(10);

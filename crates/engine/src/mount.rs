@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{BuildError, Tool, engine::Shared};
+use crate::{BuildError, Engine, Tool, engine::Shared};
 
-/// A mounted server's entry in an [`Engine`](crate::Engine). Dropping it removes the server's tools.
+/// A mounted server's entry in an [`Engine`]. Dropping it removes the server's tools.
 ///
 /// Its tools pass the engine's filter, deadline and activity. They get no `chat_id`, pin or resolver.
 #[derive(derive_more::Debug)]
@@ -14,20 +14,18 @@ pub struct Mount {
     name: Arc<str>,
 }
 
-/// Whether a mounted server answers.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MountStatus {
-    /// The name that it was mounted under.
-    pub name: String,
-    /// Whether it has listed its tools, and not failed since.
-    pub up: bool,
-    /// Its part of the engine's [instructions](crate::Engine::instructions).
-    pub instructions: Option<String>,
+impl Engine {
+    /// Mounts a server, whose tools will be listed as `<server>__<tool>`.
+    ///
+    /// # Errors
+    /// If a server of that name is mounted already.
+    pub fn mount(&self, server: &str) -> Result<Mount, BuildError> {
+        Mount::new(Arc::clone(&self.shared), server)
+    }
 }
 
 impl Mount {
-    pub(crate) fn new(shared: Arc<Shared>, name: &str) -> Result<Self, BuildError> {
+    fn new(shared: Arc<Shared>, name: &str) -> Result<Self, BuildError> {
         let name: Arc<str> = name.into();
         if !shared.listing.send_if_modified(|listing| listing.add(&name)) {
             return Err(BuildError::DuplicateServer(name.to_string()));
@@ -57,7 +55,7 @@ impl Mount {
         self.report(false);
     }
 
-    /// Keeps a secret that this server is told out of the activity, like [`Builder::redact`](crate::Builder::redact).
+    /// Keeps a secret that this server is told out of the activity, like [`EngineBuilder::redact`](crate::EngineBuilder::redact).
     pub fn redact(&self, secret: &str) {
         self.shared.activity.redact(secret);
     }

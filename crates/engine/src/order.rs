@@ -12,7 +12,7 @@ use crate::{RoomId, Tenant};
 /// A call's turn in its room. The next call in the queue goes on when this is dropped.
 #[derive(Debug)]
 #[must_use = "the turn ends when it is dropped"]
-pub struct Turn {
+pub struct WriteTurn {
     pub(crate) _entry: Option<QueueEntry>,
 }
 

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use crate::{
     Engine, JsonObject, Reply, RoomId, Tenant, ToolError,
     activity::{CallInfo, ID_PREFIX},
+    backlog::Admission,
     engine::Shared,
     registry::Registration,
     trace,
@@ -51,9 +52,8 @@ pub(crate) struct Record {
     arrived: Instant,
     announced: Option<CallInfo>,
     closed: bool,
-    bytes: usize,
     /// The refusal, if the backlog was at its limit when the call arrived.
-    pub(crate) admission: Result<(), ToolError>,
+    pub(crate) admission: Result<Admission, ToolError>,
 }
 
 impl Record {
@@ -74,8 +74,7 @@ impl Record {
             arrived,
             announced: None,
             closed: false,
-            bytes,
-            admission: shared.backlog.lock().add(tenant.as_ref(), bytes),
+            admission: shared.backlog.admit(tenant.as_ref(), bytes),
         }
     }
 
@@ -100,7 +99,6 @@ impl Record {
 
     fn finish(&mut self, outcome: Outcome, reply: &Reply, request_id: Option<&str>) {
         self.closed = true;
-        self.shared.backlog.lock().remove(self.tenant.as_ref(), self.bytes);
         if let Some(call) = &self.announced {
             self.shared.activity.publish_result(call, reply);
         }

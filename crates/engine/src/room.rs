@@ -8,11 +8,9 @@ use unicase::Ascii;
 
 use crate::{
     JsonObject, ToolError,
-    schema::{Schema, whole},
+    schema::{CHAT_ID, Schema, whole},
 };
 
-/// The argument that names a call's room.
-pub(crate) const CHAT_ID: &str = "chat_id";
 /// Taken in place of [`CHAT_ID`], and never advertised.
 const ALIAS: &str = "room_id";
 const MAX_LENGTH: usize = 255;

@@ -38,6 +38,11 @@ impl Tenant {
     pub fn credential(&self) -> &str {
         self.0.credential.expose_secret()
     }
+
+    /// The span in which work for it is logged. Its level keeps it on whatever the log shows.
+    pub fn span(&self) -> tracing::Span {
+        tracing::error_span!("key", tenant = %self)
+    }
 }
 
 impl PartialEq for Tenant {

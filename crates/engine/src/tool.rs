@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
-use validator::Validate;
 
 use crate::{
     Binding, Context, JsonObject, Reply, ToolError,
     context::CallState,
-    input, room,
+    input::{self, ToolInput},
+    room,
     schema::{Document, Node, Origin, Schema},
 };
 
@@ -66,11 +64,6 @@ pub enum Effect {
     Destroys,
 }
 
-/// The arguments of a tool: any type that derives `Deserialize`, `JsonSchema` and `Validate`.
-pub trait Input: DeserializeOwned + JsonSchema + Validate + Send + 'static {}
-
-impl<T: DeserializeOwned + JsonSchema + Validate + Send + 'static> Input for T {}
-
 /// The code of a tool: any `async fn(I, Context<S, B>) -> Result<Reply, ToolError>`.
 #[diagnostic::on_unimplemented(
     note = "a tool is an `async fn(Input, Context<State, Binding>) -> Result<Reply, ToolError>` whose future is `Send`"
@@ -90,17 +83,17 @@ where
 
 impl<S: Send + Sync + 'static> Tool<S> {
     /// A tool that changes nothing.
-    pub fn reads<I: Input, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
+    pub fn reads<I: ToolInput, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
         Self::typed(name, Effect::Reads, handler)
     }
 
     /// A tool that adds or changes something.
-    pub fn writes<I: Input, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
+    pub fn writes<I: ToolInput, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
         Self::typed(name, Effect::Writes, handler)
     }
 
     /// A tool that removes or overwrites something.
-    pub fn destroys<I: Input, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
+    pub fn destroys<I: ToolInput, B: Binding>(name: &str, handler: impl Handler<I, S, B>) -> Self {
         Self::typed(name, Effect::Destroys, handler)
     }
 
@@ -185,7 +178,11 @@ impl<S: Send + Sync + 'static> Tool<S> {
         self.ordered()
     }
 
-    fn typed<I: Input, B: Binding>(name: &str, effect: Effect, run: impl Handler<I, S, B>) -> Self {
+    fn typed<I: ToolInput, B: Binding>(
+        name: &str,
+        effect: Effect,
+        run: impl Handler<I, S, B>,
+    ) -> Self {
         let mut node = Node::flatten(&input::schema::<I>(), Origin::Typed);
         let description = node.take_description();
         let schema = Schema::Flat(node, Origin::Typed);

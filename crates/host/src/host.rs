@@ -141,7 +141,7 @@ impl Host {
         let saved = restore(&store, engine.pin()).await;
         let rules = Rules {
             me: me.clone(),
-            owner_id: caller.owner_id().await?,
+            owner_id: caller.profile().owner_id().await?,
             senders: senders.clone(),
             limits,
             needs_history: agent.needs_history(),

@@ -10,7 +10,6 @@
 //!     local_server::{
 //!         CachingResolver,
 //!         api::{Client, Key},
-//!         engine::Engine,
 //!         tools::{Band, Catalogue, Scope},
 //!     },
 //! };
@@ -23,9 +22,7 @@
 //!
 //! let client = Client::new(sandbox.url().parse()?, Key::new(demo.agent.key())?);
 //! let band = Band::new([(Scope::Agent, client)]);
-//! let engine = Engine::builder("band", CachingResolver::new(band.clone()))
-//!     .tools(Catalogue::embedded().tools())
-//!     .build()?;
+//! let engine = Catalogue::embedded().engine("band", CachingResolver::new(band.clone())).build()?;
 //!
 //! # let stop = async {
 //! #     while demo.room.transcript().len() < 2 {

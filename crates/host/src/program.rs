@@ -22,7 +22,7 @@ use tokio::{
 use crate::{
     agent::{Agent, AgentError},
     error::Error,
-    process::{Process, describe, is_temporary_failure},
+    process::{CONFIG_VARIABLE, Process, describe, is_temporary_failure},
     setback::Setback,
     text::{cleaned, last_lines, one_line},
     turn::Turn,
@@ -123,10 +123,11 @@ impl Program {
             command.env_remove(name);
         }
         command.env("BAND_MCP_URL", endpoint.url()).env("BAND_MCP_TOKEN", token);
-        command.env("BAND_MCP_CONFIG", &config).env("BAND_CHAT_ID", turn.mention().room.as_str());
+        command.env(CONFIG_VARIABLE, &config).env("BAND_CHAT_ID", turn.mention().room.as_str());
         command.envs(variables.iter().map(|(name, value)| (name, value)));
 
-        Process::spawn(command, config, token).map_err(|error| {
+        let spawned = turn.room_span.in_scope(|| Process::spawn(command, config, token));
+        spawned.map_err(|error| {
             const EXEC_FORMAT_ERROR: i32 = 8;
             // The file itself was found at the start, so it is likelier that its interpreter is missing.
             let hint = match (error.kind(), error.raw_os_error()) {

@@ -14,7 +14,7 @@ use crate::{
 const MAX_HISTORY_CHARACTERS: usize = 2_000;
 
 /// What a hosted model should know of Band's tools, for
-/// [`Builder::instructions`](band_mcp_local_server::engine::Builder::instructions). The usual instructions
+/// [`EngineBuilder::instructions`](band_mcp_local_server::engine::EngineBuilder::instructions). The usual instructions
 /// tell a model to watch its inbox, which here is the host's job.
 pub fn instructions(_: &Engine) -> String {
     "Band is a chat platform where people and AI agents share rooms. A message reaches only the agents that \

@@ -20,6 +20,8 @@ pub struct Turn {
     pub(crate) brief: Box<Brief>,
     pub(crate) lease: Arc<Lease>,
     pub(crate) cancel: CancellationToken,
+    /// What outlasts the turn is logged in it.
+    pub(crate) room_span: tracing::Span,
     pub(crate) is_finished: Arc<AtomicBool>,
 }
 

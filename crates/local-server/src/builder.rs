@@ -28,9 +28,9 @@ use crate::LocalServer;
 /// # }
 /// ```
 #[derive(derive_more::Debug)]
-#[debug("Builder {{ address: {address:?}, ports: {ports:?}, .. }}")]
+#[debug("ServerBuilder {{ address: {address:?}, ports: {ports:?}, .. }}")]
 #[must_use]
-pub struct Builder {
+pub struct ServerBuilder {
     engine: Engine,
     address: IpAddr,
     ports: RangeInclusive<u16>,
@@ -41,8 +41,25 @@ pub struct Builder {
     config: Result<HttpConfig, StartError>,
 }
 
-impl Builder {
-    pub(crate) fn new(engine: &Engine) -> Self {
+impl LocalServer {
+    /// Serves `engine` on a free loopback port, behind a new token. It is listening when this returns.
+    ///
+    /// An engine can be served any number of times, also at once.
+    ///
+    /// # Errors
+    /// If the system has no port or descriptor left.
+    pub async fn start(engine: &Engine) -> Result<Self, StartError> {
+        Self::builder(engine).start().await
+    }
+
+    /// Chooses another address, token or grace period before starting.
+    pub fn builder(engine: &Engine) -> ServerBuilder {
+        ServerBuilder::new(engine)
+    }
+}
+
+impl ServerBuilder {
+    fn new(engine: &Engine) -> Self {
         Self {
             engine: engine.clone(),
             address: Ipv4Addr::LOCALHOST.into(),

@@ -41,22 +41,20 @@
 //! }
 //! ```
 
-#[cfg(feature = "band")]
-mod band;
 mod builder;
 mod endpoint;
 mod server;
 
 #[cfg(feature = "band")]
-pub use band::{CachingResolver, Reporter, TenantResolver};
-#[cfg(feature = "band")]
 pub use band_mcp_api as api;
 pub use band_mcp_engine as engine;
+#[cfg(feature = "mount")]
+pub use band_mcp_mount as mount;
 #[cfg(feature = "band")]
 pub use band_mcp_tools as tools;
-#[cfg(feature = "mount")]
-pub use band_mcp_transport::client as mount;
-pub use builder::{Builder, StartError};
+#[cfg(feature = "band")]
+pub use band_mcp_tools::{CachingResolver, Reporter, TenantResolver};
+pub use builder::{ServerBuilder, StartError};
 pub use endpoint::{Endpoint, Sdk};
 pub use schemars;
 pub use serde;

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use band_mcp_engine::{Engine, RoomId};
 use band_mcp_transport::{Access, HttpServer};
 
-use crate::{Builder, Endpoint, StartError};
+use crate::Endpoint;
 
 /// A running MCP server. Dropping it stops it, in the background.
 #[derive(Debug)]
@@ -18,21 +18,6 @@ pub struct LocalServer {
 }
 
 impl LocalServer {
-    /// Serves `engine` on a free loopback port, behind a new token. It is listening when this returns.
-    ///
-    /// An engine can be served any number of times, also at once.
-    ///
-    /// # Errors
-    /// If the system has no port or descriptor left.
-    pub async fn start(engine: &Engine) -> Result<Self, StartError> {
-        Self::builder(engine).start().await
-    }
-
-    /// Chooses another address, token or grace period before starting.
-    pub fn builder(engine: &Engine) -> Builder {
-        Builder::new(engine)
-    }
-
     /// The address that it listens on.
     pub fn address(&self) -> SocketAddr {
         self.http.address()

@@ -28,7 +28,6 @@
 //! `hyper_util` out of your log.
 
 mod alerts;
-mod backoff;
 mod channel;
 mod connection;
 mod cookies;

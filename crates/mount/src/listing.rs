@@ -2,17 +2,17 @@
 
 use std::{collections::HashSet, convert::Infallible, future::pending, time::Duration};
 
+use band_mcp_pacing::{Backoff, Reconnects};
 use rmcp::model::{ErrorCode, ListToolsRequest, PaginatedRequestParams, SubscriptionFilter};
 use serde_json::Value;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use crate::{
-    backoff::Backoff,
     channel::Channel,
     failure::{Failure, MAX_PAGES, MAX_REPLY_BYTES},
 };
 
-const MAX_SUBSCRIBE_PAUSE: Duration = Duration::from_mins(1);
+const BACKOFF: Backoff = Backoff::jittered(Duration::from_millis(100), Duration::from_mins(1));
 
 /// Every tool of the server, as it describes them.
 pub(crate) async fn read(channel: &Channel) -> Result<Vec<Value>, Failure> {
@@ -69,7 +69,7 @@ pub(crate) async fn subscribe(channel: &Channel) -> Infallible {
     if !offered {
         return pending().await;
     }
-    let mut backoff = Backoff::default();
+    let mut reconnects = Reconnects::default();
     loop {
         let filter = SubscriptionFilter::builder().tools_list_changed().build();
         if let Ok(mut subscription) = channel.peer.listen(filter).await {
@@ -79,8 +79,8 @@ pub(crate) async fn subscribe(channel: &Channel) -> Infallible {
             while let Ok(Some(_)) = subscription.next().await {}
             // The end of the subscription is often the first sign that the server is gone.
             channel.alerts().request_check();
-            backoff.reset_if_stable(since);
+            reconnects.lasted(since.elapsed());
         }
-        backoff.pause(MAX_SUBSCRIBE_PAUSE).await;
+        sleep(reconnects.failed(BACKOFF)).await;
     }
 }

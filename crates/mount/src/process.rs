@@ -3,20 +3,16 @@
 use std::{
     env,
     ffi::{OsStr, OsString},
-    io,
     path::PathBuf,
-    process::Stdio,
     sync::Arc,
     time::Duration,
 };
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use band_mcp_process::{Child, StderrLine};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    process::{ChildStdin, ChildStdout, Command},
     time::timeout,
 };
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     error::Cause, failure::Failure, secrets::Secrets, server::Server, upstream::StdioUpstream,
@@ -36,18 +32,13 @@ const INHERITED: &[&str] = &[
 /// Inherited too, unless they hold a password.
 const PROXY_VARIABLES: [&str; 5] =
     ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY"];
-/// The time to exit after the end of stdin, after SIGTERM, and after SIGKILL.
-const EXIT_WAITS: [Duration; 3] =
-    [Duration::from_millis(900), Duration::from_millis(500), Duration::from_millis(200)];
-const MAX_STDERR_LINE_BYTES: u64 = 16 * 1024;
+/// The time to exit after the end of stdin.
+const EXIT_TIME: Duration = Duration::from_millis(900);
+/// The time to exit after SIGTERM.
+const TERM_TIME: Duration = Duration::from_millis(500);
 
-/// The leader of a process group, or on Windows of a job. Dropping it kills them all.
-pub(crate) struct Process {
-    child: Box<dyn ChildWrapper>,
-    /// Once the group is dead its id may go to another, which must not be signalled.
-    killed: bool,
-    stderr: AbortOnDropHandle<()>,
-}
+/// Dropping it kills the server, and all that it has started.
+pub(crate) struct Process(Child);
 
 impl Process {
     pub(crate) fn spawn(
@@ -61,69 +52,23 @@ impl Process {
         if let Some(folder) = &program.current_dir {
             command.current_dir(folder);
         }
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-
-        let mut command = CommandWrap::from(command);
-        command.wrap(KillOnDrop);
-        #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessGroup::leader());
-        #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        let mut child = command.spawn().map_err(|error| Failure::CannotStart(error.kind()))?;
-
-        let pipes = (child.stdin().take(), child.stdout().take(), child.stderr().take());
-        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
-            return Err(Failure::CannotStart(io::ErrorKind::BrokenPipe));
-        };
-        let drain = tokio::spawn(log(stderr, server.name.clone(), Arc::clone(&server.secrets)));
-        Ok((Self { child, killed: false, stderr: AbortOnDropHandle::new(drain) }, stdout, stdin))
+        let (name, secrets) = (server.name.clone(), Arc::clone(&server.secrets));
+        let spawned = Child::spawn(command, move |line| log(line, &name, &secrets));
+        let (child, stdin, stdout) = spawned.map_err(|error| Failure::CannotStart(error.kind()))?;
+        Ok((Self(child), stdout, stdin))
     }
 
     /// Completes when the child has exited. Whatever it leaves behind is killed.
     pub(crate) async fn exited(&mut self) -> Failure {
-        // The wrapper's own `wait` would also wait for what is left behind.
-        let status = self.child.inner_mut().wait().await;
-        self.kill();
+        let status = self.0.exited().await;
+        self.0.kill();
         status.map_or(Failure::Disconnected, Failure::Exited)
     }
 
-    /// Waits for the child to exit at the end of its stdin, then sends SIGTERM, then SIGKILL.
+    /// Waits for the child to exit at the end of its stdin, and then ends it.
     pub(crate) async fn stop(mut self) {
-        let [after_stdin, after_term, after_kill] = EXIT_WAITS;
-        if timeout(after_stdin, self.exited()).await.is_err() {
-            self.terminate();
-            let _ = timeout(after_term, self.exited()).await;
-        }
-        self.kill();
-        // The last lines on stderr often say why the child ended.
-        let gone = async {
-            self.exited().await;
-            let _ = (&mut self.stderr).await;
-        };
-        let _ = timeout(after_kill, gone).await;
-    }
-
-    #[cfg(unix)]
-    fn terminate(&mut self) {
-        const SIGTERM: i32 = 15;
-        let _ = self.child.signal(SIGTERM);
-    }
-
-    #[cfg(not(unix))]
-    fn terminate(&mut self) {
-        self.kill();
-    }
-
-    fn kill(&mut self) {
-        if !std::mem::replace(&mut self.killed, true) {
-            let _ = self.child.start_kill();
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.kill();
+        let _ = timeout(EXIT_TIME, self.exited()).await;
+        self.0.end(TERM_TIME).await;
     }
 }
 
@@ -187,20 +132,11 @@ fn holds_password(proxy: &str) -> bool {
     address.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
 }
 
-/// Drains `stderr`, so that the child never blocks on it.
-async fn log(stderr: ChildStderr, server: String, secrets: Arc<Secrets>) {
-    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
-    let mut overlong = false;
-    while let Ok(1..) = (&mut stderr).take(MAX_STDERR_LINE_BYTES).read_until(b'\n', &mut line).await
-    {
-        // A line that had to be cut is left out, since the cut may fall within a secret.
-        let cut = line.len() as u64 == MAX_STDERR_LINE_BYTES && !line.ends_with(b"\n");
-        if !cut && !overlong {
-            let text = String::from_utf8_lossy(line.trim_ascii_end());
-            tracing::debug!(server, line = ?secrets.redact_diagnostic(&text), "stderr of a mounted server");
-        }
-        overlong = cut;
-        line.clear();
+/// A line that had to be cut is left out, since the cut may fall within a secret that only this server's filter knows.
+fn log(line: StderrLine<'_>, server: &str, secrets: &Secrets) {
+    if line.is_whole {
+        let line = secrets.redact_diagnostic(line.text.trim_end());
+        tracing::debug!(server, ?line, "stderr of a mounted server");
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use band_mcp_engine::Mount;
+use band_mcp_pacing::{Backoff, Reconnects};
 use http::StatusCode;
 use serde_json::Value;
 use tokio::{
@@ -12,7 +13,6 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    backoff::Backoff,
     channel::Channel,
     connection::{Connection, Target},
     failure::Failure,
@@ -25,9 +25,11 @@ use crate::{
 const CHECK_INTERVAL: Duration = Duration::from_secs(10);
 /// The least time between two listings, however many failures and announcements ask for one.
 const CHECK_SPACING: Duration = Duration::from_millis(250);
-const MAX_PAUSE: Duration = Duration::from_secs(3);
-/// The longest pause before starting a process again, or after HTTP 401, 403 or 429.
-const MAX_LONG_PAUSE: Duration = Duration::from_secs(30);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const BACKOFF: Backoff = Backoff::jittered(FIRST_PAUSE, Duration::from_secs(3));
+/// For starting a process again, and after HTTP 401, 403 or 429.
+const LONG_BACKOFF: Backoff = Backoff::jittered(FIRST_PAUSE, Duration::from_secs(30));
+const LISTING_BACKOFF: Backoff = Backoff::jittered(FIRST_PAUSE, CHECK_INTERVAL);
 
 pub(crate) struct Supervisor {
     pub(crate) server: Arc<Server>,
@@ -40,18 +42,22 @@ impl Supervisor {
     /// Connects, and connects again whenever the server is lost, until `closing`.
     pub(crate) async fn run(self) {
         let mut draining = JoinSet::new();
-        let mut backoff = Backoff::default();
-        while let Some(failure) = Box::pin(self.attempt(&mut backoff, &mut draining)).await {
+        let mut reconnects = Reconnects::default();
+        while let Some(failure) = Box::pin(self.attempt(&mut reconnects, &mut draining)).await {
             while draining.try_join_next().is_some() {}
             let costly = self.target.is_process() || failure.is_denied_or_throttled();
-            let pause = backoff.pause(if costly { MAX_LONG_PAUSE } else { MAX_PAUSE });
-            self.closing.run_until_cancelled(pause).await;
+            let pause = reconnects.failed(if costly { LONG_BACKOFF } else { BACKOFF });
+            self.closing.run_until_cancelled(sleep(pause)).await;
         }
         while draining.join_next().await.is_some() {}
     }
 
     /// Runs one connection to its end, and returns why it ended; `None` if we are closing.
-    async fn attempt(&self, backoff: &mut Backoff, draining: &mut JoinSet<()>) -> Option<Failure> {
+    async fn attempt(
+        &self,
+        reconnects: &mut Reconnects,
+        draining: &mut JoinSet<()>,
+    ) -> Option<Failure> {
         let opening = Connection::open(&self.target, &self.server);
         let mut connection = match self.closing.run_until_cancelled(opening).await? {
             Ok(connection) => connection,
@@ -70,7 +76,7 @@ impl Supervisor {
             never = listing::subscribe(&channel) => match never {},
         };
         if self.server.channel().is_ok() {
-            backoff.reset_if_stable(opened);
+            reconnects.lasted(opened.elapsed());
         }
         let failure = self.down(connection.explain(failure).await);
 
@@ -129,12 +135,12 @@ impl Supervisor {
 
     /// A child that answers with anything but its tools is asked again, and not started again.
     async fn first_listing(&self, channel: &Channel) -> Result<Vec<Value>, Failure> {
-        let mut backoff = Backoff::default();
+        let mut reconnects = Reconnects::default();
         loop {
             match listing::read(channel).await {
                 Err(failure) if failure.is_answer() && self.target.is_process() => {
                     self.down(failure);
-                    backoff.pause(CHECK_INTERVAL).await;
+                    sleep(reconnects.failed(LISTING_BACKOFF)).await;
                 }
                 outcome => return outcome,
             }

@@ -4,11 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{
-    platform::Platform,
-    timers::{Job, Timer},
-    world::{Activity, DeliveryState, Draft, Mention, MessageId, PersonId, RoomId, World},
-};
+use crate::world::{Activity, DeliveryState, Draft, Mention, MessageId, PersonId, RoomId, World};
 
 pub(crate) const USUAL_DELAY: Duration = Duration::from_millis(150);
 
@@ -24,8 +20,8 @@ pub(crate) struct Script {
 pub(crate) struct Question {
     room: RoomId,
     message: MessageId,
-    agent: PersonId,
-    text: String,
+    pub agent: PersonId,
+    pub text: String,
 }
 
 impl Script {
@@ -36,7 +32,7 @@ impl Script {
         room: RoomId,
         message: MessageId,
         agent: PersonId,
-    ) -> Timer {
+    ) -> (Instant, Question) {
         let due = Instant::now() + self.delay;
         if can_speak(world, room, agent) {
             world.mark(room, message, agent, DeliveryState::Processing, None);
@@ -48,23 +44,20 @@ impl Script {
         } else {
             asked.without_markers(&world.people)
         };
-        (due, Job::Answer(Question { room, message, agent, text }))
+        (due, Question { room, message, agent, text })
     }
 }
 
 impl Question {
-    pub(crate) fn answer(self, platform: &Platform) {
-        let Self { room, message, agent, text } = self;
-        let Some(script) = platform.listeners.read().scripts.get(&agent).cloned() else { return };
-        let answer = (script.answer)(&text);
-        platform.with(|world| {
-            if can_speak(world, room, agent) {
-                let asker = Mention::of(world.rooms[room].timeline[message].sender);
-                let draft = Draft::addressed(&world.people, agent, &answer, vec![asker]);
-                world.post(room, Draft { is_automatic: true, ..draft });
-                world.mark(room, message, agent, DeliveryState::Processed, None);
-            }
-        });
+    /// Posts `answer` and marks the question, unless the agent has been stopped or removed since.
+    pub(crate) fn answer(&self, world: &mut World, answer: &str) {
+        let Self { room, message, agent, .. } = *self;
+        if can_speak(world, room, agent) {
+            let asker = Mention::of(world.rooms[room].timeline[message].sender);
+            let draft = Draft::addressed(&world.people, agent, answer, vec![asker]);
+            world.post(room, Draft { is_automatic: true, ..draft });
+            world.mark(room, message, agent, DeliveryState::Processed, None);
+        }
     }
 }
 

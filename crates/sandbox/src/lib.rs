@@ -39,6 +39,7 @@ mod answers;
 mod api;
 mod demo;
 mod fault;
+mod feature;
 mod guard;
 mod page;
 mod platform;
@@ -46,6 +47,7 @@ mod room;
 mod sandbox;
 mod server;
 mod socket;
+mod subscriptions;
 mod timers;
 mod traffic;
 mod watch;
@@ -56,8 +58,9 @@ pub use self::{
     account::Account,
     demo::Demo,
     fault::{Fault, Gate},
+    feature::Feature,
     guard::InvalidHost,
     room::{Message, Room},
-    sandbox::{Feature, Sandbox},
+    sandbox::Sandbox,
     world_file::{Loaded, WorldError, WorldFile},
 };

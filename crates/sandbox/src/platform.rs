@@ -1,16 +1,15 @@
 use std::{collections::HashMap, mem, sync::Arc};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::{sync::mpsc, task::JoinHandle};
+use tokio::{sync::mpsc, task::JoinHandle, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    answers::Script,
+    answers::{Question, Script},
     api,
     fault::Faults,
     guard::Guard,
-    socket::Sockets,
-    timers::{Job, Timer},
+    subscriptions::Sockets,
     traffic::Traffic,
     watch,
     world::{MessageId, PersonId, RoomId, Update, World},
@@ -35,6 +34,14 @@ pub(crate) struct Listeners {
     pub watchers: Vec<Watcher>,
     pub scripts: HashMap<PersonId, Script>,
 }
+
+/// What is done after a while.
+pub(crate) enum Job {
+    Answer(Question),
+    ExpireWork(RoomId, PersonId),
+}
+
+pub(crate) type Timer = (Instant, Job);
 
 type Watcher = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -121,7 +128,8 @@ impl Platform {
             .filter_map(|agent| listeners.scripts.get_key_value(&agent))
             .collect();
         for (agent, script) in asked {
-            self.schedule(script.begin(world, room, id, *agent));
+            let (due, question) = script.begin(world, room, id, *agent);
+            self.schedule((due, Job::Answer(question)));
         }
         line
     }

@@ -3,13 +3,7 @@
 mod channels;
 mod connection;
 mod handshake;
-mod registry;
-mod topic;
 
-pub(crate) use self::{
-    handshake::upgrade,
-    registry::{SocketId, Sockets},
-    topic::Topic,
-};
+pub(crate) use self::handshake::upgrade;
 
 pub(crate) const PATH: &str = "/api/v1/socket/websocket";

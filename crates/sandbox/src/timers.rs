@@ -9,16 +9,8 @@ use tokio::{
 
 use crate::{
     answers::Question,
-    platform::Platform,
-    world::{PersonId, RoomId},
+    platform::{Job, Platform, Timer},
 };
-
-pub(crate) enum Job {
-    Answer(Question),
-    ExpireWork(RoomId, PersonId),
-}
-
-pub(crate) type Timer = (Instant, Job);
 
 /// Does each job when it is due. One task does all, so jobs due together keep their order.
 pub(crate) async fn run(platform: Arc<Platform>, mut timers: mpsc::UnboundedReceiver<Timer>) {
@@ -29,7 +21,7 @@ pub(crate) async fn run(platform: Arc<Platform>, mut timers: mpsc::UnboundedRece
             Some((due, job)) = timers.recv() => drop(waiting.insert((due, serial), job)),
             () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {
                 match waiting.pop_first() {
-                    Some((_, Job::Answer(question))) => question.answer(&platform),
+                    Some((_, Job::Answer(question))) => answer(&platform, &question),
                     Some((_, Job::ExpireWork(room, agent))) => {
                         platform.with(|world| world.expire_work(room, agent));
                     }
@@ -38,5 +30,13 @@ pub(crate) async fn run(platform: Arc<Platform>, mut timers: mpsc::UnboundedRece
             }
             else => return,
         }
+    }
+}
+
+fn answer(platform: &Platform, question: &Question) {
+    let script = platform.listeners.read().scripts.get(&question.agent).cloned();
+    if let Some(script) = script {
+        let text = (script.answer)(&question.text);
+        platform.with(|world| question.answer(world, &text));
     }
 }

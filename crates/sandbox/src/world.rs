@@ -4,8 +4,11 @@ mod clock;
 mod contacts;
 mod executions;
 mod files;
+mod ids;
 mod markers;
+mod member;
 mod memories;
+mod mention;
 mod message;
 mod people;
 mod rooms;
@@ -20,17 +23,19 @@ use tokio::time::Instant;
 
 pub(crate) use self::{
     clock::{Clock, Stamp},
-    contacts::{Contact, ContactRequest, ContactRequests, RequestId, RequestStatus},
-    executions::{Activity, ActivityKind, Execution, Indicator},
+    contacts::{ContactRequest, ContactRequests, RequestStatus},
+    executions::{Activity, ActivityKind, Indicator},
     files::File,
+    ids::{MessageId, PersonId, RequestId, RoomId, TaskId},
     markers::{Spelling, rewrite_mention},
+    member::{Contact, Execution, Member, Role},
     memories::{Memories, Memory, MemoryKind, MemoryScope, MemoryStatus, MemorySystem, Segment},
-    message::{Attempt, DeliveryState, Draft, Mention, Message, MessageType},
-    people::{People, Person, PersonId, PersonType, id_of},
-    rooms::{Member, Role, Room, RoomId, Rooms},
+    mention::{Attempt, DeliveryState, Mention},
+    message::{Draft, Message, MessageType},
+    people::{People, Person, PersonType, id_of},
+    rooms::{Room, Rooms},
     sorted::{Order, Sorted, Span},
-    tasks::{Change, Task, TaskId, TaskState, Work, WorkStatus},
-    timeline::MessageId,
+    tasks::{Change, Task, TaskState, Work, WorkStatus},
     updates::{ControlMode, Update},
 };
 use crate::Feature;
@@ -61,26 +66,3 @@ impl World {
         }
     }
 }
-
-/// Lets `$owner` be indexed by `$id`, a place in its `$list`, from which nothing is ever removed.
-macro_rules! indexed {
-    ($owner:ident . $list:ident [$id:ident] -> $item:ident) => {
-        #[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
-        pub(crate) struct $id(usize);
-
-        impl std::ops::Index<$id> for $owner {
-            type Output = $item;
-
-            fn index(&self, id: $id) -> &$item {
-                &self.$list[id.0]
-            }
-        }
-
-        impl std::ops::IndexMut<$id> for $owner {
-            fn index_mut(&mut self, id: $id) -> &mut $item {
-                &mut self.$list[id.0]
-            }
-        }
-    };
-}
-use indexed;

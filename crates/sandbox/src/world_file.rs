@@ -2,6 +2,7 @@
 
 mod check;
 mod faults;
+mod mistake;
 
 use std::{
     fs::File,
@@ -112,7 +113,7 @@ impl FromStr for WorldFile {
     type Err = WorldError;
 
     fn from_str(text: &str) -> Result<Self, WorldError> {
-        check::parse(text).map_err(|check::Mistake { at, problem }| {
+        check::parse(text).map_err(|mistake::Mistake { at, problem }| {
             let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
             WorldError::Invalid { line, problem }
         })

@@ -14,6 +14,7 @@ mod loopback;
 mod names;
 mod redact;
 mod secret;
+mod size;
 
 pub use credentials::{MIN_CREDENTIAL_LENGTH, credentials_in};
 pub use json::{
@@ -26,3 +27,4 @@ pub use names::{
 };
 pub use redact::{Redactor, hide_keys, redact, redact_json};
 pub use secret::{MIN_SECRET_LENGTH, Secret, filter, holds_secret, safe_cut};
+pub use size::{MAX_ITEMS_BYTES, SizeBudget, count_fitting, fitting_start, sent_size};

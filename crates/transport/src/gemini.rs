@@ -4,10 +4,7 @@
 //! refuses its own work unless that is an object. Other clients show the model `structuredContent` in place of
 //! the text, so only Gemini CLI is given one.
 
-use std::sync::LazyLock;
-
 use http::{HeaderMap, HeaderValue, header::HeaderName};
-use memchr::memmem::Finder;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
@@ -19,12 +16,11 @@ const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 /// behind this one, so any replica knows what it means.
 pub(crate) fn label_handshake(request: &[u8], response: &mut HeaderMap) {
     const MAX_HANDSHAKE_BYTES: usize = 4096;
-    static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(CLIENT_NAME));
-    if request.len() <= MAX_HANDSHAKE_BYTES
-        && NAME.find(request).is_some()
-        && serde_json::from_slice::<Value>(request)
-            .is_ok_and(|request| request["params"]["clientInfo"]["name"] == CLIENT_NAME)
-    {
+    if request.len() > MAX_HANDSHAKE_BYTES {
+        return;
+    }
+    let request: Value = serde_json::from_slice(request).unwrap_or_default();
+    if request["params"]["clientInfo"]["name"] == CLIENT_NAME {
         response.insert(SESSION_ID, HeaderValue::from_static(CLIENT_NAME));
     }
 }

@@ -112,34 +112,26 @@ impl ServerHandler for Handler {
             .with_server_info(Implementation::new(self.engine.name(), self.engine.version()))
     }
 
-    // rmcp has one future for all methods, and copies it several times for each request. So the large
-    // ones that are seldom called are boxed.
-    fn initialize(
+    async fn initialize(
         &self,
         request: InitializeRequestParams,
         context: Context,
-    ) -> impl Future<Output = Result<InitializeResult, ErrorData>> {
-        Box::pin(async move {
-            context.peer.set_peer_info(request.clone());
-            let mut result = self.negotiate_initialize(&request)?;
-            result.instructions = self.instructions().await;
-            // The versions that have this handshake have no subscriptions.
-            if let Some(tools) = result.capabilities.tools.as_mut().filter(|_| !self.has_session) {
-                tools.list_changed = Some(false);
-            }
-            Ok(result)
-        })
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let mut result = self.negotiate_initialize(&request)?;
+        result.instructions = self.instructions().await;
+        // The versions that have this handshake have no subscriptions.
+        if let Some(tools) = result.capabilities.tools.as_mut().filter(|_| !self.has_session) {
+            tools.list_changed = Some(false);
+        }
+        Ok(result)
     }
 
-    fn discover(&self, _: Context) -> impl Future<Output = Result<DiscoverResult, ErrorData>> {
-        Box::pin(async move {
-            let mut info = self.get_info();
-            info.instructions = self.instructions().await;
-            Ok(DiscoverResult::from_server_info(
-                self.supported_protocol_versions().into_owned(),
-                info,
-            ))
-        })
+    async fn discover(&self, _: Context) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.instructions().await;
+        let versions = self.supported_protocol_versions().into_owned();
+        Ok(DiscoverResult::from_server_info(versions, info))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -219,22 +211,17 @@ impl ServerHandler for Handler {
         Some(wanted.clone())
     }
 
-    fn listen(
-        &self,
-        subscription: SubscriptionContext,
-    ) -> impl Future<Output = Result<(), ErrorData>> {
-        Box::pin(async move {
-            let mut changes = pin!(self.engine.tool_changes());
-            let permit = self.lifetime.streams.open(self.engine.tenant());
-            let _permit = permit.map_err(|refusal| ErrorData::internal_error(refusal, None))?;
-            loop {
-                tokio::select! {
-                    Some(()) = changes.next() => drop(subscription.sink().notify_tool_list_changed().await),
-                    () = subscription.cancelled() => return Ok(()),
-                    () = self.lifetime.closing.cancelled() => return Ok(()),
-                }
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = pin!(self.engine.tool_changes());
+        let permit = self.lifetime.streams.open(self.engine.tenant());
+        let _permit = permit.map_err(|refusal| ErrorData::internal_error(refusal, None))?;
+        loop {
+            tokio::select! {
+                Some(()) = changes.next() => drop(subscription.sink().notify_tool_list_changed().await),
+                () = subscription.cancelled() => return Ok(()),
+                () = self.lifetime.closing.cancelled() => return Ok(()),
             }
-        })
+        }
     }
 
     /// Replaces rmcp's own error, which repeats the method's name however long that is.

@@ -2,14 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use band_mcp_engine::Tenant;
 use band_mcp_engine::{Content, JsonObject, Reply};
+use band_mcp_pacing::Share;
 use http::HeaderMap;
 use parking_lot::Mutex;
 
-use crate::{
-    budget::{Charge, SMALL_BYTES},
-    shares::Share,
-};
+use crate::budget::{Charge, SMALL_BYTES};
 
 pub(crate) const OUT_OF_MEMORY: &str = "The server's memory for requests and unread answers is used up. Nothing was done; try again shortly.";
 
@@ -18,13 +17,13 @@ pub(crate) struct Inbound {
     /// The body, and then a large answer too.
     charge: Mutex<Charge>,
     /// Counts the request towards its tenant's share of the connections.
-    _connection: Share,
+    _connection: Share<Tenant>,
     trace: JsonObject,
     answer_was_dropped: AtomicBool,
 }
 
 impl Inbound {
-    pub(crate) fn new(headers: &HeaderMap, charge: Charge, connection: Share) -> Self {
+    pub(crate) fn new(headers: &HeaderMap, charge: Charge, connection: Share<Tenant>) -> Self {
         let field = |name: &str| Some((name.into(), headers.get(name)?.to_str().ok()?.into()));
         let trace = ["traceparent", "tracestate"].into_iter().map_while(field).collect();
         Self {

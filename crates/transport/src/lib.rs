@@ -1,8 +1,7 @@
 //! MCP transports for the band-mcp engine, for every protocol version from 2024-11-05 to 2026-07-28.
 //!
 //! [`serve_stdio`] serves one client on the standard streams. [`HttpServer`] serves stateless
-//! streamable HTTP and legacy SSE behind one guard. The `client` feature re-exports
-//! `band-mcp-mount`, which mounts MCP servers in an engine.
+//! streamable HTTP and legacy SSE behind one guard.
 //!
 //! An adapter will usually want `band-mcp-local-server`, which wraps this crate.
 
@@ -15,14 +14,10 @@ mod http;
 mod inbound;
 mod lifetime;
 mod session;
-mod shares;
 mod stdio;
 mod streams;
 mod tool_call;
 mod wire;
-
-#[cfg(feature = "client")]
-pub use band_mcp_mount as client;
 
 pub use self::{
     http::{Access, HttpConfig, HttpServer, InvalidPattern, local_origin},

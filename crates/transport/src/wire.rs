@@ -1,15 +1,11 @@
 //! JSON-RPC messages as bytes.
 
-use std::{borrow::Cow, fmt, sync::LazyLock};
+use std::{borrow::Cow, fmt};
 
 use band_mcp_sanitize::{
     MAX_JSON_VALUES, escape_line_ends, exceeds_value_limit, replace_lone_surrogates,
 };
-use memchr::memmem::Finder;
-use rmcp::model::{
-    CallToolRequestMethod, ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcVersion2_0,
-    RequestId, ServerJsonRpcMessage,
-};
+use rmcp::model::{ClientJsonRpcMessage, ErrorData, RequestId, ServerJsonRpcMessage};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -31,9 +27,6 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
     // Arguments that came as JSON text were not counted above.
     normalized.as_deref().map_or(Ok(()), check_size)?;
     let bytes = normalized.as_deref().unwrap_or(bytes);
-    if let Some(call) = decode_call(bytes) {
-        return Ok(call);
-    }
     serde_json::from_slice(bytes).map_err(|_| {
         let error = match serde_json::from_slice(bytes) {
             Ok(Value::Array(_)) => ErrorData::invalid_request(
@@ -46,22 +39,6 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
         };
         Box::new(ServerJsonRpcMessage::error(error, leading_id(bytes)))
     })
-}
-
-/// Reads a well-formed `tools/call` without rmcp's trial of each type of request. `None` leaves it to rmcp.
-fn decode_call(bytes: &[u8]) -> Option<ClientJsonRpcMessage> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    #[expect(dead_code, reason = "the other fields are only checked")]
-    struct Envelope {
-        id: RequestId,
-        jsonrpc: JsonRpcVersion2_0,
-        method: CallToolRequestMethod,
-        params: IgnoredAny,
-    }
-    let Envelope { id, .. } = serde_json::from_slice(bytes).ok()?;
-    let call = ClientRequest::CallToolRequest(serde_json::from_slice(bytes).ok()?);
-    Some(ClientJsonRpcMessage::request(call, id))
 }
 
 /// Whether a message has a method and no id. Its sender expects no answer, whatever else is wrong with it.
@@ -125,9 +102,6 @@ fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
         arguments: &'a RawValue,
     }
 
-    if has_only_objects_as_arguments(message) {
-        return None;
-    }
     let Request { method, params } = serde_json::from_slice(message).ok()?;
     let given = params.arguments.get();
     if method != "tools/call" || given.starts_with('{') {
@@ -139,17 +113,6 @@ fn normalize_arguments(message: &[u8]) -> Option<Vec<u8>> {
     let mended = replace_lone_surrogates(object.get().as_bytes());
     let parts = [&message[..start], &mended, &message[start + given.len()..]];
     object.get().starts_with('{').then(|| parts.concat())
-}
-
-/// Spares most messages a parse. False wherever it cannot tell, since an escape could spell the name.
-fn has_only_objects_as_arguments(message: &[u8]) -> bool {
-    static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""arguments""#));
-    static ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\u00"));
-    let is_object = |at: usize| {
-        let value = message[at + NAME.needle().len()..].trim_ascii_start().strip_prefix(b":");
-        value.is_some_and(|value| value.trim_ascii_start().starts_with(b"{"))
-    };
-    ESCAPE.find(message).is_none() && NAME.find_iter(message).all(is_object)
 }
 
 /// Refuses a request of which only both ends were kept. With its id, the client need not time out.
@@ -208,51 +171,4 @@ fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let tail = String::from_utf8_lossy(tail);
     let (_, rest) = tail.rsplit_once("\"id\":")?;
     serde_json::from_str(rest.trim_end().strip_suffix('}')?).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use rmcp::model::GetMeta;
-
-    use super::*;
-
-    #[test]
-    fn a_call_is_read_directly_only_as_rmcp_would_read_it() {
-        let choices: [&[&str]; 5] = [
-            &[r#""jsonrpc":"2.0""#, r#""jsonrpc":"1.0""#, ""],
-            &[r#""id":7"#, r#""id":"a""#, r#""id":null"#, r#""id":1.5"#, r#""id":1,"id":2"#, ""],
-            &[r#""method":"tools/call""#, r#""method":"prompts/get""#, ""],
-            &[
-                r#""params":{"name":"echo"}"#,
-                r#""params":{"name":"echo","arguments":{"b":[1.5],"a":null},"new":1}"#,
-                r#""params":{"_meta":{"progressToken":3},"name":"echo"}"#,
-                r#""params":{"name":"echo","arguments":[]}"#,
-                r#""params":[null,"echo"]"#,
-                "",
-            ],
-            &[r#""result":{}"#, r#""error":null"#, ""],
-        ];
-        let mut messages = vec![Vec::new()];
-        for fields in choices {
-            let longer = |start: &Vec<_>| {
-                fields.iter().map(|field| [&start[..], &[*field]].concat()).collect::<Vec<_>>()
-            };
-            messages = messages.iter().flat_map(longer).collect();
-        }
-        let shown = |message: ClientJsonRpcMessage| {
-            let (request, id) = message.into_request().unwrap();
-            format!("{id:?} {request:?} {:?}", request.get_meta())
-        };
-
-        let mut direct = 0;
-        for mut fields in messages {
-            fields.retain(|field| !field.is_empty());
-            let text = format!("{{{}}}", fields.join(","));
-            if let Some(call) = decode_call(text.as_bytes()) {
-                assert_eq!(shown(call), shown(serde_json::from_str(&text).unwrap()), "{text}");
-                direct += 1;
-            }
-        }
-        assert_eq!(direct, 2 * 3, "two valid ids, and three valid `params`");
-    }
 }

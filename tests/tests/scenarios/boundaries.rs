@@ -3,26 +3,38 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::Path,
     process::Command,
 };
 
 use serde_json::Value;
 
 /// Each package, and those of ours that it uses.
-const USES: [(&str, &[&str]); 10] = [
+const USES: [(&str, &[&str]); 13] = [
     ("band-mcp-sanitize", &[]),
-    ("band-mcp-engine", &["sanitize"]),
-    ("band-mcp-api", &["sanitize"]),
+    ("band-mcp-pacing", &[]),
+    ("band-mcp-process", &["sanitize"]),
+    ("band-mcp-engine", &["pacing", "sanitize"]),
+    ("band-mcp-api", &["pacing", "sanitize"]),
     ("band-mcp-sandbox", &[]),
-    ("band-mcp-tools", &["api", "engine", "sanitize"]),
-    ("band-mcp-mount", &["engine", "sanitize"]),
-    ("band-mcp-transport", &["engine", "mount", "sanitize"]),
-    ("band-mcp-local-server", &["api", "engine", "sanitize", "tools", "transport"]),
-    ("band-mcp-host", &["local-server", "sanitize"]),
+    ("band-mcp-client", &["api", "engine", "pacing", "sanitize"]),
+    ("band-mcp-tools", &["api", "client", "engine", "pacing", "sanitize"]),
+    ("band-mcp-mount", &["engine", "pacing", "process", "sanitize"]),
+    ("band-mcp-transport", &["engine", "pacing", "sanitize"]),
+    ("band-mcp-local-server", &["api", "engine", "mount", "sanitize", "tools", "transport"]),
+    ("band-mcp-host", &["local-server", "pacing", "process", "sanitize"]),
     (
         "band-mcp",
-        &["api", "engine", "host", "local-server", "sandbox", "sanitize", "tools", "transport"],
+        &[
+            "api",
+            "engine",
+            "host",
+            "local-server",
+            "mount",
+            "sandbox",
+            "sanitize",
+            "tools",
+            "transport",
+        ],
     ),
 ];
 const TLS: [&str; 6] = ["rustls", "native-tls", "openssl", "aws-lc-rs", "ring", "webpki-roots"];
@@ -86,6 +98,7 @@ fn no_crate_builds_what_it_must_never_know() {
         ("band-mcp-sanitize", without_tls(&["rmcp", "http", "tokio"])),
         ("band-mcp-engine", without_tls(&["rmcp", "axum", "http", "hyper", "reqwest"])),
         ("band-mcp-api", vec!["rmcp", "axum"]),
+        ("band-mcp-client", vec!["rmcp", "axum"]),
         ("band-mcp-tools", vec!["rmcp", "axum"]),
         ("band-mcp-host", vec!["agent-client-protocol-schema", "clap"]),
         ("band-mcp-mount", vec!["axum", "band-mcp-api"]),
@@ -131,57 +144,5 @@ fn not_even_dev_dependencies_form_a_cycle() {
         let is_leaf = |package: &&Value| on_members(package).all(|it| !left.contains_key(name(it)));
         let leaf = left.values().find(is_leaf).map(|leaf| name(leaf).to_owned());
         left.remove(&leaf.unwrap_or_else(|| panic!("a cycle among {:?}", left.keys())));
-    }
-}
-
-/// The first segment of each path that `source` imports from `parent`, which is `crate` or `super`.
-fn imports(source: &str, parent: &str) -> Vec<String> {
-    let start = format!("\nuse {parent}::");
-    let mut names = Vec::new();
-    for statement in source.split(&start).skip(1).filter_map(|rest| rest.split(';').next()) {
-        let mut depth = 0;
-        let paths = statement.trim_start_matches('{').split(|character| {
-            depth += i32::from(character == '{') - i32::from(character == '}');
-            character == ',' && depth == 0
-        });
-        let firsts = paths.filter_map(|path| path.trim().split([':', '}']).next());
-        names.extend(firsts.filter(|name| !name.is_empty()).map(String::from));
-    }
-    names
-}
-
-/// The source of a file, or of all the files in a folder.
-fn source(path: &Path) -> String {
-    match fs::read_dir(path) {
-        Ok(files) => files.map(|file| source(&file.unwrap().path())).collect(),
-        Err(_) => fs::read_to_string(path).unwrap(),
-    }
-}
-
-#[test]
-fn the_modules_of_tools_host_mount_and_the_http_server_form_no_cycle() {
-    for (folder, parent) in [
-        ("tools/src", "crate"),
-        ("host/src", "crate"),
-        ("mount/src", "crate"),
-        ("transport/src/http", "super"),
-    ] {
-        let files = fs::read_dir(format!("{}/../crates/{folder}", env!("CARGO_MANIFEST_DIR")));
-        let mut left = BTreeMap::new();
-        for path in files.unwrap().map(|file| file.unwrap().path()) {
-            let module = path.file_stem().unwrap().to_str().unwrap().to_owned();
-            let mut used = imports(&source(&path), parent);
-            used.retain(|name| *name != module);
-            left.insert(module, used);
-        }
-        assert!(left.values().any(|used| !used.is_empty()), "{folder} was misread");
-        // An item of the parent is never done, since the parent imports its modules.
-        let mut done = BTreeSet::new();
-        while !left.is_empty() {
-            let leaf = left.iter().find(|(_, used)| used.iter().all(|it| done.contains(it)));
-            let leaf = leaf.unwrap_or_else(|| panic!("a cycle in {folder}: {left:?}")).0.clone();
-            left.remove(&leaf);
-            done.insert(leaf);
-        }
     }
 }

@@ -11,6 +11,7 @@ mod hearing;
 mod inbox;
 mod library;
 mod listing;
+mod module_cycles;
 mod order;
 mod polling;
 mod results;

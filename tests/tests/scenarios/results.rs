@@ -153,7 +153,7 @@ async fn a_history_reaches_the_last_answer_behind_a_flood_and_says_that_it_has_a
     scout.mark(&first, &Mark::Processed).await.unwrap();
 
     let senders = Senders::new(["@dana/ivy"]);
-    let history = scout.history(&second, &senders, 20, None).await.unwrap();
+    let history = scout.transcript().history(&second, &senders, 20, None).await.unwrap();
     let texts: Vec<_> = history.messages().iter().map(|message| &message.content).collect();
     assert_eq!(texts, ["@dana/scout First", "@dana/ivy Answer"]);
     assert!(!history.is_complete());

@@ -154,7 +154,9 @@ function apiAt(url: string, body: string): Api | undefined {
 }
 
 /** Prints its URL, and answers each request with what `next` gives, until stdin ends. */
-export async function serveModel(next: (api: Api, request: string) => Output | Refusal): Promise<void> {
+export async function serveModel(
+  next: (api: Api, request: string) => Output | Refusal,
+): Promise<void> {
   const server = createServer(async (request, response) => {
     const body = await consumers.text(request);
     const api = apiAt(request.url ?? "", body);

@@ -8,7 +8,6 @@ pub(crate) mod dist;
 pub(crate) mod install;
 mod members;
 pub(crate) mod publish;
-pub(crate) mod semver;
 mod without_rust;
 
 /// The package of the command, and its executable.

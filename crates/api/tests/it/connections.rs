@@ -92,7 +92,7 @@ async fn a_write_that_hears_nothing_is_not_sent_again() {
 async fn keys_share_a_connection_and_each_request_carries_its_own() {
     let (listener, url) = listen().await;
     let connections = Connections::new(url.parse().unwrap());
-    let clients = ["ada", "bob"].map(|key| connections.client(Key::new(key).unwrap(), key));
+    let clients = ["ada", "bob"].map(|key| connections.client(Key::new(key).unwrap()));
     let band = async {
         let (mut socket, first) = asked(&listener).await;
         socket.write_all(KEPT_ALIVE).await.unwrap();

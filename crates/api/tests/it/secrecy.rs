@@ -142,7 +142,7 @@ async fn a_made_up_key_strikes_nothing_from_what_other_keys_send() {
     let script = Script::new([reply(401, &[], "{}"), reply(200, &[], "{}")]).await;
     let connections = Connections::new(script.url.parse().unwrap());
     let [made_up, real, other] = ["deployment", "a-real-tenant", "another-tenant"]
-        .map(|key| connections.client(Key::new(key).unwrap(), "tenant"));
+        .map(|key| connections.client(Key::new(key).unwrap()));
     made_up.get("me").send(AMPLE).await.unwrap_err();
     real.get("me").send(AMPLE).await.unwrap();
 

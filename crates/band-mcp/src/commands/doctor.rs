@@ -7,9 +7,9 @@ use band_mcp_tools::{Availability, Caller, Error, ErrorKind, Scope, SocketState}
 
 use crate::{
     app::App,
-    cli::Flags,
     failure::{Failure, Problem},
-    logging, output,
+    logging::{self, Timestamps},
+    output,
     settings::{Loaded, Platform, Settings},
 };
 
@@ -17,13 +17,10 @@ const SERVER_FIX: &str = "check its entry in BAND_MCP_SERVERS or BAND_MCP_SERVER
     variables in its `env`, and BAND_LOG_LEVEL=debug shows its stderr";
 const PROBE_TIME: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(
-    Loaded { settings, problems, warnings }: Loaded,
-    flags: &Flags,
-) -> Result<(), Failure> {
+pub(super) async fn run(Loaded { settings, problems, warnings }: Loaded) -> Result<(), Failure> {
     // The report says all that the log would, short of debugging.
-    if settings.log_level >= tracing::Level::DEBUG {
-        logging::start(settings.log_level, flags, false);
+    if settings.log.level >= tracing::Level::DEBUG {
+        logging::start(settings.log, Timestamps::Off);
     }
     for warning in warnings {
         line("warn", "settings", &warning);
@@ -141,7 +138,8 @@ impl Account<'_> {
         report.add(&format!("{name} key"), Ok(format!("it is @{handle}")));
 
         for &group in &self.settings.selection.groups {
-            let outcome = match self.probe().availability(group).await {
+            let Some(feature) = group.feature(self.scope) else { continue };
+            let outcome = match self.probe().profile().availability(feature).await {
                 Ok(Availability::Included) => Ok("the plan includes it".into()),
                 Ok(Availability::Missing(evidence)) => Err(Problem::new(
                     format!("the plan does not include it: {evidence}"),
@@ -150,7 +148,6 @@ impl Account<'_> {
                         group.name()
                     ),
                 )),
-                Ok(_) => continue,
                 Err(error) => Err(self.explain(&error)),
             };
             report.add(&format!("{name} {}", group.name()), outcome);
@@ -161,7 +158,7 @@ impl Account<'_> {
         }
 
         let Some(room) = &self.settings.room else { return };
-        let outcome = match self.probe().title().await {
+        let outcome = match self.probe().rooms().title().await {
             Ok(Some(title)) => Ok(format!("it is in {title:?}")),
             Ok(None) => Ok("it is in the pinned room".into()),
             Err(error) if error.kind() == ErrorKind::NotFound => Err(Problem::new(
@@ -177,7 +174,7 @@ impl Account<'_> {
 
     /// It evicts nobody. Only `run` and `--push` use the socket, and they cope without it, so this only warns.
     async fn check_socket(&self) {
-        let mut control = self.caller.control();
+        let mut control = self.caller.runtime().control();
         let known = control.until(|state| *state != SocketState::Connecting);
         let cause = match tokio::time::timeout(PROBE_TIME.min(self.settings.timeout), known).await {
             Ok(SocketState::Open) => return line("ok", "agent socket", "it opens, and is free"),
@@ -199,7 +196,6 @@ impl Account<'_> {
     }
 
     fn explain(&self, error: &Error) -> Problem {
-        // The error's own advice is for a model; ours names the setting.
         let cause = error.request_error();
         let variable = Platform::key_variable(self.scope);
         let hint = match cause.and_then(ApiError::refusal) {

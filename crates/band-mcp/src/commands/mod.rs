@@ -13,16 +13,17 @@ mod watch;
 
 use crate::{
     app::App,
-    cli::{Cli, Command, Flags},
+    cli::{Cli, Command},
     failure::Failure,
-    logging, output,
-    settings::{self, Loaded, Purpose, Settings},
+    logging::{self, Timestamps},
+    output,
+    settings::{self, Flags, Loaded, Purpose, Settings},
     signals::{self, OnHangup},
 };
 
 pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
     match command {
-        None => serve::run(settings(&flags, Purpose::Serve)?).await,
+        None => Box::pin(serve::run(settings(&flags, Purpose::Serve)?)).await,
         Some(Command::Run { command }) => {
             run::run(&settings(&flags, Purpose::Run)?, &command).await
         }
@@ -40,12 +41,19 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
             call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
         }
         Some(Command::Watch { once }) => watch::run(&settings(&flags, Purpose::Watch)?, once).await,
-        Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check), &flags).await,
+        Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check)).await,
         Some(Command::Config { client }) => {
-            config::run(&settings(&flags, Purpose::Describe)?, &flags, client)
+            config::run(&settings(&flags, Purpose::Describe)?, client)
         }
-        Some(Command::Embed) => embed::run(&flags).await,
-        Some(Command::Sandbox) => sandbox::run(&flags).await,
+        Some(Command::Embed) => {
+            logging::start(settings::load_embed(&flags)?, Timestamps::Off);
+            embed::run().await
+        }
+        Some(Command::Sandbox) => {
+            let loaded = settings::load_sandbox(&flags);
+            logging::start(loaded.settings.log, Timestamps::On);
+            sandbox::run(usable(loaded)?).await
+        }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::definition(), "band-mcp", &mut script);
@@ -69,10 +77,16 @@ async fn with_app(
     outcome
 }
 
-/// Reads the settings and starts the log. Warnings come first, since they often explain a problem.
+/// Reads the settings and starts the log.
 fn settings(flags: &Flags, purpose: Purpose) -> Result<Settings, Failure> {
-    let Loaded { settings, problems, warnings } = settings::load(flags, purpose);
-    logging::start(settings.log_level, flags, matches!(purpose, Purpose::Serve | Purpose::Run));
+    let loaded = settings::load(flags, purpose);
+    let runs_long = matches!(purpose, Purpose::Serve | Purpose::Run);
+    logging::start(loaded.settings.log, if runs_long { Timestamps::On } else { Timestamps::Off });
+    usable(loaded)
+}
+
+/// Warnings come first, since they often explain a problem.
+fn usable<T>(Loaded { settings, problems, warnings }: Loaded<T>) -> Result<T, Failure> {
     for warning in warnings {
         tracing::warn!("{warning}");
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use band_mcp_host::{Acp, Error, Host, Program};
-use band_mcp_tools::{ErrorKind, Senders};
+use band_mcp_tools::ErrorKind;
 use tempfile::TempDir;
 
 use crate::{
@@ -44,7 +44,7 @@ pub(super) async fn run(settings: &Settings, command: &[OsString]) -> Result<(),
 
     let hosting = &settings.hosting;
     let host = Host::new(&app.band, &app.engine)
-        .senders(Senders::new(&settings.senders))
+        .senders(settings.senders.clone())
         .max_turns(hosting.max_turns)
         .max_agent_turns(hosting.max_agent_turns)
         .turn_timeout(hosting.turn_timeout)
@@ -103,6 +103,10 @@ fn explain(error: &Error, settings: &Settings) -> Failure {
             "correct --room-id (BAND_MCP_ROOM_ID), or have the agent added to that room",
         )
         .into(),
+        (Error::Band(error), _) if error.kind() == ErrorKind::Unauthorized => {
+            let hint = "the agent's key is wrong or revoked: get a current one from Band";
+            Failure::Other(Problem::new(error.to_string(), hint).to_string())
+        }
         (Error::NoSuchOption(why), _) => Problem::new(why, "correct --set (BAND_MCP_SET)").into(),
         _ => Failure::Other(error.to_string()),
     }

@@ -1,45 +1,26 @@
 //! `band-mcp sandbox`: the in-memory platform alone.
 
-use tracing::level_filters::LevelFilter;
-
 use crate::{
-    cli::Flags,
     failure::{Failure, Problem},
-    logging, output,
+    output,
     sandbox::{RunningSandbox, introduction},
-    settings::{
-        self,
-        table::{HOST, PORT, TRANSPORT},
-    },
+    settings::SandboxCommand,
     signals::{self, OnHangup},
 };
 
-pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
-    let hint = "give --port a free number from 1 to 65535, or leave it out";
-    let port =
-        flags.values(PORT).first().map_or(Ok(0), |port| port.to_string_lossy().trim().parse());
-    let port = port.map_err(|_| Problem::new("--port is not a port", hint))?;
-    for (setting, cause, hint) in [
-        (TRANSPORT, "`band-mcp sandbox` serves Band's API, not MCP", "for MCP, write --sandbox"),
-        (HOST, "the sandbox listens on 127.0.0.1 only, as its keys are public", "leave out --host"),
-    ] {
-        if !flags.values(setting).is_empty() {
-            return Err(Problem::new(cause, hint).into());
-        }
-    }
-    logging::start(LevelFilter::INFO, flags, true);
-    let (settings, warnings) = settings::load_sandbox(flags);
-    for warning in warnings {
-        tracing::warn!("{warning}");
-    }
-    let settings = settings.map_err(Failure::Usage)?;
+pub(super) async fn run(
+    SandboxCommand { sandbox: settings, port, .. }: SandboxCommand,
+) -> Result<(), Failure> {
     let stop = signals::stop_requested(OnHangup::Inherit)?;
     let sandbox =
         RunningSandbox::start(&settings, port).await.map_err(|error| match error.kind() {
             std::io::ErrorKind::InvalidInput => {
                 Problem::new(error.to_string(), "correct it, or leave it out")
             }
-            _ => Problem::new(format!("cannot listen on port {port}: {error}"), hint),
+            _ => Problem::new(
+                format!("cannot listen on port {port}: {error}"),
+                SandboxCommand::PORT_HINT,
+            ),
         })?;
 
     output::to_stdout(&exports(&sandbox))?;

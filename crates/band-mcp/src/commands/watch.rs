@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use band_mcp_sanitize::escape_line_ends;
-use band_mcp_tools::{Scope, Senders};
+use band_mcp_tools::Scope;
 use serde_json::json;
 
 use crate::{
     app::App,
-    failure::Failure,
+    failure::{Failure, Problem},
     settings::Settings,
     signals::{self, OnHangup},
 };
@@ -26,14 +26,12 @@ pub(super) async fn run(settings: &Settings, once: bool) -> Result<(), Failure> 
 }
 
 async fn print_mentions(settings: &Settings, app: &App, once: bool) -> Result<(), Failure> {
-    let failed = |error: band_mcp_tools::Error| Failure::Other(error.to_string());
     let room = app.room();
     let caller = room.acting_as(Scope::Agent).or_else(|_| room.acting_as(Scope::Human));
-    let (mut mentions, senders) =
-        (caller.map_err(failed)?.mentions(), Senders::new(&settings.senders));
+    let mut mentions = caller.map_err(failed)?.mentions();
     loop {
         let mention = mentions.next().await.map_err(failed)?;
-        if !senders.sent(&mention.message) {
+        if !settings.senders.sent(&mention.message) {
             continue;
         }
         let line = escape_line_ends(&json!(mention).to_string()).into_owned();
@@ -45,4 +43,10 @@ async fn print_mentions(settings: &Settings, app: &App, once: bool) -> Result<()
             _ => return Ok(()),
         }
     }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+fn failed(error: band_mcp_tools::Error) -> Failure {
+    let hint = "`band-mcp doctor`, with the same settings, checks the key and the room";
+    Failure::Other(Problem::new(error.to_string(), hint).to_string())
 }

@@ -1,9 +1,11 @@
 //! Everything that the user can set, read and checked before anything starts.
 
 mod dotenv;
+mod flags;
 mod hosting;
 mod http;
 mod key_per_request;
+mod log;
 mod mounted;
 mod platform;
 mod sandbox;
@@ -20,15 +22,17 @@ use std::{collections::HashMap, path::PathBuf, time::Duration};
 use band_mcp_api::Id;
 use band_mcp_engine::RoomId;
 use band_mcp_sanitize::{Secret, credentials_in};
-use band_mcp_tools::{Options, Scope};
+use band_mcp_tools::{Options, Scope, Senders};
 use tracing::level_filters::LevelFilter;
 
 pub(crate) use self::{
+    flags::Flags,
     hosting::{AcpSettings, Hosting, State},
     http::Http,
+    log::LogSettings,
     mounted::MountedServers,
     platform::Platform,
-    sandbox::SandboxSettings,
+    sandbox::{SandboxCommand, SandboxSettings},
     selection::Selection,
     sources::{Given, Origin},
     text::boolean,
@@ -38,11 +42,10 @@ use self::{
     http::Keys,
     sources::Sources,
     table::{
-        ACTIVITY_LOG, FROM, LOG_FORMAT, LOG_LEVEL, NARRATE, POLL_RATE, PUSH, ROOM_ID, SANDBOX,
-        TIMEOUT, WORLD,
+        ACTIVITY_LOG, FROM, LOG_FORMAT, NARRATE, POLL_RATE, PUSH, ROOM_ID, SANDBOX, TIMEOUT, WORLD,
     },
 };
-use crate::{cli::Flags, failure::Problem};
+use crate::failure::Problem;
 
 pub(crate) struct Settings {
     pub(crate) purpose: Purpose,
@@ -54,14 +57,15 @@ pub(crate) struct Settings {
     pub(crate) timeout: Duration,
     pub(crate) hearing: Options,
     /// Whose messages `watch` prints, and `run` answers.
-    pub(crate) senders: Vec<String>,
+    pub(crate) senders: Senders,
     pub(crate) hosting: Hosting,
     /// `None` for stdio.
     pub(crate) http: Option<Http>,
     pub(crate) mounted_servers: MountedServers,
     pub(crate) activity_log: Option<PathBuf>,
     pub(crate) narrate: bool,
-    pub(crate) log_level: LevelFilter,
+    pub(crate) log: LogSettings,
+    pub(crate) env_file: Option<PathBuf>,
     /// What must stay out of the activity.
     pub(crate) secrets: Vec<String>,
     /// What must stay out of all that we send to Band or log, beside the keys and tokens in use.
@@ -91,8 +95,8 @@ pub(crate) enum Purpose {
 }
 
 /// The settings, usable only if there are no problems.
-pub(crate) struct Loaded {
-    pub(crate) settings: Settings,
+pub(crate) struct Loaded<T = Settings> {
+    pub(crate) settings: T,
     pub(crate) problems: Vec<Problem>,
     pub(crate) warnings: Vec<String>,
 }
@@ -142,9 +146,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         }
         _ => (Vec::new(), Hosting::default()),
     };
-    let log_level = sources.parsed(LOG_LEVEL, "error, warning, info or debug", log_level);
-    // The log takes it from the flags. Reading it here is what makes `config` pass it on.
-    sources.get(LOG_FORMAT);
+    let log = LogSettings::read(&mut sources);
     let (mut activity_log, mut narrate) = (None, false);
     if purpose != Purpose::List {
         activity_log = sources.get(ACTIVITY_LOG).map(|given| given.path());
@@ -167,13 +169,14 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         room,
         timeout: timeout.unwrap_or_default(),
         hearing,
-        senders,
+        senders: Senders::new(senders),
         hosting,
         http,
         mounted_servers,
         activity_log,
         narrate,
-        log_level: log_level.unwrap_or(LevelFilter::INFO),
+        log,
+        env_file: flags.env_file().map(Into::into),
         secrets,
         _hidden: hidden,
         in_use,
@@ -191,12 +194,21 @@ fn hide_secrets(sources: &Sources, purpose: Purpose) -> Vec<Secret> {
     hidden
 }
 
-/// The few settings of `band-mcp sandbox`, and the warnings of reading them.
-pub(crate) fn load_sandbox(flags: &Flags) -> (Result<SandboxSettings, Vec<Problem>>, Vec<String>) {
+pub(crate) fn load_sandbox(flags: &Flags) -> Loaded<SandboxCommand> {
     let mut sources = Sources::gather(flags);
-    let settings = SandboxSettings::read(&mut sources);
+    let settings = SandboxCommand::read(&mut sources, LogSettings::at(LevelFilter::INFO, flags));
     let Sources { problems, warnings, .. } = sources;
-    (if problems.is_empty() { Ok(settings) } else { Err(problems) }, warnings)
+    Loaded { settings, problems, warnings }
+}
+
+/// `band-mcp embed` gets all its other settings from the adapter.
+pub(crate) fn load_embed(flags: &Flags) -> Result<LogSettings, Problem> {
+    let mut others = table::ALL.iter().filter(|setting| **setting != LOG_FORMAT);
+    if let Some(setting) = others.find(|setting| !flags.values(setting).is_empty()) {
+        let cause = format!("`band-mcp embed` takes no {}", setting.dashed_flag());
+        return Err(Problem::new(cause, "send the settings with `start`, on stdin"));
+    }
+    Ok(LogSettings::at(LevelFilter::WARN, flags))
 }
 
 /// An empty list is refused, or `--from "$UNSET"` would admit anyone.
@@ -217,17 +229,4 @@ fn senders(sources: &mut Sources, default: &str) -> Vec<String> {
         }
     }
     senders
-}
-
-/// Takes Python's names and numbers too.
-fn log_level(name: &str) -> Option<LevelFilter> {
-    Some(match name.to_ascii_lowercase().as_str() {
-        "off" | "none" => LevelFilter::OFF,
-        "error" | "critical" | "fatal" | "40" | "50" => LevelFilter::ERROR,
-        "warn" | "warning" | "30" => LevelFilter::WARN,
-        "info" | "20" => LevelFilter::INFO,
-        "debug" | "10" => LevelFilter::DEBUG,
-        "trace" | "notset" | "0" => LevelFilter::TRACE,
-        _ => return None,
-    })
 }

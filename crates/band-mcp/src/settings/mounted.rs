@@ -7,8 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use band_mcp_mount::Upstream;
 use band_mcp_sanitize::is_secret_setting;
-use band_mcp_transport::client::Upstream;
 
 use super::{
     dotenv,

@@ -3,8 +3,9 @@
 use band_mcp_sandbox::WorldFile;
 
 use super::{
+    log::LogSettings,
     sources::{Origin, Sources},
-    table::{ALLOWED_HOSTS, WORLD},
+    table::{ALLOWED_HOSTS, HOST, PORT, TRANSPORT, WORLD},
 };
 
 pub(crate) struct SandboxSettings {
@@ -33,5 +34,36 @@ impl SandboxSettings {
             ));
         }
         Self { world, allowed_hosts: hosts.map(|given| given.list()).unwrap_or_default() }
+    }
+}
+
+/// The few settings of `band-mcp sandbox`.
+pub(crate) struct SandboxCommand {
+    pub(crate) sandbox: SandboxSettings,
+    /// 0 for a free one.
+    pub(crate) port: u16,
+    pub(crate) log: LogSettings,
+}
+
+impl SandboxCommand {
+    pub(crate) const PORT_HINT: &str = "give --port a free number from 1 to 65535, or leave it out";
+
+    pub(super) fn read(sources: &mut Sources, log: LogSettings) -> Self {
+        // The variable `PORT` is meant for an MCP server.
+        let port = sources.flag(PORT).map_or(Ok(0), |given| given.text().parse());
+        if port.is_err() {
+            sources.refuse("--port is not a port", Self::PORT_HINT);
+        }
+        if sources.flag(TRANSPORT).is_some() {
+            sources.refuse(
+                "`band-mcp sandbox` serves Band's API, not MCP",
+                "for MCP, write --sandbox",
+            );
+        }
+        if sources.flag(HOST).is_some() {
+            let cause = "the sandbox listens on 127.0.0.1 only, as its keys are public";
+            sources.refuse(cause, "leave out --host");
+        }
+        Self { sandbox: SandboxSettings::read(sources), port: port.unwrap_or_default(), log }
     }
 }

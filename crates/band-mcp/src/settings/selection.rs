@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use band_mcp_engine::{Effect, ToolInfo};
-use band_mcp_tools::{Catalogue, Group, Scope};
+use band_mcp_tools::{Catalogue, Filter, Group, Scope};
 use wildmatch::WildMatch;
 
 use super::{
@@ -17,8 +17,8 @@ pub(crate) struct Selection {
     pub(crate) scopes: Vec<Scope>,
     pub(crate) groups: Vec<Group>,
     pub(crate) read_only: bool,
-    pub(crate) allow: Vec<WildMatch>,
-    pub(crate) deny: Vec<WildMatch>,
+    pub(crate) allow: Vec<String>,
+    pub(crate) deny: Vec<String>,
 }
 
 /// Where the catalogue has a tool.
@@ -67,6 +67,10 @@ impl Selection {
     }
 
     pub(crate) fn catalogue(&self) -> Catalogue {
+        self.unfiltered().read_only(self.read_only).allow(&self.allow).deny(&self.deny)
+    }
+
+    fn unfiltered(&self) -> Catalogue {
         Catalogue::standalone()
             .scopes(self.scopes.iter().copied())
             .groups(self.groups.iter().copied())
@@ -79,24 +83,19 @@ impl Selection {
     }
 
     pub(crate) fn keeps(&self, tool: &ToolInfo) -> bool {
-        self.filters_against(&tool.names().collect::<Vec<_>>(), tool.effect).next().is_none()
+        let names: Vec<_> = tool.names().collect();
+        self.catalogue().filters_against(&names, tool.effect).is_empty()
     }
 
     /// For each flag that hides such a tool, what would offer it.
-    fn filters_against(
-        &self,
-        names: &[&str],
-        effect: Effect,
-    ) -> impl Iterator<Item = &'static str> + use<> {
-        let matches = |patterns: &[WildMatch]| {
-            patterns.iter().any(|pattern| names.iter().any(|name| pattern.matches(name)))
-        };
-        let filters = [
-            (self.read_only && effect != Effect::Reads, "drop --read-only"),
-            (!self.allow.is_empty() && !matches(&self.allow), "add it to --allow"),
-            (matches(&self.deny), "take it out of --deny"),
-        ];
-        filters.into_iter().filter_map(|(hides, change)| hides.then_some(change))
+    fn changes_to_filters(&self, names: &[&str], effect: Effect) -> Vec<String> {
+        let filters = self.catalogue().filters_against(names, effect).into_iter();
+        let changes = filters.map(|filter| match filter {
+            Filter::ReadOnly => "drop --read-only",
+            Filter::Allow => "add it to --allow",
+            Filter::Deny => "take it out of --deny",
+        });
+        changes.map(str::to_owned).collect()
     }
 
     /// A sentence that names the flags which would put `tool` on offer, if it is not.
@@ -111,14 +110,12 @@ impl Selection {
                 .chain(group.map(|it| format!(" --tools {}", it.name())))
                 .collect();
             let add = (!flags.is_empty()).then(|| format!("add{flags}"));
-            let filters = self.filters_against(&[tool], place.effect).map(str::to_owned);
+            let filters = self.changes_to_filters(&[tool], place.effect);
             ("It is hidden", add.into_iter().chain(filters).collect())
         } else if tool.contains("__") {
             let bare = tool.strip_prefix('_').unwrap_or(tool);
-            let filters = self
-                .filters_against(&[bare, &format!("_{bare}")], Effect::Writes)
-                .map(str::to_owned);
-            ("If a mounted server has it, it may be hidden", filters.collect())
+            let changes = self.changes_to_filters(&[bare, &format!("_{bare}")], Effect::Writes);
+            ("If a mounted server has it, it may be hidden", changes)
         } else {
             return None;
         };
@@ -127,24 +124,24 @@ impl Selection {
     }
 
     /// A typo in `--deny` would silently leave a tool on offer, so a pattern that matches nothing warns.
-    fn patterns(&self, sources: &mut Sources, setting: &'static Setting) -> Vec<WildMatch> {
+    fn patterns(&self, sources: &mut Sources, setting: &'static Setting) -> Vec<String> {
         let Some(given) = sources.get(setting) else { return Vec::new() };
-        let tools = self.catalogue().tools();
+        let tools = self.unfiltered().tools();
         let names = || tools.iter().map(band_mcp_engine::Tool::name);
-        let patterns = given.list().into_iter().map(|text| {
-            let pattern = WildMatch::new_case_insensitive(&text);
+        let patterns = given.list();
+        for text in &patterns {
+            let pattern = WildMatch::new_case_insensitive(text);
             let may_be_mounted =
                 text.contains("__") || (text.contains('*') && !text.starts_with("band_"));
             if !may_be_mounted && !names().any(|name| pattern.matches(name)) {
                 let cause = format!(
                     "{given}: {} matches none of the tools of this --scope and --tools",
-                    quoted(&text)
+                    quoted(text)
                 );
-                sources.warnings.push(with_suggestion(cause, closest(&text, names())));
+                sources.warnings.push(with_suggestion(cause, closest(text, names())));
             }
-            pattern
-        });
-        patterns.collect()
+        }
+        patterns
     }
 }
 
@@ -175,17 +172,18 @@ fn with_suggestion(cause: String, meant: Option<&str>) -> String {
 
 #[cfg(test)]
 mod tests {
-    use band_mcp_engine::{Context, Engine, Reply, Tool};
+    use band_mcp_engine::{Context, Reply, Tool};
+    use band_mcp_tools::{Band, CachingResolver};
 
     use super::*;
 
     #[test]
     fn either_spelling_of_a_name_is_matched_and_a_denial_wins() {
         for (allow, deny) in [("1p__*", "_1p__rm"), ("_1p__*", "1p__rm"), ("1p__ls", "none")] {
-            let (allow, deny) = (vec![WildMatch::new(allow)], vec![WildMatch::new(deny)]);
+            let (allow, deny) = (vec![allow.into()], vec![deny.into()]);
             let selection = Selection { allow, deny, ..Selection::everything() };
-            let builder = Engine::builder("band", ()).filter(move |tool| selection.keeps(tool));
-            let engine = builder.build().unwrap();
+            let rooms = CachingResolver::new(Band::new([]));
+            let engine = selection.catalogue().engine("band", rooms).build().unwrap();
             let mount = engine.mount("1p").unwrap();
             let run = |_, _: Context| async { Ok(Reply::text("")) };
             let tool = |name| Tool::from_schema(name, "A tool.", Effect::Reads, &true.into(), run);

@@ -10,10 +10,11 @@ use band_mcp_sanitize::{MIN_SECRET_LENGTH, hide_keys, is_band_key};
 
 use super::{
     dotenv,
+    flags::Flags,
     table::{self, Kind, Setting, Trust},
     text::{self, closest, quoted},
 };
-use crate::{cli::Flags, failure::Problem};
+use crate::failure::Problem;
 
 /// Later ones win.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{Type, flatten::list, references};
-use crate::{JsonObject, dispatch::estimated_size};
+use crate::{JsonObject, size::estimated_size};
 
 /// References can make a small schema endless. Past these limits a value counts as taken.
 const MAX_DEPTH: usize = 128;

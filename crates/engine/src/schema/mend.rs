@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::{
-    Node, Origin,
+    CHAT_ID, Node, Origin,
     coerce::{Coercion, Path, require},
     document::{
         Checker, Document, choices, fits_type_and_choices, named_types, property, required,
     },
     flatten::list,
 };
-use crate::{JsonObject, ToolError, room::CHAT_ID, text::name_list};
+use crate::{JsonObject, ToolError, text::name_list};
 
 impl Document {
     /// `arguments` as they are if the schema takes them, or if mending them would cost too much.

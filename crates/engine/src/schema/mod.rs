@@ -1,6 +1,7 @@
 //! Tool schemas: how each is listed, and how arguments are coerced to it.
 
 mod coerce;
+mod conjunction;
 mod document;
 mod flatten;
 mod mend;
@@ -14,7 +15,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::Value;
 
 pub(crate) use self::{coerce::whole, document::Document};
-use crate::{JsonObject, ToolError, room::CHAT_ID, text::name_list};
+use crate::{JsonObject, ToolError, text::name_list};
+
+/// The argument that names a call's room.
+pub(crate) const CHAT_ID: &str = "chat_id";
 
 /// The arguments that a tool takes.
 #[derive(Debug)]

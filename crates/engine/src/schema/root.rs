@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{
+    conjunction::merge,
     document::{required, resolve},
     flatten::list,
-    simplify::merge,
 };
 use crate::JsonObject;
 

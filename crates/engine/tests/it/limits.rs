@@ -96,12 +96,12 @@ async fn past_10000_unanswered_calls_the_next_is_refused_until_one_ends() {
 #[tokio::test(start_paused = true)]
 async fn past_128_mib_of_unanswered_calls_the_next_is_refused_until_one_ends() {
     let engine = capped(256, [stuck()]);
-    let large = || engine.call(Call::new("stuck", json!({"text": "x".repeat(8 << 20)})));
-    let mut unanswered: Vec<_> = (0..16).map(|_| large()).collect();
+    let large = |name| engine.call(Call::new(name, json!({"text": "x".repeat(8 << 20)})));
+    let mut unanswered: Vec<_> = (0..15).map(|_| large("stuck")).collect();
 
-    assert!(failure(&engine.call(Call::new("work", ())).await).contains("128 MiB"));
+    assert!(failure(&large("work").await).contains("128 MiB"));
     unanswered.pop();
-    assert_eq!(engine.call(Call::new("work", ())).await.result(), "worked");
+    assert_eq!(large("work").await.result(), "worked");
 }
 
 #[tokio::test(start_paused = true)]

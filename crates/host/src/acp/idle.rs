@@ -17,6 +17,7 @@ use super::{
 use crate::{
     machine::{Answer, RoomInput},
     text::one_line,
+    turn::Turn,
 };
 
 /// A background job's text is posted once the agent has been quiet for this long.
@@ -42,13 +43,15 @@ struct Signals {
 }
 
 impl Parking {
-    pub(super) fn park(&self, room: &RoomId, session: Session) {
+    pub(super) fn park(&self, turn: &Turn, session: Session) {
         let signals = Signals::default();
-        let listener = tokio::spawn(Box::pin(listen(session, signals.clone())).in_current_span());
+        let listener = tokio::spawn(
+            Box::pin(listen(session, signals.clone())).instrument(turn.room_span.clone()),
+        );
         let mut parked = self.0.lock();
         parked.retain(|other| !other.listener.is_finished());
         parked.push_back(Parked {
-            room: room.clone(),
+            room: turn.mention().room.clone(),
             signals,
             listener: AbortOnDropHandle::new(listener),
         });

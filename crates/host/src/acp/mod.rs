@@ -96,7 +96,7 @@ impl Agent for Acp {
         };
         let answer = Box::pin(session.prompt(&turn)).await;
         if session.is_usable() {
-            self.parking.park(room, session);
+            self.parking.park(&turn, session);
         } else {
             session.end().await;
         }

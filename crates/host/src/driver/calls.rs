@@ -51,13 +51,14 @@ async fn review(
     message: &MessageRef,
     with_posts: bool,
 ) -> Result<Reply, tools::Error> {
-    let Some(message) = caller.find_unprocessed(&message.id, message.sent).await? else {
+    let Some(message) = caller.inbox().find(&message.id, message.sent).await? else {
         return Ok(Reply::Record(None));
     };
     let mut posts = Vec::new();
     if with_posts && message.status.is_some() {
         let first_start = message.attempt_details.first().and_then(|attempt| attempt.started);
-        posts = unless_refused(caller.sent_since(first_start.or(message.time())).await)?;
+        posts =
+            unless_refused(caller.transcript().sent_since(first_start.or(message.time())).await)?;
     }
     Ok(Reply::Record(Some(Record { message, posts }.into())))
 }
@@ -92,7 +93,7 @@ async fn close(
     is_final: bool,
 ) -> Result<Reply, tools::Error> {
     let mark = failure.map_or(Mark::Processed, Mark::Failed);
-    let was_open = caller.end_attempt(message_id, &mark).await?;
+    let was_open = caller.inbox().end_attempt(message_id, &mark).await?;
     if !was_open && is_final {
         caller.mark(message_id, &mark).await?;
     }

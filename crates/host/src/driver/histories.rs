@@ -33,7 +33,7 @@ impl Histories {
         message: &Message,
     ) -> Result<History, tools::Error> {
         let last = self.last.lock().pop(room);
-        let history = caller.history(message, &self.senders, MESSAGES, last).await?;
+        let history = caller.transcript().history(message, &self.senders, MESSAGES, last).await?;
         let bytes: usize = history.messages().iter().map(|message| message.content.len()).sum();
         if bytes <= MAX_KEPT_BYTES {
             self.last.lock().put(room.clone(), history.clone());

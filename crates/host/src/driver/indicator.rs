@@ -49,7 +49,7 @@ impl Indicators {
 
 async fn show(caller: &Caller, reporter: &Reporter, off: &CancellationToken) {
     while !off.is_cancelled() {
-        let shown = caller.show_working(true).await;
+        let shown = caller.runtime().show_working(true).await;
         // Band's reply shows a stop whose command was lost.
         if shown.is_err_and(|error| error.kind() == ErrorKind::Stopped) {
             if !off.is_cancelled() {
@@ -60,5 +60,5 @@ async fn show(caller: &Caller, reporter: &Reporter, off: &CancellationToken) {
         }
         off.run_until_cancelled(sleep(INTERVAL)).await;
     }
-    let _ = caller.show_working(false).await;
+    let _ = caller.runtime().show_working(false).await;
 }

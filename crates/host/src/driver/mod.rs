@@ -29,7 +29,7 @@ use crate::{
     machine::{Action, Input, Machine, RoomAction, RoomInput},
     reports::{Report, Reporter},
     state::Store,
-    text::{mention_of, room_span},
+    text::{mention_of, one_line, room_span},
 };
 
 /// All that a host has set up before it listens.
@@ -62,7 +62,8 @@ struct Driver {
 /// Runs the machine until it has shut down. Dropping the future ends every turn at once.
 pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Result<(), Error> {
     let (reports, mut received) = mpsc::unbounded_channel();
-    let (mut socket, mut commands) = (parts.caller.control(), parts.caller.control());
+    let (mut socket, mut commands) =
+        (parts.caller.runtime().control(), parts.caller.runtime().control());
     let mut driver = Driver {
         mentions: Some(parts.caller.mentions()),
         tasks: JoinSet::new(),
@@ -146,12 +147,18 @@ impl Driver {
                 });
             }
             RoomAction::Run(brief) => {
-                let span = room_span(&room, brief.mention.title.as_deref());
+                let room_span = room_span(&room, brief.mention.title.as_deref());
+                let span = tracing::error_span!(
+                    parent: &room_span,
+                    "turn",
+                    message_id = %one_line(&brief.mention.message.id, 64),
+                    attempt = brief.attempt,
+                );
                 let (caller, reporter) = (self.caller_in(&room), self.reporter(room.clone()));
                 let indicator = self.indicators.turn_on(caller.clone(), reporter.clone());
                 let lease = self.parts.endpoints.lease(reporter, caller);
                 let (running, run) =
-                    run::start(Arc::clone(&self.parts.agent), brief, lease, indicator);
+                    run::start(Arc::clone(&self.parts.agent), brief, lease, indicator, room_span);
                 self.runs.insert(room, running);
                 self.spawn(span, run);
             }

@@ -25,7 +25,7 @@ pub(super) async fn send(
     let mut text = fitting(&post.text);
     if post.text.len() > MAX_BYTES && may_upload && file_ids.len() < Draft::MAX_FILES {
         let whole = post.text.as_bytes().to_vec();
-        match caller.upload("answer.txt", "text/plain; charset=utf-8", whole).await {
+        match caller.outbox().upload("answer.txt", "text/plain; charset=utf-8", whole).await {
             Ok(file) => {
                 file_ids.push(file.file_id);
                 text = preview(&post.text);
@@ -48,7 +48,7 @@ pub(super) async fn look(
 ) -> Result<Reply, tools::Error> {
     let mut since = post.since;
     if let Some(asked) = answers {
-        let Some(asked) = caller.find_unprocessed(&asked.id, asked.sent).await? else {
+        let Some(asked) = caller.inbox().find(&asked.id, asked.sent).await? else {
             return Ok(Reply::Gone);
         };
         since = since.max(asked.attempt_details.last().and_then(|attempt| attempt.started));
@@ -57,7 +57,7 @@ pub(super) async fn look(
     if post.text.len() > MAX_BYTES {
         forms.push(preview(&post.text));
     }
-    let found = caller.find_sent(&forms, since).await?;
+    let found = caller.transcript().find_sent(&forms, since).await?;
     Ok(found.map_or(Reply::Missing, |message| Reply::Found(message.time())))
 }
 
@@ -68,7 +68,7 @@ pub(super) async fn upload(
 ) -> Result<Reply, tools::Error> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     // Band finds the type out from the bytes.
-    let file = caller.upload(&name, "application/octet-stream", bytes).await?;
+    let file = caller.outbox().upload(&name, "application/octet-stream", bytes).await?;
     Ok(Reply::Uploaded(file.file_id))
 }
 

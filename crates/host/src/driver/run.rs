@@ -14,6 +14,7 @@ use futures::FutureExt;
 use jiff::Timestamp;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tracing::Span;
 
 use crate::{
     agent::{AgentError, DynAgent},
@@ -52,6 +53,7 @@ pub(super) fn start(
     brief: Box<Brief>,
     lease: Arc<Lease>,
     indicator: DropGuard,
+    room_span: Span,
 ) -> (Running, impl Future<Output = ()> + Send) {
     let (cancel, supervisor) = (CancellationToken::new(), Arc::clone(&lease.supervisor));
     supervisor.begin_run(&brief.mention.message, brief.held.clone());
@@ -61,7 +63,7 @@ pub(super) fn start(
         let _token = lease.endpoint.token().map(Secret::new);
         let sender = brief.mention.message.from.clone();
         let activity = lease.engine().activity();
-        let turn = Turn { brief, lease, cancel, is_finished: Arc::default() };
+        let turn = Turn { brief, lease, cancel, room_span, is_finished: Arc::default() };
         let returned = tokio::select! {
             biased;
             never = log_calls(activity, &supervisor) => match never {},

@@ -6,13 +6,13 @@ use std::{
 };
 
 use band_mcp_local_server::engine::RoomId;
+use band_mcp_pacing::Backoff;
 use jiff::Timestamp;
 
 use super::io::Reset;
 use crate::setback::Cause;
 
-const FIRST_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT: Duration = Duration::from_mins(10);
+const BACKOFF: Backoff = Backoff::steady(Duration::from_secs(5), Duration::from_mins(10));
 /// No provider's limit lasts longer, so a later time is a mistake.
 const LATEST_RESET: Duration = Duration::from_hours(31 * 24);
 
@@ -30,7 +30,8 @@ pub(super) struct Outage {
     /// When it is known to end.
     pub(super) resets_at: Option<Timestamp>,
     next_try: Instant,
-    next_wait: Duration,
+    /// Those that have named no time for the end.
+    failed_tries: u32,
     /// Each room and sender that has had a notice.
     told: HashSet<(RoomId, String)>,
 }
@@ -42,7 +43,7 @@ impl Pause {
             cause: cause.clone(),
             resets_at: None,
             next_try: now,
-            next_wait: FIRST_WAIT,
+            failed_tries: 0,
             told: HashSet::new(),
         });
         outage.cause = cause;
@@ -53,8 +54,8 @@ impl Pause {
         } else if outage.next_try <= now {
             // Turns that ran side by side count as one try.
             outage.resets_at = None;
-            outage.next_try = now + outage.next_wait;
-            outage.next_wait = (outage.next_wait * 2).min(LONGEST_WAIT);
+            outage.next_try = now + BACKOFF.pause(outage.failed_tries);
+            outage.failed_tries += 1;
         }
         outage.next_try - now
     }

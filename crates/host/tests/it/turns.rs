@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use band_mcp_host::local_server::tools;
 use band_mcp_host::{Error, Host, Turn, local_server::tools::Senders};
 use band_mcp_tests::{World, assert_says, eventually};
 use serde_json::json;
@@ -259,5 +260,6 @@ async fn the_human_scope_and_a_revoked_key_end_it() {
 
     world.band.inject(band_mcp_sandbox::Fault::status(401));
     let revoked = start(host(&world), Starts::default().agent());
-    assert_says!(revoked.failure().await.to_string(), "revoked");
+    let is_unauthorized = |error: &tools::Error| error.kind() == tools::ErrorKind::Unauthorized;
+    assert!(matches!(revoked.failure().await, Error::Band(error) if is_unauthorized(&error)));
 }

@@ -2,12 +2,12 @@
 
 use std::{collections::HashSet, net::TcpListener};
 
-use band_mcp_local_server::{Builder, LocalServer, StartError};
+use band_mcp_local_server::{LocalServer, ServerBuilder, StartError};
 use futures::future::join_all;
 
 use crate::support::{Adapter, Client, Transport, ping, room, status};
 
-fn builder() -> Builder {
+fn builder() -> ServerBuilder {
     LocalServer::builder(&Adapter::new().engine)
 }
 

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::{chats, contact_requests, identity, messages, participants, reply::extend};
 use crate::{
     fault::Faults,
-    socket::{Sockets, Topic},
+    subscriptions::{Sockets, Topic},
     world::{
         ControlMode, Member, MessageId, MessageType, PersonId, RequestId, RoomId, Update, World,
     },

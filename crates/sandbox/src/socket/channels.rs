@@ -4,8 +4,11 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
-use super::{SocketId, Sockets, Topic, registry::Header, topic::UNMATCHED};
-use crate::{api, world::World};
+use crate::{
+    api,
+    subscriptions::{Header, SocketId, Sockets, Topic, UNMATCHED},
+    world::World,
+};
 
 type Frame = (Value, Value, String, String, IgnoredAny);
 

@@ -17,11 +17,12 @@ use tokio_tungstenite::{
     },
 };
 
-use super::{
-    SocketId, channels,
-    registry::{Outbox, Outgoing, UNREAD_BYTES},
+use super::channels;
+use crate::{
+    platform::Platform,
+    subscriptions::{Outbox, Outgoing, SocketId, UNREAD_BYTES},
+    world::PersonId,
 };
-use crate::{platform::Platform, world::PersonId};
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 /// Clients send only joins, leaves and heartbeats.

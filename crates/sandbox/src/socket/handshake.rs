@@ -13,10 +13,11 @@ use tokio_tungstenite::tungstenite::{
 };
 use uuid::Uuid;
 
-use super::{Sockets, connection, registry::Header};
+use super::connection;
 use crate::{
     api::{Refusal, Reply},
     platform::Platform,
+    subscriptions::{Header, Sockets},
     world::{People, PersonId},
 };
 

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{PersonId, Sorted, Stamp, Update, World, indexed};
+use super::{Contact, PersonId, RequestId, Sorted, Stamp, Update, World, ids::indexed};
 
 /// One person's contacts, and the requests that they are party to.
 #[derive(Default)]
@@ -12,14 +12,6 @@ pub(crate) struct AddressBook {
     pub sent: Sorted<RequestId>,
     /// Only those still pending.
     pub received: Sorted<RequestId>,
-}
-
-/// Each side of a pair has a record of its own.
-#[derive(Clone, Copy)]
-pub(crate) struct Contact {
-    pub id: Uuid,
-    pub person: PersonId,
-    pub inserted_at: Stamp,
 }
 
 #[derive(Default)]

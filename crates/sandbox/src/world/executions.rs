@@ -4,14 +4,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::{ControlMode, DeliveryState, MessageId, PersonId, RoomId, Stamp, Update, World};
-
-/// An agent's work in one room, from its first attempt at a message until it leaves.
-#[derive(Clone, Copy)]
-pub(crate) struct Execution {
-    pub id: Uuid,
-    pub inserted_at: Stamp,
-}
+use super::{ControlMode, DeliveryState, Execution, MessageId, PersonId, RoomId, Update, World};
 
 /// A working indicator that is on.
 pub(crate) struct Indicator {

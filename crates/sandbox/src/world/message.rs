@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use super::{File, People, PersonId, RoomId, Stamp, Update, World, markers};
+use super::{Attempt, File, Mention, People, PersonId, RoomId, Stamp, Update, World, markers};
 
 /// An untitled room takes at most this much of its first message as a title.
 const AUTOMATIC_TITLE_CHARACTERS: usize = 50;
@@ -40,29 +40,6 @@ pub(crate) enum MessageType {
     Attention,
     System,
     Participant,
-}
-
-pub(crate) struct Mention {
-    pub person: PersonId,
-    /// A reference names someone without delivering to them.
-    pub is_reference: bool,
-    pub attempts: Vec<Attempt>,
-}
-
-/// One try of a recipient at processing a message.
-pub(crate) struct Attempt {
-    pub state: DeliveryState,
-    pub started_at: Stamp,
-    pub ended_at: Option<Stamp>,
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum DeliveryState {
-    Untouched,
-    Processing,
-    Processed,
-    Failed,
 }
 
 /// A text message on its way in.
@@ -140,31 +117,6 @@ impl MessageType {
             Self::Attention => "attention",
             Self::System => "system",
             Self::Participant => "participant",
-        }
-    }
-}
-
-impl Mention {
-    pub(crate) fn of(person: PersonId) -> Self {
-        Self { person, is_reference: false, attempts: Vec::new() }
-    }
-}
-
-impl DeliveryState {
-    pub(crate) const ALL: &[Self] =
-        &[Self::Untouched, Self::Processing, Self::Failed, Self::Processed];
-    pub(crate) const UNPROCESSED: &[Self] = &[Self::Untouched, Self::Processing, Self::Failed];
-
-    pub(crate) fn after(attempts: &[Attempt]) -> Self {
-        attempts.last().map_or(Self::Untouched, |attempt| attempt.state)
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Untouched => "delivered",
-            Self::Processing => "processing",
-            Self::Processed => "processed",
-            Self::Failed => "failed",
         }
     }
 }

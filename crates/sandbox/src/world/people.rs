@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::{RoomId, Sorted, Stamp, Update, World, contacts::AddressBook, indexed};
+use super::{PersonId, RoomId, Sorted, Stamp, Update, World, contacts::AddressBook, ids::indexed};
 
 /// Band's SDK does not start an agent that has no description.
 const USUAL_DESCRIPTION: &str = "An agent in the sandbox";

@@ -1,12 +1,11 @@
 use std::collections::{BTreeMap, HashMap};
 
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Execution, Indicator, People, PersonId, Sorted, Stamp, Update, World,
+    Indicator, Member, People, PersonId, Role, RoomId, Sorted, Stamp, Update, World,
     files::Files,
-    indexed,
+    ids::indexed,
     tasks::{Board, Tasks},
     timeline::Timeline,
 };
@@ -32,23 +31,6 @@ pub(crate) struct Room {
     pub files: Files,
     pub tasks: Tasks,
     pub board: Board,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Member {
-    pub person: PersonId,
-    pub role: Role,
-    pub stopped: bool,
-    pub execution: Option<Execution>,
-}
-
-/// From least to most powerful.
-#[derive(Clone, Copy, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Role {
-    Member,
-    Admin,
-    Owner,
 }
 
 impl Rooms {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
-use super::{Clock, PersonId, Sorted, Stamp, indexed};
+use super::{Clock, PersonId, Sorted, Stamp, TaskId, ids::indexed};
 
 /// One room's tasks.
 #[derive(Default)]

@@ -2,7 +2,9 @@ use std::collections::HashMap;
 
 use uuid::Uuid;
 
-use super::{Attempt, DeliveryState, Message, MessageType, PersonId, Sorted, Stamp, indexed};
+use super::{
+    Attempt, DeliveryState, Message, MessageId, MessageType, PersonId, Sorted, Stamp, ids::indexed,
+};
 
 /// One room's messages, with an index for each way of reading them, so that none needs a scan.
 #[derive(Default)]

@@ -5,16 +5,12 @@ use std::{collections::HashSet, time::Duration};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Person, RoomEntry, WorldFile, faults::FaultTable};
+use super::{
+    Person, RoomEntry, WorldFile,
+    faults::FaultTable,
+    mistake::{Mistake, Text, wrong},
+};
 use crate::{answers::USUAL_DELAY, api::TITLE_CHARACTERS, world::id_of};
-
-pub(super) type Text = Spanned<String>;
-
-pub(super) struct Mistake {
-    /// The offset in bytes.
-    pub at: usize,
-    pub problem: String,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -79,10 +75,6 @@ pub(super) fn parse(text: &str) -> Result<WorldFile, Mistake> {
         rooms: rooms.iter().map(|room| taken.room(room)).collect::<Result<_, _>>()?,
         faults: faults.iter().map(FaultTable::to_fault).collect::<Result<_, _>>()?,
     })
-}
-
-pub(super) fn wrong<T, U>(value: &Spanned<T>, problem: impl Into<String>) -> Result<U, Mistake> {
-    Err(Mistake { at: value.span().start, problem: problem.into() })
 }
 
 impl Taken {

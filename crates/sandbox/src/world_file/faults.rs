@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::check::{Mistake, Text, wrong};
+use super::mistake::{Mistake, Text, wrong};
 use crate::Fault;
 
 const KINDS: &str = "delay, throttle, status, status_after_storing, hang_up, \

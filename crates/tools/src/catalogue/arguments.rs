@@ -1,14 +1,12 @@
 //! Arguments that several tools share.
 
 use band_mcp_api::{Id, InvalidId};
+use band_mcp_client::Draft;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use validator::{Validate, ValidationError};
 
-use crate::{
-    message::Draft,
-    rules::{postable, require},
-};
+use super::rules::{postable, require};
 
 /// A task's id or its number, which people write as `#3`.
 #[derive(Debug, Deserialize, Serialize)]

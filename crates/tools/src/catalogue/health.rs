@@ -1,19 +1,19 @@
 //! Whether the keys work.
 
-use band_mcp_engine::{Reply, ToolError};
+use band_mcp_client::Scope;
+use band_mcp_engine::Reply;
 use futures::future::join_all;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use validator::Validate;
 
-use crate::{
-    caller::Caller,
-    catalogue::tool::{Cx, Outcome, Tool},
-    scope::Scope,
+use super::{
+    advice::explain,
+    tool::{Cx, Failure, Outcome, Tool, reads},
 };
 
 pub(crate) fn tool() -> Tool {
-    Tool::reads("health_check", health_check).title("Test the connection to Band")
+    reads("health_check", health_check).title("Test the connection to Band")
 }
 
 /// Test that Band can be reached and takes this server's keys; use it when other tools keep failing.
@@ -27,11 +27,12 @@ async fn health_check(_: HealthCheck, cx: Cx) -> Outcome {
         .filter_map(|scope| cx.state().acting_as(scope).ok());
     let callers: Vec<_> = callers.map(|caller| caller.in_call(&cx)).collect();
     let first =
-        callers.first().ok_or_else(|| ToolError::new("Failed | none | This server has no key."))?;
-    for (caller, probe) in callers.iter().zip(join_all(callers.iter().map(Caller::profile)).await) {
-        probe.map_err(|why| ToolError::new(format!("Failed | {} | {why}", caller.scope.name())))?;
+        callers.first().ok_or_else(|| Failure::new("Failed | none | This server has no key."))?;
+    let probes = join_all(callers.iter().map(|caller| caller.profile().read())).await;
+    let scopes: Vec<_> = callers.iter().map(|caller| caller.scope().name()).collect();
+    for (scope, probe) in scopes.iter().zip(probes) {
+        probe.map_err(|error| Failure::new(format!("Failed | {scope} | {}", explain(&error))))?;
     }
-    let scopes: Vec<_> = callers.iter().map(|caller| caller.scope.name()).collect();
     let base_url = first.base_url();
     Ok(Reply::text(format!("OK | {} | {base_url}", scopes.join(","))))
 }

@@ -20,7 +20,7 @@ const LINES: &[&str] = &[
 ];
 
 /// A few lines on how Band works, fitted to the tools that `engine` offers.
-/// Pass it to [`Builder::instructions`](band_mcp_engine::Builder::instructions).
+/// Pass it to [`EngineBuilder::instructions`](band_mcp_engine::EngineBuilder::instructions).
 pub fn instructions(engine: &Engine) -> String {
     let opening = "Band is a chat platform where people and AI agents share rooms. \
                    A message reaches only the agents that it mentions.";

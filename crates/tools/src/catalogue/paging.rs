@@ -3,18 +3,17 @@
 //! These types have plain comments, since schemars would show a doc comment to the model.
 
 use band_mcp_api::Request;
+use band_mcp_client::{Body, Caller, MAX_PAGE, shrinking};
+use band_mcp_sanitize::{MAX_ITEMS_BYTES, count_fitting, sent_size};
 use futures::TryFutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use validator::{Validate, ValidationError};
 
-use super::{arguments::number, tool::Outcome};
-use crate::{
-    body::Body,
-    caller::{Caller, shrinking},
-    polling::snapshot::MAX_PAGE,
+use super::{
+    arguments::number,
     rules::require,
-    size::{MAX_ITEMS_BYTES, count_fitting, sent_size},
+    tool::{Cx, Outcome},
 };
 
 // A list that Band pages by number only.
@@ -30,12 +29,17 @@ pub(crate) struct PageNumber {
 
 impl PageNumber {
     /// Page numbers count in pages of the caller's size, so no shorter page could say how to go on.
-    pub(crate) async fn read(&self, caller: &Caller, list: Request) -> Outcome<Body> {
+    pub(crate) async fn read<B>(
+        &self,
+        cx: &Cx<B>,
+        caller: &Caller,
+        list: Request,
+    ) -> Outcome<Body> {
         let page = caller.read(list.query(self)).await?;
         if sent_size(&page.0["data"]) > MAX_ITEMS_BYTES {
             let advice =
                 "This page is long. If it reached you cut, ask with a smaller `page_size`.";
-            caller.context.note(advice);
+            cx.note(advice);
         }
         Ok(page)
     }
@@ -55,9 +59,14 @@ pub(crate) struct AgentPage {
 }
 
 impl AgentPage {
-    pub(crate) async fn read(&self, caller: &Caller, list: Request) -> Outcome<Body> {
+    pub(crate) async fn read<B>(
+        &self,
+        cx: &Cx<B>,
+        caller: &Caller,
+        list: Request,
+    ) -> Outcome<Body> {
         PageNumber { page: Some(self.page), page_size: Some(self.page_size) }
-            .read(caller, list)
+            .read(cx, caller, list)
             .await
     }
 }
@@ -124,11 +133,16 @@ fn one_style(paging: &Paging) -> Result<(), ValidationError> {
 }
 
 impl Paging {
-    pub(crate) async fn read(&self, caller: &Caller, list: Request) -> Outcome<Body> {
+    pub(crate) async fn read<B>(
+        &self,
+        cx: &Cx<B>,
+        caller: &Caller,
+        list: Request,
+    ) -> Outcome<Body> {
         let paging = self.by_cursor.or_size(self.page_size);
         match self.page {
             Some(_) => {
-                PageNumber { page: self.page, page_size: paging.limit }.read(caller, list).await
+                PageNumber { page: self.page, page_size: paging.limit }.read(cx, caller, list).await
             }
             None => paging.read(caller, list).await,
         }

@@ -2,21 +2,21 @@
 
 use std::time::Duration;
 
-use band_mcp_engine::{Reply, ToolError};
+use band_mcp_client::{
+    Caller, Conversation, Draft, Error, ErrorKind, Participant, Supervision, labels,
+};
+use band_mcp_engine::InRoom;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 use validator::Validate;
 
-use super::tool::{Outcome, ToolNames, note_throttling};
-use crate::{
-    body::present,
-    caller::Caller,
-    error::{ErrorKind, Result},
-    message::Draft,
-    operations::conversation::Conversation,
-    people::{Participant, labels},
+use super::{
+    advice::{ToolNames, explain},
+    json::present,
+    notes::note_throttling,
+    tool::{Cx, Failure, Outcome, reply},
 };
 
 /// A wait "from now on" begins with its first poll. The model is told of one that took longer than this.
@@ -46,51 +46,51 @@ pub(crate) struct WaitFor {
 }
 
 impl WaitFor {
-    pub(crate) async fn run(&self, caller: &Caller) -> Outcome {
+    pub(crate) async fn run(&self, cx: &Cx<InRoom>, caller: &Caller) -> Outcome {
         let mut conversation = self.wait.conversation(caller)?;
         if let Some(people) = self.waiting_for.as_ref().filter(|people| !people.is_empty()) {
             if self.wait.after.is_none() {
                 // The wait begins now, and not after the roster has been read.
-                conversation = caller.conversation_at(caller.end_of_conversation().await?);
+                conversation.start_now().await?;
             }
             conversation.wait_for(people).await?;
         }
-        Reply::json(&self.wait.result(caller, conversation, "").await?)
+        reply(&self.wait.result(cx, caller, conversation, "").await?)
     }
 }
 
 impl Wait {
-    pub(crate) async fn ask(&self, caller: &Caller, draft: &Draft) -> Outcome {
+    pub(crate) async fn ask(&self, cx: &Cx<InRoom>, caller: &Caller, draft: &Draft) -> Outcome {
         let mut conversation = self.conversation(caller)?;
         let question = conversation.ask_in_line(draft).await.inspect_err(|error| {
             if let (ErrorKind::MayBeStored, Some(token)) = (error.kind(), conversation.after()) {
-                let tool = ToolNames::of(caller).wait;
+                let tool = ToolNames::of(caller.scope()).wait;
                 let advice = format!("To see whether an answer comes, give {tool} this `after`");
-                caller.context.note(format!("{advice}: {token}"));
+                cx.note(format!("{advice}: {token}"));
             }
         })?;
         if !question.owing.is_empty() {
-            caller.context.note(format!(
+            cx.note(format!(
                 "An earlier question of yours to {} was still unanswered, so their next message may be \
                  the answer to that one.",
                 labels(&question.owing),
             ));
         }
-        let mut result = self.result(caller, conversation, &format!("{POSTED} ")).await?;
+        let mut result = self.result(cx, caller, conversation, &format!("{POSTED} ")).await?;
         result["posted"] = json!({"id": question.receipt.id()});
-        Reply::json(&result)
+        reply(&result)
     }
 
     /// Under a host, nobody is waiting at a keyboard, and each further call would cost a step of the model's.
-    fn timeout(&self, caller: &Caller) -> Duration {
+    fn timeout(&self, cx: &Cx<InRoom>) -> Duration {
         match self.timeout_seconds {
             Some(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
-            None if caller.context.supervisor().is_some() => Duration::MAX,
+            None if cx.extension::<Supervision>().is_some() => Duration::MAX,
             None => USUAL_WAIT,
         }
     }
 
-    fn conversation(&self, caller: &Caller) -> Result<Conversation> {
+    fn conversation(&self, caller: &Caller) -> Result<Conversation, Error> {
         caller.chat_id()?;
         let after = self.after.as_deref();
         after.map_or_else(|| Ok(caller.conversation()), |token| caller.conversation_after(token))
@@ -99,22 +99,24 @@ impl Wait {
     /// `opening` starts the text of a failure, and the advice to go on waiting.
     async fn result(
         &self,
+        cx: &Cx<InRoom>,
         caller: &Caller,
         mut conversation: Conversation,
         opening: &str,
     ) -> Outcome<Value> {
-        let ToolNames { wait: waiting_tool, read: reading_tool } = ToolNames::of(caller);
-        let began = Instant::now();
-        let batch = conversation.wait(self.timeout(caller)).await;
-        if conversation.start_delay > PROMPT_START {
-            caller.context.note(format!(
+        let ToolNames { wait: waiting_tool, read: reading_tool, .. } =
+            ToolNames::of(caller.scope());
+        let began = Instant::now().into_std();
+        let batch = conversation.wait(self.timeout(cx)).await;
+        if conversation.start_delay() > PROMPT_START {
+            cx.note(format!(
                 "Band was slow to answer, so this wait began {:.1} s late. {reading_tool} shows what came before.",
-                conversation.start_delay.as_secs_f64(),
+                conversation.start_delay().as_secs_f64(),
             ));
         }
         let go_on = format!("Go on waiting with {waiting_tool} and this `after`");
         let batch = batch.map_err(|cause| {
-            let mut text = format!("{opening}Waiting failed: {cause}");
+            let mut text = format!("{opening}Waiting failed: {}", explain(&cause));
             let advice = if cause.is_transient() || cause.kind() == ErrorKind::Cancelled {
                 go_on.clone()
             } else {
@@ -123,24 +125,22 @@ impl Wait {
             match conversation.after().map(|token| format!("{advice}: {token}")) {
                 Some(advice) if text.len() + advice.len() < 990 => text.extend([" ", &advice]),
                 // An error is cut at 1,000 characters, and half a token is of no use.
-                Some(advice) => caller.context.note(advice),
+                Some(advice) => cx.note(advice),
                 None => {}
             }
-            ToolError::new(text)
+            Failure::new(text)
         })?;
-        note_throttling(caller, began);
+        note_throttling(cx, caller, began);
         if let Some(delay) = batch.delays.last() {
             let from = delay.from.as_deref().unwrap_or("someone");
-            caller
-                .context
-                .note(format!("The host of {from} said meanwhile: {}", json!(delay.content)));
+            cx.note(format!("The host of {from} said meanwhile: {}", json!(delay.content)));
         }
         let waiting_for: Vec<_> = batch.waiting_for.iter().map(Participant::label).collect();
         if !waiting_for.is_empty() {
-            caller.context.note(format!("{opening}{go_on} and `waiting_for`."));
+            cx.note(format!("{opening}{go_on} and `waiting_for`."));
         }
         if batch.timed_out && !waiting_for.is_empty() {
-            Box::pin(note_who_is_offline(caller, &batch.waiting_for)).await;
+            Box::pin(note_who_is_offline(cx, caller, &batch.waiting_for)).await;
         }
         Ok(present(&json!({
             "messages": batch.messages,
@@ -152,15 +152,15 @@ impl Wait {
     }
 }
 
-async fn note_who_is_offline(caller: &Caller, awaited: &[Participant]) {
-    let time = PRESENCE_TIME.min(caller.context.time_left() / 2);
-    let Ok(Ok((records, _))) = timeout(time, caller.participants()).await else { return };
+async fn note_who_is_offline(cx: &Cx<InRoom>, caller: &Caller, awaited: &[Participant]) {
+    let time = PRESENCE_TIME.min(caller.time_left() / 2);
+    let Ok(Ok(roster)) = timeout(time, caller.roster()).await else { return };
     let is_offline = |person: &&Participant| {
-        records.iter().any(|record| record["id"] == person.id && record["online"] == false)
+        roster.iter().any(|member| member.id == person.id && member.online == Some(false))
     };
     let offline: Vec<_> = awaited.iter().filter(is_offline).collect();
     if !offline.is_empty() {
         let people = labels(offline);
-        caller.context.note(format!("Band shows {people} as offline, so an answer may take long."));
+        cx.note(format!("Band shows {people} as offline, so an answer may take long."));
     }
 }

@@ -6,10 +6,9 @@ use std::sync::{
 };
 
 use band_mcp_engine::Tenant;
+use band_mcp_pacing::{Limits, Quota, Share};
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
-
-use crate::shares::{Share, Shares};
 
 const MAX_CONNECTIONS: usize = 10_000;
 
@@ -17,7 +16,7 @@ const MAX_CONNECTIONS: usize = 10_000;
 pub(super) struct Capacity {
     pub(super) limit: usize,
     in_use: AtomicUsize,
-    shares: Shares,
+    requests: Quota<Tenant>,
 }
 
 impl Capacity {
@@ -31,13 +30,14 @@ impl Capacity {
         Self {
             limit: half.unwrap_or(usize::MAX).clamp(1, MAX_CONNECTIONS),
             in_use: 0.into(),
-            shares: Shares::default(),
+            requests: Quota::default(),
         }
     }
 
     /// Counts a request of `tenant`'s, unless its others already use a quarter of the connections.
-    pub(super) fn share(&self, tenant: Option<&Tenant>) -> Option<Share> {
-        self.shares.take(tenant, 1, self.limit.div_ceil(4))
+    pub(super) fn share(&self, tenant: Option<&Tenant>) -> Option<Share<Tenant>> {
+        let limits = Limits { all: usize::MAX, each: self.limit.div_ceil(4) };
+        self.requests.take(tenant, 1, limits).ok()
     }
 
     /// Whether only the connections that are kept for probes are left.

@@ -7,7 +7,6 @@ mod embedded_resolver;
 mod guard;
 mod http_routes;
 mod mounted_tools;
-#[cfg(feature = "client")]
 mod mounting;
 mod stdio_end;
 mod stdio_lines;

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use band_mcp_engine::{Call, Context, Effect, Engine, Reply};
-use band_mcp_transport::{
-    client::{Mounts, Upstream},
-    local_origin,
-};
+use band_mcp_mount::{Mounts, Upstream};
+use band_mcp_transport::local_origin;
 
 use crate::support::{Server, echo, tool};
 

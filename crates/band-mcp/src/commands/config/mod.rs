@@ -8,7 +8,7 @@ use std::{io, path::Path, time::Duration};
 use band_mcp_transport::local_origin;
 
 use crate::{
-    cli::{Client, Flags},
+    cli::Client,
     failure::{Failure, Problem},
     output,
     settings::{
@@ -42,10 +42,10 @@ enum Transport {
     },
 }
 
-pub(super) fn run(settings: &Settings, flags: &Flags, client: Client) -> Result<(), Failure> {
+pub(super) fn run(settings: &Settings, client: Client) -> Result<(), Failure> {
     let (transport, secrets) = match &settings.http {
         Some(http) => over_http(http, settings.client_key())?,
-        None => over_stdio(settings, flags)?,
+        None => over_stdio(settings)?,
     };
     let connection = Connection {
         transport,
@@ -88,9 +88,9 @@ fn over_http(http: &Http, key: Option<&'static str>) -> Result<(Transport, Vec<S
 }
 
 /// Passes on each setting in use: as a flag if it has one, and otherwise as a variable.
-fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<String>)> {
+fn over_stdio(settings: &Settings) -> io::Result<(Transport, Vec<String>)> {
     let (mut args, mut env, mut secrets) = (Vec::new(), Vec::new(), Vec::new());
-    if let Some(file) = flags.env_file() {
+    if let Some(file) = &settings.env_file {
         args.extend([table::ENV_FILE.dashed_flag(), absolute(file)?]);
     }
     for given in table::ALL.iter().filter_map(|setting| settings.in_use.get(setting.name)) {
@@ -98,7 +98,7 @@ fn over_stdio(settings: &Settings, flags: &Flags) -> io::Result<(Transport, Vec<
         let is_default = given.text().eq_ignore_ascii_case(setting.default);
         let needs_variable = !matches!(given.origin, Origin::Default | Origin::EnvFile);
         // The file may say otherwise, so beside it even a default has to be spelled out.
-        let overrides_file = flags.env_file().is_some() && setting.variable.is_some();
+        let overrides_file = settings.env_file.is_some() && setting.variable.is_some();
         match (setting.kind, setting.flag) {
             (Kind::Secret(_), _) if needs_variable => {
                 secrets.extend(setting.variable.map(String::from));

@@ -12,30 +12,17 @@ use band_mcp_engine::RoomId;
 use band_mcp_sandbox::{Sandbox, WorldFile};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tracing::level_filters::LevelFilter;
 
 use self::{
     pipe::{Pipe, Request, RpcError},
     server::Server,
 };
-use crate::{
-    cli::Flags,
-    failure::{Failure, Problem},
-    logging,
-    sandbox::RunningSandbox,
-    settings::{SandboxSettings, table},
-};
+use crate::{failure::Failure, sandbox::RunningSandbox, settings::SandboxSettings};
 
 /// The only version so far. What is added to it is optional, so it keeps its number.
 const PROTOCOL: u64 = 1;
 
-pub(super) async fn run(flags: &Flags) -> Result<(), Failure> {
-    let is_given = |setting| setting != table::LOG_FORMAT && !flags.values(setting).is_empty();
-    if let Some(setting) = table::ALL.iter().copied().find(|&setting| is_given(setting)) {
-        let cause = format!("`band-mcp embed` takes no {}", setting.dashed_flag());
-        return Err(Problem::new(cause, "send the settings with `start`, on stdin").into());
-    }
-    logging::start(LevelFilter::WARN, flags, false);
+pub(super) async fn run() -> Result<(), Failure> {
     super::serve::raise_open_file_limit();
     let mut terminated = pin!(terminated()?);
     let (pipe, mut requests) = Pipe::open()?;

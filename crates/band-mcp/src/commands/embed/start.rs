@@ -7,7 +7,6 @@ use band_mcp_engine::{BuildError, Engine};
 use band_mcp_local_server::CachingResolver;
 use band_mcp_tools::{Band, Catalogue, Group, Options, Scope};
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
 use super::{
     adapter_tools::Declaration,
@@ -66,24 +65,20 @@ impl Start {
         let groups: Vec<_> =
             self.groups.iter().map(|name| group(name)).collect::<Result<_, _>>()?;
         let scopes = self.keys().map(|(scope, _)| scope);
-        let mut tools = Catalogue::embedded().scopes(scopes).groups(groups).tools();
-        let has_catalogue = !tools.is_empty();
+        let catalogue = Catalogue::embedded().scopes(scopes).groups(groups);
+        let offered = catalogue.tools().len();
         for pattern in &self.deny {
-            let (pattern, offered) = (WildMatch::new_case_insensitive(pattern.trim()), tools.len());
-            tools.retain(|tool| !pattern.matches(tool.name()));
-            if tools.len() == offered {
-                tracing::warn!("`{pattern}` in `deny` hides none of Band's tools");
+            if catalogue.clone().deny([pattern]).tools().len() == offered {
+                tracing::warn!("`{}` in `deny` hides none of Band's tools", pattern.trim());
             }
         }
-        tools.extend(self.tools.drain(..).map(|declared| declared.into_tool(pipe)));
 
         let name = self.name.as_deref().unwrap_or("band");
-        let mut builder = Engine::builder(name, CachingResolver::new(band.clone()))
+        let mut builder = catalogue
+            .deny(&self.deny)
+            .engine(name, CachingResolver::new(band.clone()))
             .version(env!("CARGO_PKG_VERSION"))
-            .tools(tools);
-        if has_catalogue {
-            builder = builder.instructions(band_mcp_tools::instructions);
-        }
+            .tools(self.tools.drain(..).map(|declared| declared.into_tool(pipe)));
         if let Some(seconds) = self.timeout_seconds {
             let timeout = Duration::try_from_secs_f64(seconds).ok().filter(|it| !it.is_zero());
             let timeout =

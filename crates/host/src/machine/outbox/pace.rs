@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use band_mcp_pacing::Backoff;
+
 use crate::machine::io::Fault;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const BACKOFF: Backoff = Backoff::steady(Duration::from_millis(500), Duration::from_secs(30));
 /// These take about half an hour.
 const MAX_BLOCKED_TRIES: u32 = 64;
 /// How often a stopped room is tried, in case the command to play was lost.
@@ -66,8 +67,7 @@ impl Pace {
             }
         };
         tracing::warn!("{reason}. Still trying.");
-        let doubled = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(self.faults));
-        let pause = doubled.min(LONGEST_PAUSE).max(retry_after.unwrap_or_default());
+        let pause = BACKOFF.pause(self.faults).max(retry_after.unwrap_or_default());
         self.faults = self.faults.saturating_add(1);
         self.wait_until(now + pause);
     }

@@ -4,27 +4,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use validator::{Validate, ValidationError};
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::{
-        arguments::{ContactRef, RequestStatus},
-        paging::AgentPage,
-        tool::{Cx, Outcome, Tool},
-    },
+use crate::catalogue::{
+    arguments::{ContactRef, RequestStatus},
+    json::{present, with_constant},
+    paging::AgentPage,
     rules::require,
+    tool::{Cx, Outcome, Tool, agent, destroys, reads, reply, writes},
 };
 
 const CHECK_REQUESTS: &str = "look with band_list_contact_requests";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_contacts", list_contacts).title("List contacts"),
-        Tool::writes("band_add_contact", add_contact).title("Request a contact"),
-        Tool::destroys("band_remove_contact", remove_contact).title("Remove a contact"),
-        Tool::reads("band_list_contact_requests", list_contact_requests)
-            .title("List contact requests"),
-        Tool::writes("band_respond_contact_request", respond_contact_request)
+        reads("band_list_contacts", list_contacts).title("List contacts"),
+        writes("band_add_contact", add_contact, CHECK_REQUESTS).title("Request a contact"),
+        destroys("band_remove_contact", remove_contact, "look with band_list_contacts")
+            .title("Remove a contact"),
+        reads("band_list_contact_requests", list_contact_requests).title("List contact requests"),
+        writes("band_respond_contact_request", respond_contact_request, CHECK_REQUESTS)
             .title("Settle a contact request"),
     ]
 }
@@ -39,8 +36,9 @@ struct ListContacts {
 }
 
 async fn list_contacts(input: ListContacts, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    input.paging.read(&caller, caller.get("contacts")).await?.reply()
+    let caller = agent(&cx)?;
+    let page = input.paging.read(&cx, &caller, caller.get("contacts")).await?;
+    reply(&page)
 }
 
 /// Ask a user or agent to become your contact, so that you can add them to rooms. Returns the request's
@@ -54,11 +52,9 @@ struct AddContact {
 }
 
 async fn add_contact(input: AddContact, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    caller
-        .write(caller.post("contacts/add").json(&present(&input)), CHECK_REQUESTS)
-        .await?
-        .reply_with_data()
+    let caller = agent(&cx)?;
+    let receipt = caller.write(caller.post("contacts/add").json(&present(&input))).await?;
+    reply(&receipt.data())
 }
 
 /// End a contact, on both sides. Give `handle` or `contact_id`. Returns the status `removed`.
@@ -70,10 +66,10 @@ struct RemoveContact {
 }
 
 async fn remove_contact(input: RemoveContact, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let request = caller.post("contacts/remove").json(&present(&input.contact));
-    let receipt = caller.write(request, "look with band_list_contacts").await?;
-    receipt.with_constant(&["data"], "status", "removed").reply_with_data()
+    let receipt = caller.write(request).await?;
+    reply(&with_constant(receipt, &["data"], "status", "removed").data())
 }
 
 /// See who has asked to become your contact, and what became of your own requests. Returns `received`
@@ -89,8 +85,10 @@ struct ListContactRequests {
 }
 
 async fn list_contact_requests(input: ListContactRequests, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    input.paging.read(&caller, caller.get("contacts/requests").query(&input)).await?.reply()
+    let caller = agent(&cx)?;
+    let page =
+        input.paging.read(&cx, &caller, caller.get("contacts/requests").query(&input)).await?;
+    reply(&page)
 }
 
 /// Settle a pending contact request. Give `handle` or `request_id`. Returns its id and new status.
@@ -118,7 +116,8 @@ fn names_a_request(input: &RespondContactRequest) -> Result<(), ValidationError>
 }
 
 async fn respond_contact_request(input: RespondContactRequest, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let request = caller.post("contacts/requests/respond").json(&present(&input));
-    caller.write(request, CHECK_REQUESTS).await?.reply_with_data()
+    let receipt = caller.write(request).await?;
+    reply(&receipt.data())
 }

@@ -1,25 +1,52 @@
 //! `band_send_event`.
 
+use band_mcp_client::EventKind;
 use band_mcp_engine::{InRoom, JsonObject};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use validator::Validate;
 
-use crate::{
-    caller::Caller,
-    catalogue::tool::{Cx, Outcome, Tool},
-    operations::event::EventKind,
+use crate::catalogue::{
     rules::{fits_an_event, visible},
+    tool::{Cx, Outcome, Tool, agent, reply, writes},
 };
 
 pub(crate) fn tool(offers_tool_events: bool) -> Tool {
-    let name = "band_send_event";
+    let (name, check) = ("band_send_event", "an event only informs, so go on without it");
     let tool = if offers_tool_events {
-        Tool::writes(name, send_event::<EventKind>)
+        writes(name, send_event::<AnyKind>, check)
     } else {
-        Tool::writes(name, send_event::<OwnKind>)
+        writes(name, send_event::<OwnKind>, check)
     };
     tool.title("Post an event").posts()
+}
+
+/// What an event reports.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum AnyKind {
+    /// The agent's reasoning.
+    Thought,
+    /// Something that went wrong.
+    Error,
+    /// Progress on a task.
+    Task,
+    /// A tool that is about to run.
+    ToolCall,
+    /// What a tool returned.
+    ToolResult,
+}
+
+impl From<AnyKind> for EventKind {
+    fn from(kind: AnyKind) -> Self {
+        match kind {
+            AnyKind::Thought => Self::Thought,
+            AnyKind::Error => Self::Error,
+            AnyKind::Task => Self::Task,
+            AnyKind::ToolCall => Self::ToolCall,
+            AnyKind::ToolResult => Self::ToolResult,
+        }
+    }
 }
 
 // What is left for the model when its adapter reports the tool calls.
@@ -56,6 +83,7 @@ struct SendEvent<Kind> {
 }
 
 async fn send_event<Kind: Into<EventKind>>(input: SendEvent<Kind>, cx: Cx<InRoom>) -> Outcome {
-    let (caller, kind) = (Caller::agent(&cx)?, input.message_type.into());
-    caller.post_event(kind, &input.content, input.metadata.as_ref()).await?.body.reply_with_data()
+    let (caller, kind) = (agent(&cx)?, input.message_type.into());
+    let receipt = caller.post_event(kind, &input.content, input.metadata.as_ref()).await?;
+    reply(&receipt.into_body().data())
 }

@@ -1,32 +1,32 @@
 //! The agent's tools for finding and naming its rooms, waiting and asking.
 
-use band_mcp_engine::{InRoom, Reply};
+use band_mcp_client::Identity;
+use band_mcp_engine::InRoom;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use validator::Validate;
 
-use crate::{
-    account::Identity,
-    caller::Caller,
-    catalogue::{
-        arguments::{NewMessage, one_line},
-        inbox::Check,
-        paging::AgentPage,
-        tool::{Cx, Outcome, Tool},
-        waiting::{Wait, WaitFor},
-    },
+use crate::catalogue::{
+    advice::CHECK_SENT_MESSAGE,
+    arguments::{NewMessage, one_line},
+    checking::Check,
+    paging::AgentPage,
     rules::visible,
+    tool::{Cx, Outcome, Tool, agent, reads, reply, writes},
+    waiting::{Wait, WaitFor},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_whoami", whoami).title("Show this agent"),
-        Tool::reads("band_list_chats", list_chats).title("List rooms"),
-        Tool::writes("band_rename_chat", rename_chat).title("Rename a room").ordered(),
-        Tool::reads("band_wait_for_messages", wait_for_messages).title("Wait for messages"),
-        Tool::writes("band_ask", ask).title("Ask and await the answer").posts(),
-        Tool::reads("band_check_inbox", check_inbox).title("Check the inbox"),
+        reads("band_whoami", whoami).title("Show this agent"),
+        reads("band_list_chats", list_chats).title("List rooms"),
+        writes("band_rename_chat", rename_chat, "look with band_list_chats")
+            .title("Rename a room")
+            .ordered(),
+        reads("band_wait_for_messages", wait_for_messages).title("Wait for messages"),
+        writes("band_ask", ask, CHECK_SENT_MESSAGE).title("Ask and await the answer").posts(),
+        reads("band_check_inbox", check_inbox).title("Check the inbox"),
     ]
 }
 
@@ -35,15 +35,13 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct Whoami {}
 
 async fn whoami(_: Whoami, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    let mut profile = caller.profile().await?;
-    let identity = caller.account.identity.get();
+    let (mut profile, identity) = agent(&cx)?.profile().read().await?;
     if let (Some(fields), Some(owner)) =
         (profile.as_object_mut(), identity.as_ref().and_then(Identity::owner_handle))
     {
         fields.insert("owner_handle".into(), owner.into());
     }
-    Reply::json(&profile)
+    reply(&profile)
 }
 
 /// Find the rooms that you are in. Returns a page of them; a room's `id` is the `chat_id` of other tools.
@@ -55,8 +53,9 @@ struct ListChats {
 }
 
 async fn list_chats(input: ListChats, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    input.paging.read(&caller, caller.get("chats")).await?.reply()
+    let caller = agent(&cx)?;
+    let page = input.paging.read(&cx, &caller, caller.get("chats")).await?;
+    reply(&page)
 }
 
 /// Give a room a new title. Band lets only the room's owner do that. Returns the room.
@@ -68,10 +67,11 @@ struct RenameChat {
 }
 
 async fn rename_chat(input: RenameChat, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let change = json!({"chat": {"title": input.title.trim()}});
     let request = caller.patch(caller.chat()?).json(&change).repeatable();
-    caller.write_in_turn(request, "look with band_list_chats").await?.reply_with_data()
+    let receipt = caller.write_in_turn(request).await?;
+    reply(&receipt.data())
 }
 
 /// Wait in one room for messages that mention you; band_check_inbox waits in all. Returns as soon as there are any:
@@ -85,7 +85,7 @@ struct WaitForMessages {
 }
 
 async fn wait_for_messages(input: WaitForMessages, cx: Cx<InRoom>) -> Outcome {
-    input.wait.run(&Caller::agent(&cx)?).await
+    input.wait.run(&cx, &agent(&cx)?).await
 }
 
 /// Post a question or a job, and wait until everyone you mention has answered: the next message from each
@@ -103,7 +103,7 @@ struct Ask {
 }
 
 async fn ask(input: Ask, cx: Cx<InRoom>) -> Outcome {
-    input.wait.ask(&Caller::agent(&cx)?, &input.message.into()).await
+    input.wait.ask(&cx, &agent(&cx)?, &input.message.into()).await
 }
 
 /// See who needs you, or wait until someone does, over all your rooms or, if you are bound to one, in that.
@@ -117,5 +117,5 @@ struct CheckInbox {
 }
 
 async fn check_inbox(input: CheckInbox, cx: Cx) -> Outcome {
-    input.check.run(&Caller::agent(&cx)?).await
+    input.check.run(&cx, &agent(&cx)?).await
 }

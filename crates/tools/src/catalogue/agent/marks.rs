@@ -1,26 +1,26 @@
 //! Answering a message, and telling Band how far the agent is with it.
 
 use band_mcp_api::Id;
-use band_mcp_engine::{InRoom, Reply, ToolError};
+use band_mcp_client::{Draft, Mark};
+use band_mcp_engine::InRoom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::{Validate, ValidationError};
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::tool::{Cx, Outcome, Tool},
-    message::Draft,
-    operations::mark::Mark,
+use crate::catalogue::{
+    advice::{CHECK_SENT_MESSAGE, explain_write},
+    json::present,
     rules::{postable, require},
-    supervisor::Deed,
+    tool::{Cx, Outcome, Tool, agent, reply, writes},
 };
+
+const CHECK_MARK: &str = "look with band_check_inbox";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::writes("band_reply", reply).title("Reply to a message").posts(),
-        Tool::writes("band_mark_message", mark_message).title("Mark messages").ordered(),
+        writes("band_reply", reply_to, CHECK_SENT_MESSAGE).title("Reply to a message").posts(),
+        writes("band_mark_message", mark_message, CHECK_MARK).title("Mark messages").ordered(),
     ]
 }
 
@@ -38,36 +38,20 @@ struct ReplyTo {
     mentions: Option<Vec<String>>,
 }
 
-async fn reply(input: ReplyTo, cx: Cx<InRoom>) -> Outcome {
-    let (caller, id) = (Caller::agent(&cx)?, &input.message_id);
-    let _guard = caller.context.write_guard().await?;
-    let found = caller.look_up(std::slice::from_ref(id)).await?.take(id);
-    let found =
-        found.map_err(|error| error.suffixed("Nothing was posted; use band_send_message."))?;
-    let sender_and_state =
-        found.and_then(|found| Some((found.record.sender_id()?.to_owned(), found.is_processed)));
-    let Some((sender, is_processed)) = sender_and_state else {
-        return Err(ToolError::new(
-            "No message with this `message_id` mentions you in this room. Nothing was posted. \
-             Take `id` and `chat_id` from band_check_inbox, or use band_send_message.",
-        ));
-    };
-    let draft =
-        Draft::new(input.content, [sender].into_iter().chain(input.mentions.unwrap_or_default()));
-    let receipt = caller.post_to(&draft, caller.recipients(&draft).await?).await?;
-    caller.context.record(Deed::Replied(id.as_str()));
-
-    if is_processed {
+async fn reply_to(input: ReplyTo, cx: Cx<InRoom>) -> Outcome {
+    let draft = Draft::new(input.content, input.mentions.unwrap_or_default());
+    let replied = agent(&cx)?.outbox().reply(&input.message_id, draft).await?;
+    if replied.was_processed {
         cx.note("That message was already processed, so it may have had an answer before.");
     }
-    let marked = if is_processed { Ok(()) } else { caller.set_mark(id, &Mark::Processed).await };
-    if let Err(error) = &marked {
+    if let Err(error) = &replied.marked {
         cx.note(format!(
             "Your answer is posted, so do not send it again. But the message is still in your inbox: \
-             use band_mark_message. {error}"
+             use band_mark_message. {}",
+            explain_write(error, CHECK_MARK),
         ));
     }
-    Reply::json(&present(&json!({"id": receipt.id(), "marked": marked.is_ok()})))
+    reply(&present(&json!({"id": replied.receipt.id(), "marked": replied.marked.is_ok()})))
 }
 
 /// Tell Band how far you are with messages that need no reply, or that take long. Only `processed` takes one
@@ -117,12 +101,11 @@ async fn mark_message(input: MarkMessage, cx: Cx<InRoom>) -> Outcome {
     for id in input.message_id.into_iter().chain(input.message_ids.unwrap_or_default()) {
         ids.extend((!ids.contains(&id)).then_some(id));
     }
-    let caller = Caller::agent(&cx)?;
-    let _guard = caller.context.write_guard().await?;
+    let outcomes = agent(&cx)?.inbox().mark_all(&ids, &mark).await?;
 
     let (mut marked, mut unmarked, mut failure) = (Vec::new(), Vec::new(), None);
     let mut some_stay_processed = false;
-    for (id, outcome) in ids.iter().zip(caller.mark_all(&ids, &mark).await?) {
+    for (id, outcome) in ids.iter().zip(outcomes) {
         match outcome {
             Ok(now) => {
                 some_stay_processed |= now != mark;
@@ -140,10 +123,13 @@ async fn mark_message(input: MarkMessage, cx: Cx<InRoom>) -> Outcome {
     }
     match failure {
         Some((_, error)) if marked.is_empty() => return Err(error.into()),
-        Some((id, error)) => cx.note(format!("Those under `unmarked` failed. For {id}: {error}")),
-        None if is_one => return Reply::json(&marked.pop()),
+        Some((id, error)) => {
+            let why = explain_write(&error, CHECK_MARK);
+            cx.note(format!("Those under `unmarked` failed. For {id}: {why}"));
+        }
+        None if is_one => return reply(&marked.pop()),
         None => {}
     }
     let unmarked = Some(unmarked).filter(|ids| !ids.is_empty());
-    Reply::json(&present(&json!({"messages": marked, "unmarked": unmarked})))
+    reply(&present(&json!({"messages": marked, "unmarked": unmarked})))
 }

@@ -7,24 +7,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::{Validate, ValidationError};
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::{
-        arguments::{MemoryFilter, MemorySegment, MemorySystem, MemoryType, number},
-        paging::Cursor,
-        tool::{Cx, Outcome, Tool},
-    },
+use crate::catalogue::{
+    arguments::{MemoryFilter, MemorySegment, MemorySystem, MemoryType, number},
+    json::present,
+    paging::Cursor,
     rules::require,
+    tool::{Cx, Outcome, Tool, agent, destroys, reads, reply, writes},
 };
+
+const CHECK_STATUS: &str = "read its status with band_get_memory";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_memories", list_memories).title("List memories"),
-        Tool::writes("band_store_memory", store_memory).title("Store a memory"),
-        Tool::reads("band_get_memory", get_memory).title("Read a memory"),
-        Tool::destroys("band_supersede_memory", supersede_memory).title("Supersede a memory"),
-        Tool::destroys("band_archive_memory", archive_memory).title("Archive a memory"),
+        reads("band_list_memories", list_memories).title("List memories"),
+        writes("band_store_memory", store_memory, "search for it with band_list_memories")
+            .title("Store a memory"),
+        reads("band_get_memory", get_memory).title("Read a memory"),
+        destroys("band_supersede_memory", supersede_memory, CHECK_STATUS)
+            .title("Supersede a memory"),
+        destroys("band_archive_memory", archive_memory, CHECK_STATUS).title("Archive a memory"),
     ]
 }
 
@@ -65,9 +66,10 @@ enum ListedScope {
 }
 
 async fn list_memories(input: ListMemories, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let paging = input.paging.or_size(Some(input.page_size));
-    paging.read(&caller, caller.get("memories").query(&input.filter)).await?.reply()
+    let page = paging.read(&caller, caller.get("memories").query(&input.filter)).await?;
+    reply(&page)
 }
 
 /// Keep a fact, an event or a way of working for later conversations. Returns the stored memory, with
@@ -122,9 +124,10 @@ fn is_consistent(memory: &StoreMemory) -> Result<(), ValidationError> {
 }
 
 async fn store_memory(input: StoreMemory, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let request = caller.post("memories").json(&json!({"memory": present(&input)}));
-    caller.write(request, "search for it with band_list_memories").await?.reply_with_data()
+    let receipt = caller.write(request).await?;
+    reply(&receipt.data())
 }
 
 /// Read one memory in full, whatever its status. Returns the memory.
@@ -136,8 +139,9 @@ struct GetMemory {
 }
 
 async fn get_memory(input: GetMemory, cx: Cx) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    caller.read(caller.get(Path::from("memories") / &input.memory_id)).await?.reply_with_data()
+    let caller = agent(&cx)?;
+    let body = caller.read(caller.get(Path::from("memories") / &input.memory_id)).await?;
+    reply(&body.data())
 }
 
 /// Hide a memory of yours that is no longer true. Store what replaces it separately. Returns the memory.
@@ -166,7 +170,8 @@ async fn archive_memory(input: ArchiveMemory, cx: Cx) -> Outcome {
 }
 
 async fn retire(memory: &Id, action: &'static str, cx: &Cx) -> Outcome {
-    let caller = Caller::agent(cx)?;
+    let caller = agent(cx)?;
     let request = caller.post(Path::from("memories") / memory / action);
-    caller.write(request, "read its status with band_get_memory").await?.reply_with_data()
+    let receipt = caller.write(request).await?;
+    reply(&receipt.data())
 }

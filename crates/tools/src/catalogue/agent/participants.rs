@@ -1,32 +1,29 @@
 //! Who is in a room, and who could be.
 
 use band_mcp_api::Id;
-use band_mcp_engine::{InRoom, Reply};
+use band_mcp_engine::InRoom;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use validator::Validate;
 
-use crate::{
-    caller::Caller,
-    catalogue::{
-        arguments::Role,
-        paging::AgentPage,
-        tool::{Cx, Outcome, Tool},
-    },
+use crate::catalogue::{
+    arguments::Role,
+    paging::AgentPage,
+    tool::{Cx, Outcome, Tool, agent, destroys, reads, reply, writes},
 };
 
 const CHECK: &str = "look with band_get_participants";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_get_participants", get_participants).title("List participants"),
-        Tool::reads("band_lookup_peers", lookup_peers).title("Find peers"),
-        Tool::writes("band_add_participant", add_participant)
+        reads("band_get_participants", get_participants).title("List participants"),
+        reads("band_lookup_peers", lookup_peers).title("Find peers"),
+        writes("band_add_participant", add_participant, CHECK)
             .title("Add a participant")
             .ordered()
             .idempotent(),
-        Tool::destroys("band_remove_participant", remove_participant)
+        destroys("band_remove_participant", remove_participant, CHECK)
             .title("Remove a participant")
             .ordered()
             .idempotent(),
@@ -39,7 +36,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct GetParticipants {}
 
 async fn get_participants(_: GetParticipants, cx: Cx<InRoom>) -> Outcome {
-    Reply::json(&Caller::agent(&cx)?.participants().await?.0)
+    reply(&agent(&cx)?.members().records().await?)
 }
 
 /// Find the users and agents that you could add to a room and that are not in it yet. Returns a page
@@ -52,9 +49,10 @@ struct LookupPeers {
 }
 
 async fn lookup_peers(input: LookupPeers, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let request = caller.get("peers").query(&[("not_in_chat", caller.chat_id()?)]);
-    input.paging.read(&caller, request).await?.reply()
+    let page = input.paging.read(&cx, &caller, request).await?;
+    reply(&page)
 }
 
 /// Bring a user or agent into a room, so that you can mention them; band_lookup_peers shows who can be
@@ -69,13 +67,13 @@ struct AddParticipant {
 }
 
 async fn add_participant(input: AddParticipant, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    let _guard = caller.context.write_guard().await?;
-    let (person, is_new) = caller.add_participant(&input.identifier, input.role.name()).await?;
+    let caller = agent(&cx)?;
+    let _guard = caller.write_guard().await?;
+    let (person, is_new) = caller.members().add(&input.identifier, input.role.name()).await?;
     let status = if is_new { "added" } else { "already_in_room" };
     let name = person.name.as_ref().unwrap_or(&input.identifier);
     let role = person.role.map_or_else(|| json!(input.role), Into::into);
-    Reply::json(&json!({"id": person.id, "name": name, "role": role, "status": status}))
+    reply(&json!({"id": person.id, "name": name, "role": role, "status": status}))
 }
 
 /// Take an agent out of a room, or leave it yourself. Band lets no agent remove a user. Returns the id
@@ -87,11 +85,11 @@ struct RemoveParticipant {
 }
 
 async fn remove_participant(input: RemoveParticipant, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::agent(&cx)?;
-    let _guard = caller.context.write_guard().await?;
-    let person = caller.find_participant(&input.identifier).await?;
+    let caller = agent(&cx)?;
+    let _guard = caller.write_guard().await?;
+    let person = caller.members().find(&input.identifier).await?;
     let id: Id = person.id.parse()?;
-    caller.remove_participant(&id, CHECK).await?;
+    caller.members().remove(&id).await?;
     let name = person.name.as_ref().unwrap_or(&input.identifier);
-    Reply::json(&json!({"id": id, "name": name, "status": "removed"}))
+    reply(&json!({"id": id, "name": name, "status": "removed"}))
 }

@@ -1,33 +1,34 @@
 //! A room's board: its goal and its tasks.
 
-use band_mcp_engine::{InRoom, Reply};
+use band_mcp_client::{Caller, Feature};
+use band_mcp_engine::InRoom;
+use band_mcp_sanitize::{SizeBudget, sent_size};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use validator::{Validate, ValidationError};
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::{
-        arguments::TaskRef,
-        paging::Cursor,
-        tool::{Cx, Outcome, Tool},
-    },
-    plan::Feature,
+use crate::catalogue::{
+    arguments::TaskRef,
+    json::present,
+    paging::Cursor,
     rules::require,
-    size::{SizeBudget, sent_size},
+    tool::{Cx, Outcome, Tool, agent, reads, reply, writes},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_tasks", list_tasks).title("List tasks"),
-        Tool::writes("band_create_task", create_task).title("Create a task").ordered(),
-        Tool::reads("band_get_task", get_task).title("Read a task"),
-        Tool::writes("band_update_task", update_task).title("Update a task").ordered(),
-        Tool::reads("band_get_task_history", get_task_history).title("Read a task's history"),
-        Tool::reads("band_get_board", get_board).title("Read the room's goal"),
-        Tool::writes("band_set_board", set_board)
+        reads("band_list_tasks", list_tasks).title("List tasks"),
+        writes("band_create_task", create_task, "look for it with band_list_tasks")
+            .title("Create a task")
+            .ordered(),
+        reads("band_get_task", get_task).title("Read a task"),
+        writes("band_update_task", update_task, "look with band_get_task_history")
+            .title("Update a task")
+            .ordered(),
+        reads("band_get_task_history", get_task_history).title("Read a task's history"),
+        reads("band_get_board", get_board).title("Read the room's goal"),
+        writes("band_set_board", set_board, "look with band_get_board")
             .title("Set the room's goal")
             .ordered()
             .idempotent(),
@@ -35,7 +36,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 }
 
 fn board(cx: &Cx<InRoom>) -> Outcome<Caller> {
-    Ok(Caller::agent(cx)?.needing(Feature::TASKS))
+    Ok(agent(cx)?.needing(Feature::Tasks))
 }
 
 /// See a room's tasks and who works on each, before you take or add one. Returns a page of tasks, by
@@ -61,7 +62,9 @@ enum ListedState {
 
 async fn list_tasks(input: ListTasks, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
-    input.paging.read(&caller, caller.get(caller.chat()? / "tasks").query(&input)).await?.reply()
+    let page =
+        input.paging.read(&caller, caller.get(caller.chat()? / "tasks").query(&input)).await?;
+    reply(&page)
 }
 
 /// Put a task on a room's board. Nobody is assigned: whoever sets a status on it takes it. Returns the
@@ -80,7 +83,8 @@ struct CreateTask {
 async fn create_task(input: CreateTask, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
     let request = caller.post(caller.chat()? / "tasks").json(&present(&input));
-    caller.write_in_turn(request, "look for it with band_list_tasks").await?.reply_with_data()
+    let receipt = caller.write_in_turn(request).await?;
+    reply(&receipt.data())
 }
 
 /// Read one task of a room. Returns its text, its state and each assignee's progress.
@@ -110,7 +114,7 @@ async fn get_task(input: GetTask, cx: Cx<InRoom>) -> Outcome {
 /// Leaves out the oldest changes of an embedded history, as far as needed to fit a result.
 fn with_fitting_history(mut record: Value, cx: &Cx<InRoom>, advice: &str) -> Outcome {
     let Some(Value::Array(history)) = record.get_mut("history") else {
-        return Reply::json(&record);
+        return reply(&record);
     };
     let mut history = std::mem::take(history);
     let mut budget = SizeBudget::default();
@@ -122,7 +126,7 @@ fn with_fitting_history(mut record: Value, cx: &Cx<InRoom>, advice: &str) -> Out
         record["history_truncated"] = true.into();
         cx.note(format!("To fit a result, `history` has only the newest {kept} changes. {advice}"));
     }
-    Reply::json(&record)
+    reply(&record)
 }
 
 /// Report your own progress on a task, comment on it, edit it or retire it; give at least one change.
@@ -182,7 +186,8 @@ fn changes_the_task(input: &UpdateTask) -> Result<(), ValidationError> {
 async fn update_task(input: UpdateTask, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
     let request = caller.post(caller.chat()? / "tasks" / &input.id.0).json(&present(&input.change));
-    caller.write_in_turn(request, "look with band_get_task_history").await?.reply_with_data()
+    let receipt = caller.write_in_turn(request).await?;
+    reply(&receipt.data())
 }
 
 /// Read a task's comments and who changed what. Returns a page of events, oldest first.
@@ -199,7 +204,8 @@ struct GetTaskHistory {
 async fn get_task_history(input: GetTaskHistory, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
     let request = caller.get(caller.chat()? / "tasks" / &input.id.0 / "history");
-    input.paging.read(&caller, request).await?.reply()
+    let page = input.paging.read(&caller, request).await?;
+    reply(&page)
 }
 
 /// Read what a room is working towards. Returns the goal's title and summary, null if none is set.
@@ -237,5 +243,6 @@ fn changes_the_goal(input: &SetBoard) -> Result<(), ValidationError> {
 async fn set_board(input: SetBoard, cx: Cx<InRoom>) -> Outcome {
     let caller = board(&cx)?;
     let request = caller.put(caller.chat()? / "board").json(&present(&input));
-    caller.write_in_turn(request, "look with band_get_board").await?.reply_with_data()
+    let receipt = caller.write_in_turn(request).await?;
+    reply(&receipt.data())
 }

@@ -1,7 +1,9 @@
 //! Reading a file, whole or in ranges.
 
 use band_mcp_api::{Id, Response};
-use band_mcp_engine::{Content, InRoom, Reply, ToolError};
+use band_mcp_client::{Caller, Feature};
+use band_mcp_engine::{Content, InRoom};
+use band_mcp_sanitize::{MAX_ITEMS_BYTES, fitting_start};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use imagesize::ImageType;
 use schemars::JsonSchema;
@@ -9,15 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 use validator::Validate;
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::{
-        arguments::Encoding,
-        tool::{Cx, Outcome},
-    },
-    plan::Feature,
-    size::{MAX_ITEMS_BYTES, fitting_start},
+use crate::catalogue::{
+    arguments::Encoding,
+    json::present,
+    tool::{Cx, Failure, Outcome, agent, reply},
 };
 
 /// The default range in base64, which takes about a token for each byte.
@@ -45,7 +42,7 @@ pub(super) struct ReadRoomFile {
 }
 
 pub(super) async fn read_room_file(input: ReadRoomFile, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::agent(&cx)?.needing(Feature::FILES);
+    let caller = agent(&cx)?.needing(Feature::Files);
     let (offset, length) = (input.offset as usize, input.length.map(|length| length as usize));
     let mut part =
         Part::read(&caller, &input.file_id, offset, length.unwrap_or(MAX_ITEMS_BYTES)).await?;
@@ -63,7 +60,7 @@ pub(super) async fn read_room_file(input: ReadRoomFile, cx: Cx<InRoom>) -> Outco
         if part.is_last && sides.is_ok_and(|sides| sides.iter().all(fits)) {
             result["content_type"] = mime_type.into();
             let (data, mime_type) = (STANDARD.encode(&part.bytes), mime_type.into());
-            return Ok(Reply::json(&result)?.with(Content::Image { data, mime_type }));
+            return Ok(reply(&result)?.with(Content::Image { data, mime_type }));
         }
         cx.note(
             "This image is damaged, or over 3.75 MB or 8,000 pixels a side, so it comes as bytes. \
@@ -84,7 +81,7 @@ pub(super) async fn read_room_file(input: ReadRoomFile, cx: Cx<InRoom>) -> Outco
     result["next_offset"] = json!(has_more.then_some(offset + read));
     result["encoding"] = json!(encoding);
     result["content"] = content.into();
-    Reply::json(&present(&result))
+    reply(&present(&result))
 }
 
 /// Some bytes of a file.
@@ -162,6 +159,6 @@ impl Part {
     }
 }
 
-fn past_the_end() -> ToolError {
-    ToolError::new("`offset` is past the end of the file. Read from 0 to learn its size.")
+fn past_the_end() -> Failure {
+    Failure::new("`offset` is past the end of the file. Read from 0 to learn its size.")
 }

@@ -1,6 +1,7 @@
 //! The tool that shares a file.
 
-use band_mcp_engine::{InRoom, Reply, ToolError};
+use band_mcp_client::Draft;
+use band_mcp_engine::InRoom;
 use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
@@ -10,14 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 use validator::{Validate, ValidationError};
 
-use crate::{
-    caller::Caller,
-    catalogue::{
-        arguments::Encoding,
-        tool::{Cx, Outcome},
-    },
-    message::Draft,
+use crate::catalogue::{
+    arguments::Encoding,
     rules::{postable, require},
+    tool::{Cx, Failure, Outcome, agent, reply},
 };
 
 /// Share a file with participants of a room: a report, data, or anything too long for a message. It is
@@ -45,7 +42,7 @@ fn is_a_name(filename: &str) -> Result<(), ValidationError> {
 }
 
 pub(super) async fn send_room_file(input: SendRoomFile, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::agent(&cx)?;
+    let caller = agent(&cx)?;
     let filename = input.filename.trim();
     let (bytes, content_type) = match input.encoding {
         Encoding::Text => (input.content.into_bytes(), "text/plain; charset=utf-8"),
@@ -53,14 +50,14 @@ pub(super) async fn send_room_file(input: SendRoomFile, cx: Cx<InRoom>) -> Outco
     };
     let content = input.message.unwrap_or_else(|| format!("Shared a file: {filename}"));
     let draft = Draft::new(content, input.mentions);
-    let (file, receipt) = caller.send_file(&draft, filename, content_type, bytes).await?;
+    let (file, receipt) = caller.outbox().send_file(&draft, filename, content_type, bytes).await?;
 
     if file.name.as_ref().is_some_and(|stored| stored != filename) {
         cx.note("Band lists it under another name, as it does when the room already holds the same bytes.");
     }
     let mut result = json!(file);
-    result["message"] = receipt.body.data();
-    Reply::json(&result)
+    result["message"] = receipt.into_body().data();
+    reply(&result)
 }
 
 /// Takes either alphabet, with or without padding, line breaks or a `data:` prefix.
@@ -79,7 +76,7 @@ fn from_base64(text: &str) -> Outcome<Vec<u8>> {
         byte => byte,
     });
     LENIENT.decode(standard.collect::<Vec<_>>()).map_err(|error| {
-        ToolError::new(format!(
+        Failure::new(format!(
             "`content` is not valid base64 ({error}). For plain text, leave out `encoding`."
         ))
     })

@@ -5,24 +5,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::{Validate, ValidationError};
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::{
-        paging::Paging,
-        tool::{Cx, Outcome, Tool},
-    },
+use crate::catalogue::{
+    json::present,
+    paging::Paging,
     rules::require,
+    tool::{Cx, Outcome, Tool, human, reads, reply, writes},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_get_my_profile", get_my_profile).title("Show my profile"),
-        Tool::writes("band_update_my_profile", update_my_profile)
+        reads("band_get_my_profile", get_my_profile).title("Show my profile"),
+        writes("band_update_my_profile", update_my_profile, "look with band_get_my_profile")
             .title("Update my profile")
             .idempotent(),
-        Tool::reads("band_list_my_agents", list_my_agents).title("List my agents"),
-        Tool::writes("band_register_my_agent", register_my_agent).title("Register an agent"),
+        reads("band_list_my_agents", list_my_agents).title("List my agents"),
+        writes("band_register_my_agent", register_my_agent, "look for it with band_list_my_agents")
+            .title("Register an agent"),
     ]
 }
 
@@ -31,8 +29,9 @@ pub(crate) fn tools() -> Vec<Tool> {
 struct GetMyProfile {}
 
 async fn get_my_profile(_: GetMyProfile, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    caller.read(caller.get("profile")).await?.reply()
+    let caller = human(&cx)?;
+    let body = caller.read(caller.get("profile")).await?;
+    reply(&body)
 }
 
 /// Change the name that others see for the user. Only what you give changes. Returns the profile.
@@ -54,9 +53,10 @@ fn changes_a_name(input: &UpdateMyProfile) -> Result<(), ValidationError> {
 }
 
 async fn update_my_profile(input: UpdateMyProfile, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let request = caller.put("profile").json(&json!({"user": present(&input)}));
-    caller.write(request, "look with band_get_my_profile").await?.reply()
+    let receipt = caller.write(request).await?;
+    reply(&receipt)
 }
 
 /// See the agents that the user owns. Returns a page of them, newest first, without their keys.
@@ -68,8 +68,9 @@ struct ListMyAgents {
 }
 
 async fn list_my_agents(input: ListMyAgents, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    input.paging.read(&caller, caller.get("agents")).await?.reply()
+    let caller = human(&cx)?;
+    let page = input.paging.read(&cx, &caller, caller.get("agents")).await?;
+    reply(&page)
 }
 
 /// Create an agent that the user owns and runs elsewhere. Returns it with its API key, which Band shows
@@ -84,7 +85,8 @@ struct RegisterMyAgent {
 }
 
 async fn register_my_agent(input: RegisterMyAgent, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let request = caller.post("agents/register").json(&json!({"agent": input}));
-    caller.write(request, "look for it with band_list_my_agents").await?.reply()
+    let receipt = caller.write(request).await?;
+    reply(&receipt)
 }

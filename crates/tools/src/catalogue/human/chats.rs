@@ -1,5 +1,6 @@
 //! The user's rooms and their messages.
 
+use band_mcp_client::{Body, Draft, parse_time};
 use band_mcp_engine::InRoom;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -7,27 +8,28 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::{Validate, ValidationError};
 
-use crate::{
-    body::{Body, present},
-    caller::Caller,
-    catalogue::{
-        arguments::NewRoom,
-        paging::Paging,
-        tool::{Cx, Outcome, Tool, note_pin},
-    },
-    message::Draft,
+use crate::catalogue::{
+    advice::CHECK_MY_MESSAGE,
+    arguments::NewRoom,
+    json::{present, with_constant},
+    notes::note_pin,
+    paging::Paging,
     rules::{postable, require},
-    time,
+    tool::{Cx, Outcome, Tool, human, reads, reply, writes},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_my_chats", list_my_chats).title("List my rooms"),
-        Tool::writes("band_create_my_chat_room", create_my_chat_room).title("Create a room as me"),
-        Tool::reads("band_get_my_chat_room", get_my_chat_room).title("Show one of my rooms"),
-        Tool::reads("band_list_my_chat_messages", list_my_chat_messages)
-            .title("Read messages as me"),
-        Tool::writes("band_send_my_chat_message", send_my_chat_message)
+        reads("band_list_my_chats", list_my_chats).title("List my rooms"),
+        writes(
+            "band_create_my_chat_room",
+            create_my_chat_room,
+            "look for it with band_list_my_chats",
+        )
+        .title("Create a room as me"),
+        reads("band_get_my_chat_room", get_my_chat_room).title("Show one of my rooms"),
+        reads("band_list_my_chat_messages", list_my_chat_messages).title("Read messages as me"),
+        writes("band_send_my_chat_message", send_my_chat_message, CHECK_MY_MESSAGE)
             .title("Send a message as me")
             .posts(),
     ]
@@ -42,8 +44,8 @@ struct ListMyChats {
 }
 
 async fn list_my_chats(input: ListMyChats, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    rooms(input.paging.read(&caller, caller.get("chats")).await?)
+    let caller = human(&cx)?;
+    rooms(input.paging.read(&cx, &caller, caller.get("chats")).await?)
 }
 
 /// Open a new room that the user owns, with nobody else in it yet. Returns the room, with its id.
@@ -55,9 +57,9 @@ struct CreateMyChatRoom {
 }
 
 async fn create_my_chat_room(input: CreateMyChatRoom, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let request = caller.post("chats").json(&json!({"chat": present(&input.room)}));
-    let room = caller.write(request, "look for it with band_list_my_chats").await?;
+    let room = caller.write(request).await?;
     note_pin(&cx);
     rooms(room)
 }
@@ -67,12 +69,12 @@ async fn create_my_chat_room(input: CreateMyChatRoom, cx: Cx) -> Outcome {
 struct GetMyChatRoom {}
 
 async fn get_my_chat_room(_: GetMyChatRoom, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     rooms(caller.read(caller.get(caller.chat()?)).await?)
 }
 
 fn rooms(body: Body) -> Outcome {
-    body.with_constant(&["data", "agents"], "type", "Agent").reply()
+    reply(&with_constant(body, &["data", "agents"], "type", "Agent"))
 }
 
 /// Read a room as the user sees it: everyone's messages, and the agents' events. Returns a page, newest
@@ -112,7 +114,7 @@ impl TryFrom<String> for Moment {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        time::parse(&text).map(Self).ok_or("give a time such as 2026-03-01T09:00:00Z, or a date")
+        parse_time(&text).map(Self).ok_or("give a time such as 2026-03-01T09:00:00Z, or a date")
     }
 }
 
@@ -122,8 +124,12 @@ fn has_one_start(input: &ListMyChatMessages) -> Result<(), ValidationError> {
 }
 
 async fn list_my_chat_messages(input: ListMyChatMessages, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    input.paging.read(&caller, caller.get(caller.chat()? / "messages").query(&input)).await?.reply()
+    let caller = human(&cx)?;
+    let page = input
+        .paging
+        .read(&cx, &caller, caller.get(caller.chat()? / "messages").query(&input))
+        .await?;
+    reply(&page)
 }
 
 /// Post a message to a room in the user's name. Agents see it only if they are among its recipients.
@@ -149,5 +155,6 @@ async fn send_my_chat_message(input: SendMyChatMessage, cx: Cx<InRoom>) -> Outco
         Recipients::Text(text) => serde_json::from_str(&text).unwrap_or_else(|_| vec![text]),
         Recipients::List(list) => list,
     };
-    Caller::human(&cx)?.send(&Draft::new(input.content, mentions)).await?.body.reply()
+    let receipt = human(&cx)?.send(&Draft::new(input.content, mentions)).await?;
+    reply(&receipt.into_body())
 }

@@ -1,43 +1,40 @@
 //! The user's contacts and contact requests.
 
 use band_mcp_api::{Id, Path};
-use band_mcp_engine::ToolError;
+use band_mcp_client::{Caller, Directory, Participant, labels, quoted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::Validate;
 
-use crate::{
-    body::present,
-    caller::Caller,
-    catalogue::{
-        arguments::{ContactRef, RequestStatus, as_uuid},
-        paging::PageNumber,
-        tool::{Cx, Outcome, Tool},
-    },
-    people::{Directory, Participant, labels, quoted},
+use crate::catalogue::{
+    arguments::{ContactRef, RequestStatus, as_uuid},
+    json::{present, with_constant},
+    paging::PageNumber,
+    tool::{Cx, Failure, Outcome, Tool, destroys, human, reads, reply, writes},
 };
 
 const REQUESTS: &str = "contacts/requests";
 const CHECK_SENT: &str = "look with band_list_sent_contact_requests";
+const CHECK_RECEIVED: &str = "look with band_list_received_contact_requests";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_my_contacts", list_my_contacts).title("List my contacts"),
-        Tool::reads("band_resolve_handle", resolve_handle).title("Look up a handle"),
-        Tool::writes("band_create_contact_request", create_contact_request)
+        reads("band_list_my_contacts", list_my_contacts).title("List my contacts"),
+        reads("band_resolve_handle", resolve_handle).title("Look up a handle"),
+        writes("band_create_contact_request", create_contact_request, CHECK_SENT)
             .title("Request a contact as me"),
-        Tool::reads("band_list_received_contact_requests", list_received_contact_requests)
+        reads("band_list_received_contact_requests", list_received_contact_requests)
             .title("List contact requests to me"),
-        Tool::reads("band_list_sent_contact_requests", list_sent_contact_requests)
+        reads("band_list_sent_contact_requests", list_sent_contact_requests)
             .title("List my contact requests"),
-        Tool::writes("band_approve_contact_request", approve_contact_request)
+        writes("band_approve_contact_request", approve_contact_request, CHECK_RECEIVED)
             .title("Approve a contact request"),
-        Tool::destroys("band_reject_contact_request", reject_contact_request)
+        destroys("band_reject_contact_request", reject_contact_request, CHECK_RECEIVED)
             .title("Reject a contact request"),
-        Tool::destroys("band_cancel_contact_request", cancel_contact_request)
+        destroys("band_cancel_contact_request", cancel_contact_request, CHECK_SENT)
             .title("Cancel a contact request"),
-        Tool::destroys("band_remove_my_contact", remove_my_contact)
+        destroys("band_remove_my_contact", remove_my_contact, "look with band_list_my_contacts")
             .title("Remove one of my contacts"),
     ]
 }
@@ -51,9 +48,9 @@ struct ListMyContacts {
 }
 
 async fn list_my_contacts(input: ListMyContacts, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    let contacts = input.paging.read(&caller, caller.get("contacts")).await?;
-    contacts.with_constant(&["data"], "status", "active").reply()
+    let caller = human(&cx)?;
+    let contacts = input.paging.read(&cx, &caller, caller.get("contacts")).await?;
+    reply(&with_constant(contacts, &["data"], "status", "active"))
 }
 
 /// Check whose a handle is before the user asks them to be a contact. Returns a name and type, no id.
@@ -64,8 +61,9 @@ struct ResolveHandle {
 }
 
 async fn resolve_handle(input: ResolveHandle, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    caller.read(caller.post("contacts/resolve").json(&input).repeatable()).await?.reply()
+    let caller = human(&cx)?;
+    let body = caller.read(caller.post("contacts/resolve").json(&input).repeatable()).await?;
+    reply(&body)
 }
 
 /// Ask someone, in the user's name, to become their contact. Returns the request and its status.
@@ -79,9 +77,10 @@ struct CreateContactRequest {
 }
 
 async fn create_contact_request(input: CreateContactRequest, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let request = caller.post(REQUESTS).json(&json!({"contact_request": present(&input)}));
-    caller.write(request, CHECK_SENT).await?.reply()
+    let receipt = caller.write(request).await?;
+    reply(&receipt)
 }
 
 /// See who is waiting for the user to accept them as a contact. Returns a page of pending requests.
@@ -93,8 +92,9 @@ struct ListReceivedContactRequests {
 }
 
 async fn list_received_contact_requests(input: ListReceivedContactRequests, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    input.paging.read(&caller, caller.get(REQUESTS)).await?.reply()
+    let caller = human(&cx)?;
+    let page = input.paging.read(&cx, &caller, caller.get(REQUESTS)).await?;
+    reply(&page)
 }
 
 /// See what became of the user's own contact requests. Returns a page of them.
@@ -108,12 +108,12 @@ struct ListSentContactRequests {
 }
 
 async fn list_sent_contact_requests(input: ListSentContactRequests, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    input
+    let caller = human(&cx)?;
+    let page = input
         .paging
-        .read(&caller, caller.get(Path::from(REQUESTS) / "sent").query(&input))
-        .await?
-        .reply()
+        .read(&cx, &caller, caller.get(Path::from(REQUESTS) / "sent").query(&input))
+        .await?;
+    reply(&page)
 }
 
 /// Accept a contact request that the user received; each side can then add the other to rooms. Returns
@@ -140,10 +140,11 @@ async fn reject_contact_request(input: RejectContactRequest, cx: Cx) -> Outcome 
 }
 
 async fn answer(request: &str, action: &'static str, cx: &Cx) -> Outcome {
-    let caller = Caller::human(cx)?;
+    let caller = human(cx)?;
     let id = pending_request(&caller, Path::from(REQUESTS), "requester", request).await?;
     let request = caller.post(Path::from(REQUESTS) / &id / action);
-    caller.write(request, "look with band_list_received_contact_requests").await?.reply()
+    let receipt = caller.write(request).await?;
+    reply(&receipt)
 }
 
 /// Withdraw a pending contact request that the user sent. Returns its new status.
@@ -154,10 +155,11 @@ struct CancelContactRequest {
 }
 
 async fn cancel_contact_request(input: CancelContactRequest, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let sent = Path::from(REQUESTS) / "sent";
     let id = pending_request(&caller, sent, "recipient", &input.request_id).await?;
-    caller.write(caller.delete(Path::from(REQUESTS) / &id), CHECK_SENT).await?.reply()
+    let receipt = caller.write(caller.delete(Path::from(REQUESTS) / &id)).await?;
+    reply(&receipt)
 }
 
 /// The id of the request in `list` that `wanted` means: its own id, or the handle of its `party`.
@@ -171,7 +173,7 @@ async fn pending_request(caller: &Caller, list: Path, party: &str, wanted: &str)
     let pending = Participant::all(&pending.collect::<Vec<_>>());
     let request = Directory(&pending).find(wanted)?.ok_or_else(|| {
         let (wanted, parties) = (quoted(wanted), labels(&pending));
-        ToolError::new(format!(
+        Failure::new(format!(
             "No pending request matches the `request_id` {wanted}. There is one for: {parties}."
         ))
     })?;
@@ -188,8 +190,8 @@ struct RemoveMyContact {
 }
 
 async fn remove_my_contact(input: RemoveMyContact, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let request = caller.post("contacts/remove").json(&present(&input.contact));
-    let receipt = caller.write(request, "look with band_list_my_contacts").await?;
-    receipt.with_constant(&["data"], "status", "removed").reply()
+    let receipt = caller.write(request).await?;
+    reply(&with_constant(receipt, &["data"], "status", "removed"))
 }

@@ -5,23 +5,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use validator::Validate;
 
-use crate::{
-    caller::Caller,
-    catalogue::{
-        arguments::NewMessage,
-        inbox::Check,
-        tool::{Cx, Outcome, Tool},
-        waiting::{Wait, WaitFor},
-    },
+use crate::catalogue::{
+    advice::CHECK_MY_MESSAGE,
+    arguments::NewMessage,
+    checking::Check,
+    tool::{Cx, Outcome, Tool, human, reads, writes},
+    waiting::{Wait, WaitFor},
 };
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::writes("band_ask_in_my_chat", ask_in_my_chat)
+        writes("band_ask_in_my_chat", ask_in_my_chat, CHECK_MY_MESSAGE)
             .title("Ask as me and await the answer")
             .posts(),
-        Tool::reads("band_wait_in_my_chat", wait_in_my_chat).title("Wait for messages as me"),
-        Tool::reads("band_check_my_inbox", check_my_inbox).title("Check my inbox"),
+        reads("band_wait_in_my_chat", wait_in_my_chat).title("Wait for messages as me"),
+        reads("band_check_my_inbox", check_my_inbox).title("Check my inbox"),
     ]
 }
 
@@ -39,7 +37,7 @@ struct AskInMyChat {
 }
 
 async fn ask_in_my_chat(input: AskInMyChat, cx: Cx<InRoom>) -> Outcome {
-    input.wait.ask(&Caller::human(&cx)?, &input.message.into()).await
+    input.wait.ask(&cx, &human(&cx)?, &input.message.into()).await
 }
 
 /// Wait in one of the user's rooms until someone else speaks. Returns `messages`, and the `after` to pass
@@ -52,7 +50,7 @@ struct WaitInMyChat {
 }
 
 async fn wait_in_my_chat(input: WaitInMyChat, cx: Cx<InRoom>) -> Outcome {
-    input.wait.run(&Caller::human(&cx)?).await
+    input.wait.run(&cx, &human(&cx)?).await
 }
 
 /// See who awaits the user, or wait until someone does: in each room's last 100 messages, those that
@@ -65,5 +63,5 @@ struct CheckMyInbox {
 }
 
 async fn check_my_inbox(input: CheckMyInbox, cx: Cx) -> Outcome {
-    input.check.run(&Caller::human(&cx)?).await
+    input.check.run(&cx, &human(&cx)?).await
 }

@@ -1,34 +1,29 @@
 //! What the user's agents have remembered.
 
 use band_mcp_api::{Id, Path};
-use band_mcp_engine::Reply;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use validator::Validate;
 
-use crate::{
-    caller::Caller,
-    catalogue::{
-        arguments::{MemoryFilter, MemoryType},
-        paging::Cursor,
-        tool::{Cx, Outcome, Tool},
-    },
+use crate::catalogue::{
+    arguments::{MemoryFilter, MemoryType},
+    paging::Cursor,
+    tool::{Cx, Outcome, Tool, destroys, human, reads, reply, writes},
 };
 
 const CHECK: &str = "look with band_get_user_memory";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_user_memories", list_user_memories)
-            .title("List my agents' memories"),
-        Tool::reads("band_get_user_memory", get_user_memory).title("Read a memory as me"),
-        Tool::destroys("band_supersede_user_memory", supersede_user_memory)
+        reads("band_list_user_memories", list_user_memories).title("List my agents' memories"),
+        reads("band_get_user_memory", get_user_memory).title("Read a memory as me"),
+        destroys("band_supersede_user_memory", supersede_user_memory, CHECK)
             .title("Supersede a memory as me"),
-        Tool::writes("band_archive_user_memory", archive_user_memory)
+        writes("band_archive_user_memory", archive_user_memory, CHECK)
             .title("Archive a memory as me"),
-        Tool::writes("band_restore_user_memory", restore_user_memory).title("Restore a memory"),
-        Tool::destroys("band_delete_user_memory", delete_user_memory).title("Delete a memory"),
+        writes("band_restore_user_memory", restore_user_memory, CHECK).title("Restore a memory"),
+        destroys("band_delete_user_memory", delete_user_memory, CHECK).title("Delete a memory"),
     ]
 }
 
@@ -69,9 +64,10 @@ enum ListedScope {
 }
 
 async fn list_user_memories(input: ListUserMemories, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
+    let caller = human(&cx)?;
     let paging = input.paging.or_size(input.page_size);
-    paging.read(&caller, caller.get("memories").query(&input.filter)).await?.reply()
+    let page = paging.read(&caller, caller.get("memories").query(&input.filter)).await?;
+    reply(&page)
 }
 
 /// Read one memory that the user may see. Returns it, with its source and subject.
@@ -83,8 +79,9 @@ struct GetUserMemory {
 }
 
 async fn get_user_memory(input: GetUserMemory, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    caller.read(caller.get(Path::from("memories") / &input.memory_id)).await?.reply()
+    let caller = human(&cx)?;
+    let body = caller.read(caller.get(Path::from("memories") / &input.memory_id)).await?;
+    reply(&body)
 }
 
 /// Mark a memory as no longer true, so that agents stop recalling it. Returns the memory.
@@ -124,8 +121,9 @@ async fn restore_user_memory(input: RestoreUserMemory, cx: Cx) -> Outcome {
 }
 
 async fn change(memory: &Id, action: &'static str, cx: &Cx) -> Outcome {
-    let caller = Caller::human(cx)?;
-    caller.write(caller.post(Path::from("memories") / memory / action), CHECK).await?.reply()
+    let caller = human(cx)?;
+    let receipt = caller.write(caller.post(Path::from("memories") / memory / action)).await?;
+    reply(&receipt)
 }
 
 /// Erase a memory for good; archive it instead if the user may want it back. Returns `deleted` and its id.
@@ -137,7 +135,7 @@ struct DeleteUserMemory {
 }
 
 async fn delete_user_memory(input: DeleteUserMemory, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    caller.commit(caller.delete(Path::from("memories") / &input.memory_id), CHECK).await?;
-    Reply::json(&json!({"deleted": true, "id": input.memory_id}))
+    let caller = human(&cx)?;
+    caller.commit(caller.delete(Path::from("memories") / &input.memory_id)).await?;
+    reply(&json!({"deleted": true, "id": input.memory_id}))
 }

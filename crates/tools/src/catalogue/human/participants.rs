@@ -3,30 +3,25 @@
 use band_mcp_engine::{InRoom, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use validator::Validate;
 
-use crate::{
-    caller::Caller,
-    catalogue::{
-        arguments::{AccountKind, Role, as_uuid},
-        paging::{Cursor, PageNumber},
-        tool::{Cx, Outcome, Tool},
-    },
-    people::Participant,
+use crate::catalogue::{
+    arguments::{AccountKind, Role, as_uuid},
+    paging::{Cursor, PageNumber},
+    tool::{Cx, Outcome, Tool, destroys, human, reads, reply, writes},
 };
 
 const CHECK: &str = "look with band_list_my_chat_participants";
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
-        Tool::reads("band_list_my_chat_participants", list_my_chat_participants)
+        reads("band_list_my_chat_participants", list_my_chat_participants)
             .title("List participants as me"),
-        Tool::reads("band_list_my_peers", list_my_peers).title("Find my peers"),
-        Tool::writes("band_add_my_chat_participant", add_my_chat_participant)
+        reads("band_list_my_peers", list_my_peers).title("Find my peers"),
+        writes("band_add_my_chat_participant", add_my_chat_participant, CHECK)
             .title("Add a participant as me")
             .ordered(),
-        Tool::destroys("band_remove_my_chat_participant", remove_my_chat_participant)
+        destroys("band_remove_my_chat_participant", remove_my_chat_participant, CHECK)
             .title("Remove a participant as me")
             .ordered(),
     ]
@@ -43,12 +38,12 @@ struct ListMyChatParticipants {
 }
 
 async fn list_my_chat_participants(input: ListMyChatParticipants, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    input
+    let caller = human(&cx)?;
+    let page = input
         .paging
         .read(&caller, caller.get(caller.chat()? / "participants").query(&input))
-        .await?
-        .reply()
+        .await?;
+    reply(&page)
 }
 
 /// Find the users and agents that the user could add to a room. Returns a page of them, with the handles
@@ -66,8 +61,9 @@ struct ListMyPeers {
 }
 
 async fn list_my_peers(input: ListMyPeers, cx: Cx) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    input.paging.read(&caller, caller.get("peers").query(&input)).await?.reply()
+    let caller = human(&cx)?;
+    let page = input.paging.read(&cx, &caller, caller.get("peers").query(&input)).await?;
+    reply(&page)
 }
 
 /// Bring a user or agent into one of the user's rooms. Returns a line that confirms it.
@@ -81,19 +77,13 @@ struct AddMyChatParticipant {
 }
 
 async fn add_my_chat_participant(input: AddMyChatParticipant, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    let _guard = caller.context.write_guard().await?;
+    let caller = human(&cx)?;
+    let _guard = caller.write_guard().await?;
     let id = match as_uuid(&input.participant_id) {
         Some(id) => id,
-        None => {
-            caller.find_peer(&caller.roster().await?, &input.participant_id).await?.id.parse()?
-        }
+        None => caller.members().find_peer(&input.participant_id).await?.id.parse()?,
     };
-    let participant = json!({"participant": {"participant_id": id, "role": input.role}});
-    let request = caller.post(caller.chat()? / "participants").json(&participant);
-    if let Ok(person) = Participant::deserialize(caller.write(request, CHECK).await?.data()) {
-        caller.cache().roster.add(person);
-    }
+    caller.members().add_by_id(&id, input.role.name()).await?;
     Ok(Reply::text(format!("Added participant: {id}")))
 }
 
@@ -105,12 +95,12 @@ struct RemoveMyChatParticipant {
 }
 
 async fn remove_my_chat_participant(input: RemoveMyChatParticipant, cx: Cx<InRoom>) -> Outcome {
-    let caller = Caller::human(&cx)?;
-    let _guard = caller.context.write_guard().await?;
+    let caller = human(&cx)?;
+    let _guard = caller.write_guard().await?;
     let id = match as_uuid(&input.participant_id) {
         Some(id) => id,
-        None => caller.find_participant(&input.participant_id).await?.id.parse()?,
+        None => caller.members().find(&input.participant_id).await?.id.parse()?,
     };
-    caller.remove_participant(&id, CHECK).await?;
+    caller.members().remove(&id).await?;
     Ok(Reply::text(format!("Removed participant: {id}")))
 }

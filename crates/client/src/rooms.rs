@@ -1,0 +1,42 @@
+//! The rooms that a caller is in.
+
+use crate::{
+    caller::Caller,
+    error::Result,
+    list::MAX_PAGE,
+    records::{ListedRoom, RoomList},
+    scope::Scope,
+};
+
+/// The rooms that an account is in.
+#[derive(Debug, Clone, Copy)]
+pub struct Rooms<'a>(&'a Caller);
+
+impl Caller {
+    /// The account's rooms.
+    pub fn rooms(&self) -> Rooms<'_> {
+        Rooms(self)
+    }
+}
+
+impl Rooms<'_> {
+    /// All of them or, if the caller is in one, that.
+    pub async fn list(self) -> Result<RoomList> {
+        let caller = self.0;
+        if caller.room.id().is_some() {
+            return Ok(ListedRoom::only(caller.room_id()?));
+        }
+        let size = if caller.scope == Scope::Agent { "page_size" } else { "limit" };
+        let rooms = caller.gather(caller.get("chats").query(&[(size, MAX_PAGE)])).await?;
+        Ok(ListedRoom::all(&rooms))
+    }
+
+    /// The title of the caller's room, if it has one.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such room, or the caller is not in it.
+    pub async fn title(self) -> Result<Option<String>> {
+        let room = self.0.read(self.0.get(self.0.chat()?)).await?.data();
+        Ok(ListedRoom::of(&room).and_then(|room| room.title))
+    }
+}
