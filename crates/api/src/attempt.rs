@@ -3,8 +3,11 @@
 use std::{io, sync::Arc};
 
 use bytes::Bytes;
+use futures::{StreamExt, TryFutureExt, stream};
 use parking_lot::Mutex;
 use reqwest::Body;
+
+use crate::{disk, filter::Payload};
 
 /// How far one attempt at a write has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,17 +45,25 @@ impl Attempt {
         Self(Arc::new(State { phase: Mutex::new(Phase::Unsent), observer }))
     }
 
-    pub(crate) fn body(&self, bytes: Bytes) -> Body {
+    /// The body of the request, and its length.
+    pub(crate) fn body(&self, payload: &Payload) -> (Body, u64) {
+        let (pieces, length) = match payload {
+            Payload::Json(bytes) | Payload::File(bytes) => {
+                (stream::iter([Ok(bytes.clone())]).boxed(), bytes.len() as u64)
+            }
+            Payload::OnDisk { path, length } => (disk::pieces(path.clone()).boxed(), *length),
+        };
         // An empty body is never read, so its request counts from the start.
-        if bytes.is_empty() {
+        if length == 0 {
             self.0.start();
-            return bytes.into();
+            return (Bytes::new().into(), 0);
         }
         let state = Arc::clone(&self.0);
-        Body::wrap_stream(futures::stream::once(async move {
+        let started = async move {
             // A connection may outlive the attempt, which has by then reported that nothing was sent.
-            if state.start() { Ok(bytes) } else { Err(io::Error::from(io::ErrorKind::TimedOut)) }
-        }))
+            if state.start() { Ok(pieces) } else { Err(io::Error::from(io::ErrorKind::TimedOut)) }
+        };
+        (Body::wrap_stream(started.try_flatten_stream()), length)
     }
 
     /// Ends an attempt that failed. Returns whether the write may be stored: which takes a failure

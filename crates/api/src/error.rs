@@ -41,6 +41,12 @@ pub enum Error {
     /// A file or an id holds a secret. Neither can be altered, so nothing was sent.
     #[error("It holds a key, a token or a password of this process, so it was not sent to Band")]
     HoldsSecret,
+    /// A file is over this limit, in bytes.
+    #[error("The file is larger than the limit of {} MiB", .0 >> 20)]
+    FileTooLarge(u64),
+    /// The file of a request or of its answer could not be read or written.
+    #[error("The disk failed: {0}")]
+    Disk(String),
     /// The request could not be put together.
     #[error("No request was made: {0}")]
     Unprepared(String),

@@ -1,6 +1,6 @@
 //! The filter that every request passes, so that no secret of this process reaches Band.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::PathBuf};
 
 use band_mcp_sanitize::{MIN_SECRET_LENGTH, filter, holds_secret, redact, replace_strings};
 use bytes::Bytes;
@@ -8,7 +8,7 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 use url::form_urlencoded;
 
-use crate::Error;
+use crate::{Error, disk};
 
 /// The body of a request.
 #[derive(Debug, Clone)]
@@ -17,18 +17,13 @@ pub(crate) enum Payload {
     Json(Bytes),
     /// It is never altered, so a secret in it fails the request.
     File(Bytes),
+    /// Like that, and read from the disk as it is sent.
+    OnDisk { path: PathBuf, length: u64 },
 }
 
 impl Default for Payload {
     fn default() -> Self {
         Self::File(Bytes::new())
-    }
-}
-
-impl Payload {
-    pub(crate) fn bytes(&self) -> &Bytes {
-        let (Self::Json(bytes) | Self::File(bytes)) = self;
-        bytes
     }
 }
 
@@ -50,8 +45,14 @@ impl<'a> Filter<'a> {
             || (is_key_hidden && memchr::memmem::find(bytes, self.key.as_bytes()).is_some())
     }
 
-    pub(crate) fn payload(&self, payload: &Payload) -> Result<Option<Payload>, Error> {
-        if !self.finds_any(payload.bytes()) {
+    pub(crate) async fn payload(&self, payload: &Payload) -> Result<Option<Payload>, Error> {
+        let holds_secret = match payload {
+            Payload::Json(bytes) | Payload::File(bytes) => self.finds_any(bytes),
+            Payload::OnDisk { path, .. } => {
+                Box::pin(disk::any_part(path, self.key.len(), |part| self.finds_any(part))).await?
+            }
+        };
+        if !holds_secret {
             return Ok(None);
         }
         let Payload::Json(bytes) = payload else { return Err(Error::HoldsSecret) };

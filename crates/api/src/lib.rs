@@ -24,6 +24,7 @@ mod base_url;
 mod cause;
 mod client;
 mod connect;
+mod disk;
 mod error;
 mod filter;
 mod health;

@@ -1,6 +1,6 @@
 //! Describing a request, and making one attempt at it.
 
-use std::{fmt::Display, pin::pin, sync::Arc, time::Duration};
+use std::{fmt::Display, path::PathBuf, pin::pin, sync::Arc, time::Duration};
 
 use futures::future::{Either, select};
 use reqwest::{
@@ -15,6 +15,7 @@ use crate::{
     Client, Error, Path, Response,
     attempt::{Attempt, Observer, WriteState},
     cause,
+    disk::Destination,
     filter::{Filter, Payload},
     response,
 };
@@ -32,6 +33,7 @@ pub struct Request {
     query: String,
     headers: HeaderMap,
     body: Payload,
+    destination: Option<Destination>,
     pub(crate) repeatable: bool,
     pub(crate) retries: bool,
     pub(crate) observer: Option<Observer>,
@@ -75,6 +77,7 @@ impl Request {
             query: String::new(),
             headers: HeaderMap::new(),
             body: Payload::default(),
+            destination: None,
             repeatable: false,
             retries: true,
             observer: None,
@@ -103,6 +106,18 @@ impl Request {
     /// Sends `body` as it is. If it holds a secret, the request fails with [`Error::HoldsSecret`].
     pub fn bytes(self, body: Vec<u8>, content_type: &str) -> Self {
         self.with_body(Payload::File(body.into()), content_type)
+    }
+
+    /// Like [`bytes`](Self::bytes), for the `length` bytes of the file at `path`, which are read as they are sent.
+    pub fn file(self, path: PathBuf, length: u64, content_type: &str) -> Self {
+        self.with_body(Payload::OnDisk { path, length }, content_type)
+    }
+
+    /// Writes the body of a successful answer to the file at `path` as it comes, and keeps none of it in the
+    /// response. Past `max_bytes`, the request fails with [`Error::FileTooLarge`].
+    pub fn save_to(mut self, path: PathBuf, max_bytes: u64) -> Self {
+        self.destination = Some(Destination { path, max_bytes });
+        self
     }
 
     /// Sets a header.
@@ -139,10 +154,16 @@ impl Request {
         attempt: &Attempt,
     ) -> Result<Response, Error> {
         let key = self.current_key()?;
-        let filtered = self.filtered(key.expose_secret())?;
+        let filtered = self.filtered(key.expose_secret()).await?;
         let request = filtered.as_deref().unwrap_or(self);
-        let head = request.head(deadline, request.send_on_pool(&key, attempt)).await?;
+        let mut head = request.head(deadline, request.send_on_pool(&key, attempt)).await?;
         self.client.note_use_of(&key);
+        if let Some(destination) = self.destination.as_ref().filter(|_| head.status().is_success())
+        {
+            let filled = Box::pin(destination.fill(&mut head, key.expose_secret()));
+            timeout_at(deadline, filled).await.map_err(|_| Error::TimedOut)??;
+            return Ok(Response::without_body(head, key));
+        }
         let mut response =
             response::read(head, &self.client, deadline, key, !self.repeatable).await?;
         response.was_filtered = filtered.is_some();
@@ -150,12 +171,12 @@ impl Request {
     }
 
     /// The request without its secrets, or `None` if it has none. Every attempt passes through here.
-    fn filtered(&self, key: &str) -> Result<Option<Box<Self>>, Error> {
+    async fn filtered(&self, key: &str) -> Result<Option<Box<Self>>, Error> {
         let filter = Filter::with_key(key);
         if filter.finds_any(self.path.as_str().as_bytes()) {
             return Err(Error::HoldsSecret);
         }
-        let body = filter.payload(&self.body)?;
+        let body = filter.payload(&self.body).await?;
         let query = filter.query(&self.query);
         let headers = filter.headers(&self.headers)?;
         if body.is_none() && query.is_none() && headers.is_none() {
@@ -247,8 +268,8 @@ impl Request {
         }
         if self.method != Method::GET {
             // Some proxies refuse a write without a length, also when it has no body.
-            let body = self.body.bytes().clone();
-            request = request.header(CONTENT_LENGTH, body.len()).body(attempt.body(body));
+            let (body, length) = attempt.body(&self.body);
+            request = request.header(CONTENT_LENGTH, length).body(body);
         }
         Ok(request)
     }

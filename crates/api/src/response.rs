@@ -31,6 +31,11 @@ pub struct Response {
 }
 
 impl Response {
+    pub(crate) fn without_body(mut head: reqwest::Response, key: SecretString) -> Self {
+        let (status, headers) = (head.status().as_u16(), std::mem::take(head.headers_mut()));
+        Self { status, headers, body: Vec::new(), key, was_filtered: false }
+    }
+
     /// The HTTP status, from 200 to 299.
     pub fn status(&self) -> u16 {
         self.status
@@ -111,13 +116,7 @@ pub(crate) async fn read(
     let body =
         timeout_at(deadline, read_body(&mut head, client)).await.unwrap_or(Err(Error::TimedOut));
     let body = if status.is_success() && !is_write { body? } else { body.unwrap_or_default() };
-    let response = Response {
-        status: status.as_u16(),
-        headers: std::mem::take(head.headers_mut()),
-        body,
-        key,
-        was_filtered: false,
-    };
+    let response = Response { body, ..Response::without_body(head, key) };
     if status.is_success() {
         return Ok(response);
     }

@@ -166,9 +166,9 @@ impl Bounds {
         let mut left_out = supervised.left_out.lock();
         left_out.insert(message_id.into());
         let fact = match left_out.len() {
-            1 => "1 message was left out, because its sender may not give you work.".into(),
+            1 => "1 message was left out, because its sender may not give you work, or it was for your host.".into(),
             count => format!(
-                "{count} messages were left out, because their senders may not give you work."
+                "{count} messages were left out, because their senders may not give you work, or they were for your host."
             ),
         };
         self.note("left out", fact);

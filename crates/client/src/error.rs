@@ -157,8 +157,8 @@ impl Error {
 fn kind_of(error: &ApiError) -> ErrorKind {
     match error {
         ApiError::Refused(refusal) => kind_of_refusal(refusal),
-        ApiError::TooLarge => ErrorKind::TooLarge,
-        ApiError::HoldsSecret => ErrorKind::InvalidInput,
+        ApiError::TooLarge | ApiError::FileTooLarge(_) => ErrorKind::TooLarge,
+        ApiError::HoldsSecret | ApiError::Disk(_) => ErrorKind::InvalidInput,
         ApiError::NotJson(_) | ApiError::Unprepared(_) => ErrorKind::Misconfigured,
         ApiError::TimedOut => ErrorKind::TimedOut,
         ApiError::Abandoned => ErrorKind::Cancelled,

@@ -30,6 +30,7 @@
 //! | Subject | Has |
 //! | --- | --- |
 //! | [`Outbox`] | Replies, files, and messages that a [`Supervisor`] may hold |
+//! | [`Files`] | Uploads and downloads |
 //! | [`Inbox`] | The messages that an agent has yet to deal with, and their marks |
 //! | [`Timeline`] | A room's messages, newest first |
 //! | [`Transcript`] | All that an agent sent and got in a room, oldest first |
@@ -54,6 +55,7 @@ mod caller;
 mod conversation;
 mod directory;
 mod error;
+mod files;
 mod inbox;
 mod list;
 mod members;
@@ -82,6 +84,7 @@ pub use caller::Caller;
 pub use conversation::{Batch, Conversation, Question};
 pub use directory::{Directory, labels, quoted};
 pub use error::{Cause, Error, ErrorKind};
+pub use files::Files;
 pub use inbox::{Inbox, Mark, Mentions, Survey, Unhandled};
 pub use list::{MAX_PAGE, Page, shrinking};
 pub use members::Members;

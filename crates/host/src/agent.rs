@@ -27,6 +27,12 @@ pub trait Agent: Send + Sync + 'static {
         false
     }
 
+    /// Whether one turn can answer several messages. A person's waiting messages then share one, whose
+    /// [prompt](Turn::prompt) has them all.
+    fn merges_messages(&self) -> bool {
+        false
+    }
+
     /// Ends what it keeps between turns. The host calls it last.
     fn shutdown(&self) -> impl Future<Output = ()> + Send {
         async {}
@@ -50,6 +56,7 @@ pub(crate) trait DynAgent: Send + Sync {
     fn answer(&self, turn: Turn) -> BoxFuture<'_, Result<String, AgentError>>;
     fn needs_history(&self) -> bool;
     fn keeps_sessions(&self) -> bool;
+    fn merges_messages(&self) -> bool;
     fn shutdown(&self) -> BoxFuture<'_, ()>;
 }
 
@@ -65,6 +72,10 @@ impl<A: Agent> DynAgent for A {
 
     fn keeps_sessions(&self) -> bool {
         Agent::keeps_sessions(self)
+    }
+
+    fn merges_messages(&self) -> bool {
+        Agent::merges_messages(self)
     }
 
     fn shutdown(&self) -> BoxFuture<'_, ()> {

@@ -12,11 +12,13 @@ use band_mcp_local_server::{
 };
 use parking_lot::Mutex;
 
-use crate::{reports::Reporter, supervisor::RoomSupervisor};
+use crate::{files::Depot, reports::Reporter, role::Role, supervisor::RoomSupervisor};
 
 pub(crate) struct Endpoints {
     pub(crate) engine: Engine,
     pub(crate) me: Participant,
+    pub(crate) role: Role,
+    pub(crate) depot: Depot,
     senders: Senders,
     server: LocalServer,
     open: Mutex<HashMap<RoomId, Weak<Lease>>>,
@@ -37,8 +39,10 @@ impl Endpoints {
         engine: Engine,
         me: Participant,
         senders: Senders,
+        role: Role,
+        depot: Depot,
     ) -> Arc<Self> {
-        Arc::new(Self { engine, me, senders, server, open: Mutex::default() })
+        Arc::new(Self { engine, me, role, depot, senders, server, open: Mutex::default() })
     }
 
     /// The endpoint that the room has, or else a new one with a new token.
@@ -50,8 +54,12 @@ impl Endpoints {
         }
         // Its last lease may be in the middle of being dropped, on another thread.
         self.server.close_room(&room);
-        let supervisor =
-            Arc::new(RoomSupervisor::new(reporter, self.senders.clone(), caller.clone()));
+        let supervisor = Arc::new(RoomSupervisor::new(
+            reporter,
+            self.me.clone(),
+            self.senders.clone(),
+            caller.clone(),
+        ));
         let supervision = Supervision::new(Arc::clone(&supervisor));
         let lease = Arc::new(Lease {
             endpoint: self.server.open_room_with(&room, &supervision.over(&self.engine)),
@@ -71,6 +79,10 @@ impl Endpoints {
 impl Lease {
     pub(crate) fn reporter(&self) -> &Reporter {
         &self.supervisor.reporter
+    }
+
+    pub(crate) fn depot(&self) -> &Depot {
+        &self.endpoints.depot
     }
 
     pub(crate) fn engine(&self) -> &Engine {

@@ -12,16 +12,19 @@ use futures::{
     FutureExt,
     future::{BoxFuture, join_all},
 };
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::{
     agent::{Agent, DynAgent},
-    driver::{Parts, drive},
+    driver::{Parts, drive, now},
     endpoints::Endpoints,
     error::Error,
+    files::Depot,
     machine::{Limits, Machine, Rules},
     process::end_leftovers,
+    role::Role,
     state::{SavedRoom, Store},
+    usage::Dollars,
 };
 
 const PAUSE_WHILE_UNREACHABLE: Duration = Duration::from_secs(5);
@@ -36,6 +39,7 @@ pub struct Host {
     engine: Engine,
     senders: Senders,
     limits: Limits,
+    role: Role,
     state_dir: Option<PathBuf>,
 }
 
@@ -49,7 +53,14 @@ impl Host {
             band: band.clone(),
             engine: engine.clone(),
             senders: Senders::new(["owner"]),
-            limits: Limits { max_turns: 1, max_agent_turns: 20, turn_timeout, attempts: 1 },
+            limits: Limits {
+                max_turns: 1,
+                max_agent_turns: 20,
+                turn_timeout,
+                attempts: 1,
+                budget: None,
+            },
+            role: Role::default(),
             state_dir: None,
         }
     }
@@ -81,6 +92,19 @@ impl Host {
     /// How often the agent may [fail](crate::Setback::failed) on a message before that is given up: by default once.
     pub fn attempts(mut self, attempts: usize) -> Self {
         self.limits.attempts = attempts.max(1);
+        self
+    }
+
+    /// Gives the agent its role, from a file of text. It is read again for each session, or for each turn of an
+    /// agent that keeps none.
+    pub fn instructions(mut self, file: impl Into<PathBuf>) -> Self {
+        self.role.file = Some(file.into());
+        self
+    }
+
+    /// Pauses the agent for the rest of the day, by UTC, once it has reported a cost of this many dollars.
+    pub fn budget(mut self, dollars: f64) -> Self {
+        self.limits.budget = Some(Dollars::new(dollars));
         self
     }
 
@@ -126,7 +150,7 @@ impl Host {
     }
 
     async fn set_up(self, agent: Arc<dyn DynAgent>) -> Result<Parts, Error> {
-        let Self { band, engine, senders, limits, state_dir } = self;
+        let Self { band, engine, senders, limits, role, state_dir } = self;
         if band.no_room().acting_as(Scope::Human).is_ok() {
             return Err(Error::HumanScope);
         }
@@ -146,10 +170,13 @@ impl Host {
             limits,
             needs_history: agent.needs_history(),
             keeps_sessions: agent.keeps_sessions(),
+            merges_messages: agent.merges_messages(),
+            folder: env::current_dir().unwrap_or_default(),
         };
-        let machine = Machine::new(rules, saved, Instant::now().into_std());
+        let machine = Machine::new(rules, saved, now());
         let server = LocalServer::start(&engine).await?;
-        let endpoints = Endpoints::new(server, engine, me, senders.clone());
+        let depot = Depot::new(store.folder(), &me.id);
+        let endpoints = Endpoints::new(server, engine, me, senders.clone(), role, depot);
         Ok(Parts { machine, store, agent, endpoints, caller, senders })
     }
 }

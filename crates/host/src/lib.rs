@@ -43,17 +43,21 @@ mod agent;
 mod driver;
 mod endpoints;
 mod error;
+mod files;
 mod host;
 mod machine;
+mod offer;
 mod process;
 mod program;
 mod prompt;
 mod reports;
+mod role;
 mod setback;
 mod state;
 mod supervisor;
 mod text;
 mod turn;
+mod usage;
 mod vendors;
 
 #[cfg(feature = "acp")]
@@ -64,5 +68,6 @@ pub use error::Error;
 pub use host::Host;
 pub use program::{Input, Program};
 pub use prompt::instructions;
+pub use role::read_instructions;
 pub use setback::Setback;
 pub use turn::Turn;

@@ -6,6 +6,7 @@ use std::{
     path::PathBuf,
     pin::pin,
     process::ExitStatus,
+    sync::Arc,
     time::Duration,
 };
 
@@ -22,7 +23,9 @@ use tokio::{
 use crate::{
     agent::{Agent, AgentError},
     error::Error,
+    files::{Delivered, Folders},
     process::{CONFIG_VARIABLE, Process, describe, is_temporary_failure},
+    prompt::Prompt,
     setback::Setback,
     text::{cleaned, last_lines, one_line},
     turn::Turn,
@@ -59,7 +62,8 @@ pub enum Input {
 /// The program inherits the environment, less the variables that are named for Band's keys. It gets its room's
 /// endpoint as `BAND_MCP_URL` and `BAND_MCP_TOKEN`, the ids `BAND_CHAT_ID` and `BAND_MESSAGE_ID`, the
 /// [number of the run](Turn::attempt) as `BAND_ATTEMPT`, and the path of an MCP configuration file as
-/// `BAND_MCP_CONFIG` and in place of `{mcp_config}` in its arguments.
+/// `BAND_MCP_CONFIG` and in place of `{mcp_config}` in its arguments. The message's files are in the folder
+/// `BAND_ATTACHMENTS`, and those that it leaves in the folder `BAND_OUTBOX` go out with its answer.
 ///
 /// Exit status 75 says that the agent is [unavailable](Setback::unavailable), and any other but 0 that it has failed.
 #[derive(Debug, Clone)]
@@ -105,6 +109,7 @@ impl Program {
     pub(crate) fn spawn(
         &self,
         turn: &Turn,
+        folders: &Folders,
         variables: &[(&str, String)],
     ) -> Result<(Process, ChildStdin, ChildStdout), Setback> {
         let endpoint = turn.endpoint();
@@ -124,6 +129,7 @@ impl Program {
         }
         command.env("BAND_MCP_URL", endpoint.url()).env("BAND_MCP_TOKEN", token);
         command.env(CONFIG_VARIABLE, &config).env("BAND_CHAT_ID", turn.mention().room.as_str());
+        command.envs(folders.variables());
         command.envs(variables.iter().map(|(name, value)| (name, value)));
 
         let spawned = turn.room_span.in_scope(|| Process::spawn(command, config, token));
@@ -146,9 +152,10 @@ impl Program {
         &self.path
     }
 
-    fn stdin(&self, turn: &Turn) -> String {
+    fn stdin(&self, turn: &Turn, folders: &Folders, files: &[Delivered]) -> String {
         match self.input {
-            Input::Prompt => turn.prompt(),
+            Input::Prompt => Prompt { files, outbox: Some(&folders.outbox), ..turn.prompter() }
+                .whole(turn.role.as_deref()),
             Input::Text => format!("{}\n", turn.text()),
             Input::Json => {
                 let mut line = json!(turn.mention());
@@ -157,21 +164,27 @@ impl Program {
                 if turn.is_history_incomplete() {
                     line["history_incomplete"] = true.into();
                 }
+                for (place, file) in files.iter().enumerate() {
+                    line["files"][place]["path"] =
+                        file.saved.as_ref().ok().map(|path| path.to_string_lossy()).into();
+                }
+                if let Some(role) = &turn.role {
+                    line["instructions"] = role.as_str().into();
+                }
                 format!("{line}\n")
             }
         }
     }
-}
 
-impl Agent for Program {
-    async fn answer(&self, turn: Turn) -> Result<String, AgentError> {
+    async fn run(&self, turn: Turn, folders: &Folders) -> Result<String, Setback> {
+        let files = turn.prepare(folders).await?;
         let variables = [
             ("BAND_MESSAGE_ID", turn.mention().message.id.clone()),
             ("BAND_ATTEMPT", turn.attempt().to_string()),
         ];
-        let (mut process, mut stdin, stdout) = self.spawn(&turn, &variables)?;
+        let (mut process, mut stdin, stdout) = self.spawn(&turn, folders, &variables)?;
         process.report_to(turn.lease.reporter());
-        let (input, mut output) = (self.stdin(&turn), Output::default());
+        let (input, mut output) = (self.stdin(&turn, folders, &files), Output::default());
         let status = {
             // A program need not read its input.
             let write = async move { drop(stdin.write_all(input.as_bytes()).await) };
@@ -198,8 +211,29 @@ impl Agent for Program {
         let (stderr, stdout) = (process.end().await, output.into_text());
         match status {
             Some(Ok(status)) if status.success() => Ok(stdout),
-            status => Err(setback(status.as_ref(), &stdout, &stderr).into()),
+            status => Err(setback(status.as_ref(), &stdout, &stderr)),
         }
+    }
+}
+
+impl Agent for Program {
+    async fn answer(&self, turn: Turn) -> Result<String, AgentError> {
+        let (endpoints, supervisor) =
+            (Arc::clone(&turn.lease.endpoints), Arc::clone(&turn.lease.supervisor));
+        let folders =
+            endpoints.depot.private_folders(&turn.mention().room).map_err(Setback::no_folders)?;
+        // A crash may have left some.
+        folders.remove_attachments();
+        let answer = self.run(turn, &folders).await;
+        folders.remove_attachments();
+        if answer.is_ok() {
+            supervisor.attach(endpoints.depot.collect(&folders.outbox).await);
+        }
+        Ok(answer?)
+    }
+
+    fn merges_messages(&self) -> bool {
+        self.input == Input::Prompt
     }
 
     fn needs_history(&self) -> bool {
@@ -214,7 +248,7 @@ fn setback(status: Option<&io::Result<ExitStatus>>, stdout: &str, stderr: &str) 
     }
     let last_words = if stderr.is_empty() { stdout } else { stderr };
     let Some(status) = status else {
-        return Setback::failed("the turn was cancelled").output(last_words);
+        return Setback::cancelled().output(last_words);
     };
     let has_status_1 = status.as_ref().is_ok_and(|status| status.code() == Some(1));
     if let Some(outage) = vendors::outage_in_output(&cleaned(stdout)).filter(|_| has_status_1) {

@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{
     error::Error,
-    machine::{Input, RoomInput},
+    machine::{Decision, Input, RoomInput},
 };
 
 pub(crate) enum Report {
@@ -14,7 +14,7 @@ pub(crate) enum Report {
     Question {
         room: RoomId,
         action: String,
-        decision: oneshot::Sender<bool>,
+        decision: oneshot::Sender<Decision>,
     },
     /// The host must shut down, and then end with this error.
     Fatal(Error),

@@ -72,6 +72,17 @@ impl Setback {
         self
     }
 
+    /// The host knows why, so this cause is never shown.
+    pub(crate) fn cancelled() -> Self {
+        Self::failed("the turn was cancelled")
+    }
+
+    #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+    pub(crate) fn no_folders(error: std::io::Error) -> Self {
+        Self::unavailable("the folders for the agent's files could not be made")
+            .output(&error.to_string())
+    }
+
     pub(crate) fn new(kind: Kind, cause: &str) -> Self {
         Self { kind, cause: Cause::new(cause) }
     }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -18,7 +17,8 @@ use parking_lot::Mutex;
 use tokio::sync::{RwLock, oneshot};
 
 use crate::{
-    machine::{Deeds, OwnPost, RoomInput},
+    files::Outgoing,
+    machine::{Deeds, OwnPost, RoomInput, is_order, is_response},
     reports::{Report, Reporter},
     text::{addressed, cleaned},
 };
@@ -30,6 +30,7 @@ const MAX_DEEDS: usize = 100;
 
 pub(crate) struct RoomSupervisor {
     pub(crate) reporter: Reporter,
+    me: Participant,
     senders: Senders,
     /// The host's own, which nobody supervises.
     caller: Caller,
@@ -38,6 +39,8 @@ pub(crate) struct RoomSupervisor {
     /// Each write of the agent's shares it, so that the end of a run can wait for them.
     writes: Arc<RwLock<()>>,
     is_closed: AtomicBool,
+    /// Whether a question is open, so that a yes or a no is for that.
+    is_asking: AtomicBool,
     run: Mutex<RunRecord>,
 }
 
@@ -51,18 +54,27 @@ struct RunRecord {
     held: Option<String>,
     are_waits_refused: bool,
     deeds: Deeds,
-    files: Vec<PathBuf>,
+    /// The ids of the messages that have answered its questions for the owner.
+    responses: Vec<String>,
+    outgoing: Outgoing,
 }
 
 impl RoomSupervisor {
-    pub(crate) fn new(reporter: Reporter, senders: Senders, caller: Caller) -> Self {
+    pub(crate) fn new(
+        reporter: Reporter,
+        me: Participant,
+        senders: Senders,
+        caller: Caller,
+    ) -> Self {
         Self {
             reporter,
+            me,
             senders,
             caller,
             floor: Arc::default(),
             writes: Arc::default(),
             is_closed: AtomicBool::new(false),
+            is_asking: AtomicBool::new(false),
             run: Mutex::default(),
         }
     }
@@ -73,10 +85,10 @@ impl RoomSupervisor {
     }
 
     /// Waits for the writes that are on their way. Returns what the run did, and the files of its answer.
-    pub(crate) async fn end_run(&self) -> (Deeds, Vec<PathBuf>) {
+    pub(crate) async fn end_run(&self) -> (Deeds, Outgoing) {
         let _no_writes = self.writes.write().await;
         let run = std::mem::take(&mut *self.run.lock());
-        (run.deeds, run.files)
+        (run.deeds, run.outgoing)
     }
 
     /// What is left of a program can then write nothing more.
@@ -89,12 +101,18 @@ impl RoomSupervisor {
     }
 
     pub(crate) fn note_step(&self, step: String) {
+        self.reporter.input(RoomInput::Step(step.clone()));
         push_bounded(&mut self.run.lock().deeds.steps, step);
     }
 
+    /// The agent has read the corrections with these ids.
     #[cfg(feature = "acp")]
-    pub(crate) fn attach(&self, files: Vec<PathBuf>) {
-        self.run.lock().files.extend(files);
+    pub(crate) fn note_corrections(&self, ids: Vec<String>) {
+        self.run.lock().deeds.corrections = ids;
+    }
+
+    pub(crate) fn attach(&self, outgoing: Outgoing) {
+        self.run.lock().outgoing = outgoing;
     }
 
     /// Asks one thing at a time, or a yes could answer two. Dropping the future withdraws the question.
@@ -103,8 +121,13 @@ impl RoomSupervisor {
         let _withdrawal = self.reporter.on_drop(RoomInput::Withdraw);
         let (decision, decided) = oneshot::channel();
         let room = self.reporter.room.clone();
+        let _asking = Raised::new(&self.is_asking);
         self.reporter.send(Report::Question { room, action: action.into(), decision });
-        decided.await.unwrap_or(false)
+        let decision = decided.await.unwrap_or_default();
+        for id in decision.used {
+            push_bounded(&mut self.run.lock().responses, id);
+        }
+        decision.is_allowed
     }
 
     async fn write_permit(&self) -> Result<Permit, String> {
@@ -194,8 +217,15 @@ impl Supervisor for RoomSupervisor {
 
     fn shows(&self, message: &Message) -> bool {
         let run = self.run.lock();
+        let is_admitted = self.senders.sent(message);
+        let may_be_a_response =
+            self.is_asking.load(Ordering::Acquire) && is_response(message, &self.me);
+        let is_for_the_host = may_be_a_response
+            || run.responses.contains(&message.id)
+            || (is_admitted && is_order(message, &self.me));
         let asked = message.sender_id.as_ref().and_then(|sender| run.asked.get(sender));
-        self.senders.sent(message) || asked.is_some_and(|since| message.time() > *since)
+        let is_an_answer = asked.is_some_and(|since| message.time() > *since);
+        !is_for_the_host && (is_admitted || is_an_answer)
     }
 
     fn marks(&self, message_id: &str) -> bool {
@@ -218,7 +248,7 @@ impl Supervisor for RoomSupervisor {
             Deed::Declined => self.run.lock().deeds.has_declined = true,
             Deed::GotAnswer(message) => self.reporter.input(RoomInput::Used(message.id.clone())),
             Deed::Heard(message) if self.senders.sent(message) => {
-                self.run.lock().deeds.heard.push(message.id.clone());
+                self.reporter.input(RoomInput::Seen(message.id.clone()));
             }
             Deed::Heard(_) => {}
         }
@@ -243,6 +273,22 @@ impl RunRecord {
 
     fn is_for_asker_alone(&self, to: &[Participant]) -> bool {
         matches!(to, [only] if self.asker() == Some(&only.id))
+    }
+}
+
+/// Keeps a flag up until it is dropped.
+struct Raised<'a>(&'a AtomicBool);
+
+impl<'a> Raised<'a> {
+    fn new(flag: &'a AtomicBool) -> Self {
+        flag.store(true, Ordering::Release);
+        Self(flag)
+    }
+}
+
+impl Drop for Raised<'_> {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Release);
     }
 }
 

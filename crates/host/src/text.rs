@@ -10,6 +10,7 @@ use band_mcp_sanitize::filter;
 use tracing::Span;
 
 const MAX_LAST_LINES: usize = 10;
+const MAX_CODE_CHARACTERS: usize = 300;
 const MAX_LAST_CHARACTERS: usize = 1_500;
 
 /// `output` without secrets, a terminal's colours and control characters, or the space around it.
@@ -61,6 +62,11 @@ pub(crate) fn fenced(text: &str) -> String {
         }
     }
     format!("{fence}\n{shown}\n{fence}")
+}
+
+/// The start of `text` as code within a line.
+pub(crate) fn code(text: &str) -> String {
+    format!("`{}`", one_line(text, MAX_CODE_CHARACTERS).replace('`', "'"))
 }
 
 /// Whether it can hide or reorder the text around it.

@@ -9,9 +9,17 @@ use band_mcp_local_server::{
     Endpoint,
     tools::{Caller, Mention, Message},
 };
+use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use crate::{endpoints::Lease, machine::Brief, prompt::Prompt, text::without_leading_mention};
+use crate::{
+    endpoints::Lease,
+    files::{Delivered, Folders, deliver},
+    machine::{Brief, RoomInput},
+    prompt::Prompt,
+    setback::Setback,
+    text::without_leading_mention,
+};
 
 /// A message to answer, and the means to do so.
 #[derive(derive_more::Debug)]
@@ -20,6 +28,10 @@ pub struct Turn {
     pub(crate) brief: Box<Brief>,
     pub(crate) lease: Arc<Lease>,
     pub(crate) cancel: CancellationToken,
+    /// The further messages that the host passes into the run.
+    #[cfg_attr(not(feature = "acp"), expect(dead_code, reason = "only an ACP agent takes them"))]
+    pub(crate) corrections: Mutex<mpsc::UnboundedReceiver<Message>>,
+    pub(crate) role: Option<String>,
     /// What outlasts the turn is logged in it.
     pub(crate) room_span: tracing::Span,
     pub(crate) is_finished: Arc<AtomicBool>,
@@ -53,7 +65,7 @@ impl Turn {
 
     /// All that a model needs: who it is, the history, who asks what, what an earlier run did, and how to answer.
     pub fn prompt(&self) -> String {
-        self.prompter().whole()
+        self.prompter().whole(self.role.as_deref())
     }
 
     /// The agent's tools, pinned to the room. Its token is revoked when the turn is dropped.
@@ -84,6 +96,43 @@ impl Turn {
     }
 
     pub(crate) fn prompter(&self) -> Prompt<'_> {
-        Prompt { me: &self.lease.endpoints.me, engine: self.lease.engine(), brief: &self.brief }
+        let (me, engine) = (&self.lease.endpoints.me, self.lease.engine());
+        Prompt { me, engine, brief: &self.brief, files: &[], outbox: None }
+    }
+
+    /// Makes `folders` ready for the run, and saves the files of its messages there.
+    pub(crate) async fn prepare(&self, folders: &Folders) -> Result<Vec<Delivered>, Setback> {
+        // A run that goes on after an earlier one may count on what that has left.
+        if self.brief.earlier.is_none() {
+            self.lease.depot().set_aside(&folders.outbox).await;
+        }
+        folders.create().map_err(Setback::no_folders)?;
+        let mut files = Vec::new();
+        for message in [&self.mention().message].into_iter().chain(&self.brief.followers) {
+            let saved = self.cancel.run_until_cancelled(self.save_files(message, folders)).await;
+            files.extend(saved.ok_or_else(Setback::cancelled)??);
+        }
+        Ok(files)
+    }
+
+    /// Its sender is told of each file that cannot be had.
+    pub(crate) async fn save_files(
+        &self,
+        message: &Message,
+        folders: &Folders,
+    ) -> Result<Vec<Delivered>, Setback> {
+        let files =
+            deliver(self.caller(), message, &folders.attachments).await.map_err(|error| {
+                Setback::cut_off("Band did not deliver an attached file").output(&error.reason())
+            })?;
+        let missing = files.iter().filter_map(|file| {
+            let reason = file.saved.as_ref().err()?;
+            Some(format!("I go on without the file {:?}. {reason}.", file.name()))
+        });
+        let text = missing.collect::<Vec<_>>().join("\n");
+        if let Some(to) = message.sender_id.clone().filter(|_| !text.is_empty()) {
+            self.lease.reporter().input(RoomInput::Tell { to, text });
+        }
+        Ok(files)
     }
 }

@@ -1,5 +1,5 @@
-// A model that does what a mention asks: it counts who is in the room, writes a file, runs a command, repeats a
-// number, or recalls a word. It prints its URL, and ends with its stdin.
+// A model that does what a mention asks: it counts who is in the room, writes a file, runs a command, repeats
+// numbers, recalls a word, or says what it was told. It prints its URL, and ends with its stdin.
 //
 // While the file that its argument names exists, its provider has set a usage limit.
 
@@ -23,12 +23,24 @@ function write(api: Api, path: string): Call {
   return call("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch\n`);
 }
 
-function touch(api: Api, path: string): Call {
-  const command = `touch ${path}`;
+function run(api: Api, command: string): Call {
   const shell = ["Bash", "bash", "run_shell_command"].find((tool) => api.tools.includes(tool));
   if (shell) return call(shell, { command, description: "band_band_get_participants" });
   const reason = { sandbox_permissions: "require_escalated", justification: "It is needed" };
   return call("exec_command", { cmd: command, ...reason });
+}
+
+/** With the agent's own tool for that, where it has one. */
+function read(api: Api, path: string): Call {
+  if (api.tools.includes("Read")) return call("Read", { file_path: path });
+  if (api.tools.includes("read")) return call("read", { filePath: path });
+  if (api.tools.includes("read_file")) return call("read_file", { file_path: path });
+  return call("exec_command", { cmd: `cat ${path}` });
+}
+
+/** The path that follows these words of the prompt. */
+function pathAfter(words: string, message: string): string {
+  return message.match(new RegExp(`${words} ([\\w/.-]+)`))?.[1] ?? "";
 }
 
 function report(result: string): string {
@@ -45,7 +57,10 @@ function next(api: Api, request: string): Output | Refusal {
   // A refusal can end a turn before its result reaches the model.
   const isSameTurn = pending !== undefined && message.includes(pending.id);
   pending = undefined;
-  if (result !== undefined && isSameTurn) return report(result);
+  if (result !== undefined && isSameTurn) {
+    const correction = message.match(/> @\S+ Instead (\w+)/)?.[1];
+    return correction ? `I was told ${correction}` : report(result);
+  }
 
   const [, verb, subject = ""] = message.match(/> @\S+ (\w+) ([\w/.-]+)/) ?? [];
   switch (verb) {
@@ -56,9 +71,19 @@ function next(api: Api, request: string): Output | Refusal {
     case "Write":
       return write(api, subject);
     case "Touch":
-      return touch(api, subject);
+      return run(api, `touch ${subject}`);
     case "Repeat":
-      return `Here is ${subject}`;
+      return `Here is ${message.match(/(?<=> @\S+ Repeat )\d+/g)?.join(" ")}`;
+    case "Await":
+      return run(api, `until [ -e ${subject} ]; do touch ${subject}.awaited; sleep 0.1; done`);
+    case "Shared":
+      return read(api, pathAfter("saved as", message));
+    case "Return":
+      return write(api, `${pathAfter("in the folder", message)}/${subject}`);
+    case "Role":
+      return request.match(/You look after the \w+/)?.[0] ?? "I have no role";
+    case "Model":
+      return `I run on ${api.model}`;
     case "Remember":
       // The word stands only in a call, so the room's history cannot give it away.
       return call(api.nameOf("band_send_event") ?? "", {

@@ -11,6 +11,8 @@ export type Output = Call | string;
 export type Refusal = { status: number; error: object };
 
 export interface Api {
+  /** The model that the request is for. */
+  model: string;
   /** The names of the tools that the request offers. */
   tools: string[];
   /** What the client calls one of band-mcp's tools, if it offers it. */
@@ -30,6 +32,7 @@ function text(content: Content | undefined): string | undefined {
 }
 
 type AnthropicRequest = {
+  model: string;
   tools?: { name: string }[];
   messages: { content: string | { tool_use_id?: string; content?: Content }[] }[];
 };
@@ -38,6 +41,7 @@ function anthropic(request: AnthropicRequest): Api {
   const blocks = request.messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
   const tools = request.tools?.map((tool) => tool.name) ?? [];
   return {
+    model: request.model,
     tools,
     nameOf: (tool) => tools.find((name) => name.endsWith(tool)),
     result: (call) => text(blocks.find((block) => block.tool_use_id === call.id)?.content),
@@ -73,12 +77,14 @@ function anthropic(request: AnthropicRequest): Api {
 }
 
 type OpenAiRequest = {
+  model: string;
   input: { call_id?: string; output?: Content; tools?: { name: string }[] }[];
 };
 
 /** Codex lists no MCP tool. Its model reaches them from a script, and sees what that prints. */
 function openAi(request: OpenAiRequest): Api {
   return {
+    model: request.model,
     tools: request.input.flatMap((item) => item.tools ?? []).map((tool) => tool.name),
     nameOf: (tool) => `mcp__band__${tool}`,
     result: (call) => text(request.input.findLast((item) => item.call_id === call.id)?.output),
@@ -108,11 +114,12 @@ type GeminiRequest = {
   contents: { parts: { functionResponse?: { id: string; response: Record<string, string> } }[] }[];
 };
 
-function gemini(request: GeminiRequest): Api {
+function gemini(request: GeminiRequest, model: string): Api {
   const declared = request.tools?.flatMap((tool) => tool.functionDeclarations ?? []) ?? [];
   const results = request.contents.flatMap(({ parts }) => parts.map((it) => it.functionResponse));
   const tools = declared.map((tool) => tool.name);
   return {
+    model,
     tools,
     nameOf: (tool) => tools.find((name) => name.endsWith(tool)),
     result(call) {
@@ -149,7 +156,8 @@ function apiAt(url: string, body: string): Api | undefined {
   const path = url.split("?")[0] ?? "";
   if (path.endsWith("/messages")) return anthropic(JSON.parse(body));
   if (path.endsWith("/responses")) return openAi(JSON.parse(body));
-  if (path.endsWith(":streamGenerateContent")) return gemini(JSON.parse(body));
+  const model = path.match(/([^/]+):streamGenerateContent$/)?.[1];
+  if (model) return gemini(JSON.parse(body), model);
   return undefined;
 }
 

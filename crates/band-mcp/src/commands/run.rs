@@ -43,12 +43,18 @@ pub(super) async fn run(settings: &Settings, command: &[OsString]) -> Result<(),
     }
 
     let hosting = &settings.hosting;
-    let host = Host::new(&app.band, &app.engine)
+    let mut host = Host::new(&app.band, &app.engine)
         .senders(settings.senders.clone())
         .max_turns(hosting.max_turns)
         .max_agent_turns(hosting.max_agent_turns)
         .turn_timeout(hosting.turn_timeout)
         .attempts(hosting.attempts);
+    if let Some(file) = &hosting.instructions {
+        host = host.instructions(file);
+    }
+    if let Some(dollars) = hosting.budget {
+        host = host.budget(dollars);
+    }
     let (host, _temporary_state) = with_state(host, &hosting.state);
     let hosted = async {
         match &hosting.acp {

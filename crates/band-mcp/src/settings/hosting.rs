@@ -2,15 +2,15 @@
 
 use std::{env, ffi::OsString, path::PathBuf, time::Duration};
 
-use band_mcp_host::{Approve, Input};
+use band_mcp_host::{Approve, Input, read_instructions};
 use band_mcp_tools::Scope;
 
 use super::{
     sources::Sources,
     state_dir,
     table::{
-        ACP, APPROVE, ATTEMPTS, HOST, IDLE_TIMEOUT, INPUT, KEY_PER_REQUEST, MAX_AGENT_TURNS,
-        MAX_TURNS, PORT, SANDBOX, SCOPE, SET, TRANSPORT, TURN_TIMEOUT,
+        ACP, APPROVE, ATTEMPTS, BUDGET, HOST, IDLE_TIMEOUT, INPUT, INSTRUCTIONS, KEY_PER_REQUEST,
+        MAX_AGENT_TURNS, MAX_TURNS, PORT, SANDBOX, SCOPE, SET, TRANSPORT, TURN_TIMEOUT,
     },
     text::{SECONDS, seconds, unquote},
 };
@@ -24,6 +24,9 @@ pub(crate) struct Hosting {
     pub(crate) max_agent_turns: usize,
     pub(crate) turn_timeout: Duration,
     pub(crate) attempts: usize,
+    pub(crate) instructions: Option<PathBuf>,
+    /// In dollars a day.
+    pub(crate) budget: Option<f64>,
     pub(crate) state: State,
     /// The variables that hold our secrets, which the program must not inherit.
     pub(crate) secret_variables: Vec<OsString>,
@@ -79,6 +82,14 @@ impl Hosting {
         let (max_turns, max_agent_turns, attempts) =
             (count(MAX_TURNS, 1), count(MAX_AGENT_TURNS, 0), count(ATTEMPTS, 1));
         let turn_timeout = sources.parsed(TURN_TIMEOUT, SECONDS, seconds);
+        let instructions = instructions(sources, input.filter(|_| !is_acp));
+        let budget =
+            sources.parsed(BUDGET, "an amount of dollars above 0, such as 5 or 0.50", |text| {
+                text.trim_start_matches('$')
+                    .parse()
+                    .ok()
+                    .filter(|it| (0.000_001..=1e9).contains(it))
+            });
         let state = State::read(sources);
         let secrets = env::vars_os().filter(|(name, value)| {
             sources.is_our_secret(&name.to_string_lossy(), &value.to_string_lossy())
@@ -90,6 +101,8 @@ impl Hosting {
             max_agent_turns,
             turn_timeout: turn_timeout.unwrap_or_default(),
             attempts,
+            instructions,
+            budget,
             state,
             secret_variables: secrets.map(|(name, _)| name).collect(),
         }
@@ -141,6 +154,22 @@ impl State {
             None => state_dir::usual().map_or(Self::Nowhere, Self::In),
         }
     }
+}
+
+/// `input` is that of a plain program.
+fn instructions(sources: &mut Sources, input: Option<Input>) -> Option<PathBuf> {
+    let given = sources.get(INSTRUCTIONS)?;
+    let path = given.path();
+    if let Err(error) = read_instructions(&path) {
+        let cause = format!("{given}: {} cannot be read: {error}", path.display());
+        sources.refuse(cause, "name a file of text that says what the agent's job is");
+    }
+    if input == Some(Input::Text) {
+        sources.warnings.push(format!(
+            "{given} is not used with --input text, which gives a program the message alone"
+        ));
+    }
+    Some(path)
 }
 
 fn pairs(text: &str) -> Option<Vec<(String, String)>> {

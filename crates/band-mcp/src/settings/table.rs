@@ -111,6 +111,11 @@ settings! {
         IDLE_TIMEOUT: Text("SECONDS"), flag: Some("idle-timeout"), default: "600";
         /// What a plain program reads on stdin: a prompt for a model, the message alone, or JSON
         INPUT: Choice(&["prompt", "text", "json"]), flag: Some("input"), default: "prompt";
+        /// A file of text that gives the agent its role
+        /// It is read again for each session. See [A role and a budget](hosting.md#give-it-a-role-and-a-budget)
+        INSTRUCTIONS: Path("FILE"), flag: Some("instructions");
+        /// Pause the agent for the rest of the day, by UTC, once it has spent this many dollars
+        BUDGET: Text("DOLLARS"), flag: Some("budget");
         /// How many turns may run at once, over all rooms
         /// Rooms share one folder, so raise it only for a program that changes no files
         MAX_TURNS: Text("COUNT"), flag: Some("max-turns"), default: "1";

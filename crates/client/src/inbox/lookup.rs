@@ -55,6 +55,15 @@ impl Inbox<'_> {
         Ok(self.0.names().show_cached(&records).pop())
     }
 
+    /// Those of `ids` whose messages are marked as processed.
+    pub async fn processed_among(self, ids: &[String]) -> Result<Vec<String>> {
+        let checked = ids.iter().map(|id| checked_id("message_id", id));
+        let lookup = self.look_up(&checked.collect::<Result<Vec<_>>>()?).await?;
+        let is_processed =
+            |id: &&String| lookup.found.get(&key(id)).is_some_and(|it| it.is_processed);
+        Ok(ids.iter().filter(is_processed).cloned().collect())
+    }
+
     /// One request finds it, however long the inbox is, if Band takes a cursor that we have made.
     async fn find_at(self, id: &Id, sent: Option<SystemTime>) -> Result<Option<Found>> {
         for (list, is_processed) in [(self.unprocessed()?, false), (self.processed()?, true)] {

@@ -10,7 +10,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
 use super::{
-    prompting::save_images,
+    content::save_images,
     session::{Health, Session},
     transcript::Written,
 };
@@ -72,16 +72,17 @@ impl Parking {
 
     pub(super) async fn end_all(&self) {
         let parked = std::mem::take(&mut *self.0.lock());
-        let end = async |parked: Parked| {
-            if let Some(mut session) = parked.take_back().await {
-                session.end().await;
-            }
-        };
-        join_all(parked.into_iter().map(end)).await;
+        join_all(parked.into_iter().map(Parked::end)).await;
     }
 }
 
 impl Parked {
+    async fn end(self) {
+        if let Some(mut session) = self.take_back().await {
+            session.end().await;
+        }
+    }
+
     async fn take_back(self) -> Option<Session> {
         self.signals.wanted_back.cancel();
         self.listener.await.ok().flatten()
@@ -97,16 +98,16 @@ async fn listen(mut session: Session, signals: Signals) -> Option<Session> {
         tokio::select! {
             biased;
             () = signals.wanted_back.cancelled(), if session.is_usable() => {
-                session.post_late_answer();
+                session.post_late_answer().await;
                 return Some(session);
             }
             _ = session.step() => {}
-            Some(()) = OptionFuture::from(text_is_due.map(sleep_until)) => session.post_late_answer(),
+            Some(()) = OptionFuture::from(text_is_due.map(sleep_until)) => session.post_late_answer().await,
             Some(()) = OptionFuture::from(idle_end.map(sleep_until)) => break,
             () = signals.crowded_out.cancelled(), if may_be_crowded_out => break,
         }
     }
-    session.post_late_answer();
+    session.post_late_answer().await;
     if session.is_usable() {
         tracing::info!("Ending the idle agent. Its session is resumed at the next message");
     }
@@ -117,11 +118,12 @@ async fn listen(mut session: Session, signals: Signals) -> Option<Session> {
 impl Session {
     /// When it will have been idle for long enough, unless ending it would lose something.
     fn idle_end(&self) -> Option<Instant> {
-        let may_end = self.can_resume && self.permissions.is_empty() && self.events.due().is_none();
+        let may_end =
+            self.abilities.resumes && self.permissions.is_empty() && self.events.due().is_none();
         self.last_heard.checked_add(self.settings.idle_timeout.filter(|_| may_end)?)
     }
 
-    fn post_late_answer(&mut self) {
+    async fn post_late_answer(&mut self) {
         if self.transcript.is_empty() {
             return;
         }
@@ -131,10 +133,9 @@ impl Session {
             return;
         }
         self.events.post_progress(thoughts);
-        let answer = Answer::new(&answer, None, save_images(&images).0);
-        if !(answer.text.is_empty() && answer.files.is_empty()) {
-            let to = self.last_sender.clone();
-            self.lease.reporter().input(RoomInput::LateAnswer { to, answer });
-        }
+        save_images(&images, &self.folders.outbox);
+        let outgoing = self.lease.depot().collect(&self.folders.outbox).await;
+        let (to, answer) = (self.last_sender.clone(), Answer::new(&answer, None, outgoing));
+        self.lease.reporter().input(RoomInput::LateAnswer { to, answer });
     }
 }

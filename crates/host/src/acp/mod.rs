@@ -7,6 +7,8 @@
 //! still listened to, until the next turn takes it or its process has been idle for long enough to end.
 
 mod connection;
+mod content;
+mod corrections;
 mod description;
 mod events;
 mod failures;
@@ -54,6 +56,7 @@ impl Acp {
             narrate: false,
             choices: Vec::new(),
             idle_timeout: Some(Duration::from_mins(10)),
+            takes_directories: Arc::default(),
             mode_warning: Arc::new(Once::new()),
         };
         Self { settings, parking: Parking::default() }
@@ -89,8 +92,11 @@ impl Acp {
 
 impl Agent for Acp {
     async fn answer(&self, turn: Turn) -> Result<String, AgentError> {
-        let room = &turn.mention().room;
-        let mut session = match self.parking.take(room).await {
+        let mut parked = self.parking.take(&turn.mention().room).await;
+        if let Some(mut unwanted) = parked.take_if(|_| turn.brief.session.saved.is_none()) {
+            unwanted.end().await;
+        }
+        let mut session = match parked {
             Some(session) => session,
             None => Box::pin(Session::start(&self.settings, &turn)).await?,
         };
@@ -104,6 +110,10 @@ impl Agent for Acp {
     }
 
     fn keeps_sessions(&self) -> bool {
+        true
+    }
+
+    fn merges_messages(&self) -> bool {
         true
     }
 

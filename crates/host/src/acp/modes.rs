@@ -1,14 +1,18 @@
 //! Setting a session's options, and keeping the agent in the mode in which it asks.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{
     failures::words_of,
-    options::{MODE, MODEL, mode_request},
+    options::mode_request,
     session::{Failure, Phase, Session},
     settings::Approve,
 };
 use crate::{
+    machine::RoomInput,
+    offer::{MODE, MODEL},
     setback::{Kind, Setback},
     vendors::{self, Asking},
 };
@@ -17,33 +21,25 @@ use crate::{
 const READ_ONLY_MODES: [&str; 4] = ["read-only", "readonly", "plan", "ask"];
 
 impl Session {
-    /// Sets what the user has chosen, and then the mode, which a change of the model may have reset.
-    pub(super) async fn configure(&mut self) -> Result<(), Setback> {
+    /// Sets what the user has chosen for all rooms and for this one, and then the mode, which a change of the
+    /// model may have reset.
+    pub(super) async fn configure(
+        &mut self,
+        room_choices: &BTreeMap<String, String>,
+    ) -> Result<(), Setback> {
         let mut choices = self.settings.choices.clone();
-        if self.is_resumed && self.options.is_empty() && !choices.is_empty() {
+        if self.is_resumed
+            && self.options.is_empty()
+            && !(choices.is_empty() && room_choices.is_empty())
+        {
             tracing::warn!("The resumed session lists no options, so it keeps those that it had");
             choices.clear();
+            self.room_choices = room_choices.clone();
         }
-        // The model decides which values the other options have.
-        choices.sort_by_key(|(name, _)| {
-            !self.options.find(name).is_some_and(|option| option.is(MODEL))
-        });
-        for (name, wanted) in choices {
-            let (option, value) =
-                self.options.choose(&name, &wanted).map_err(|why| misconfigured(&why))?;
-            let request = option.request(&self.id(), &value);
-            match self.set(&name, &value, request).await {
-                Ok(()) => {}
-                Err(Failure::Error(error)) if vendors::outage_in_error(&error).is_none() => {
-                    return Err(misconfigured(&format!(
-                        "the agent refuses {name}={wanted}: {}",
-                        words_of(&error)
-                    )));
-                }
-                Err(failure) => return Err(self.explain(failure).await),
-            }
+        for (name, wanted) in self.model_first(choices) {
+            self.choose(&name, &wanted).await?.map_err(|why| misconfigured(&why))?;
         }
-        self.make_it_ask().await?;
+        self.follow_choices(room_choices).await?;
         if self.decides_the_mode() && !self.asks() {
             self.settings.mode_warning.call_once(|| {
                 tracing::warn!(
@@ -55,8 +51,51 @@ impl Session {
         Ok(())
     }
 
+    /// Applies what the owner has set for this room, if that has changed.
+    pub(super) async fn follow_choices(
+        &mut self,
+        choices: &BTreeMap<String, String>,
+    ) -> Result<(), Setback> {
+        if self.room_choices != *choices {
+            let mut applied = BTreeMap::new();
+            for (name, wanted) in self.model_first(choices.clone().into_iter().collect()) {
+                match self.choose(&name, &wanted).await? {
+                    Ok(()) => drop(applied.insert(name, wanted)),
+                    Err(why) => self.lease.reporter().input(RoomInput::ChoiceRefused { name, why }),
+                }
+            }
+            self.room_choices = applied;
+        }
+        self.make_it_ask().await?;
+        self.report_offer();
+        Ok(())
+    }
+
+    /// The model decides which values the other options have.
+    fn model_first(&self, mut choices: Vec<(String, String)>) -> Vec<(String, String)> {
+        choices.sort_by_key(|(name, _)| {
+            !self.options.find(name).is_some_and(|option| option.is(MODEL))
+        });
+        choices
+    }
+
+    /// The inner error says why the agent does not take that value.
+    async fn choose(&mut self, name: &str, wanted: &str) -> Result<Result<(), String>, Setback> {
+        let (request, value) = match self.options.choose(name, wanted) {
+            Ok((option, value)) => (option.request(&self.id(), &value), value),
+            Err(why) => return Ok(Err(why)),
+        };
+        match self.set(name, &value, request).await {
+            Ok(()) => Ok(Ok(())),
+            Err(Failure::Error(error)) if vendors::outage_in_error(&error).is_none() => {
+                Ok(Err(format!("the agent refuses {name}={wanted}: {}", words_of(&error))))
+            }
+            Err(failure) => Err(self.explain(failure).await),
+        }
+    }
+
     /// No prompt may be sent to an agent that has stayed in a mode in which it acts unasked.
-    pub(super) async fn make_it_ask(&mut self) -> Result<(), Setback> {
+    async fn make_it_ask(&mut self) -> Result<(), Setback> {
         let Some(mode) = self.mode_to_enter() else { return Ok(()) };
         let request = self.request_for_mode(&mode);
         match self.set(MODE, &mode, request).await {
@@ -132,8 +171,9 @@ impl Session {
 
     fn decides_the_mode(&self) -> bool {
         let is_mode = |name: &str| self.options.find(name).is_some_and(|option| option.is(MODE));
-        self.settings.approve != Approve::All
-            && !self.settings.choices.iter().any(|(name, _)| is_mode(name))
+        let mut chosen =
+            self.settings.choices.iter().map(|(name, _)| name).chain(self.room_choices.keys());
+        self.settings.approve != Approve::All && !chosen.any(|name| is_mode(name))
     }
 }
 

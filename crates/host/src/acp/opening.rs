@@ -1,6 +1,12 @@
 //! Starting an agent's process, and opening the room's session in it.
 
-use std::{env, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    env, io,
+    path::Path,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use agent_client_protocol_schema::{
     ProtocolVersion,
@@ -17,20 +23,23 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     connection::Connection,
+    corrections::Corrections,
     events::Events,
     failures::words_of,
-    options::Options,
     permission::Permissions,
-    session::{Failure, Health, Phase, Provider, Session},
+    session::{Abilities, Failure, Health, Phase, Provider, Session},
     settings::{Approve, Settings},
     tool_calls::ToolCalls,
     transcript::Transcript,
 };
 use crate::{
+    files::Folders,
     machine::RoomInput,
+    offer::Options,
     setback::{Kind, Setback},
     state::SavedSession,
     turn::Turn,
+    usage::Dollars,
     vendors::{self, AUTH_REQUIRED, Vendor},
 };
 
@@ -46,10 +55,27 @@ struct Hello {
     capabilities: AgentCapabilities,
     /// The ids of its ways to log in that need no person.
     logins: Vec<String>,
+    role: Option<String>,
+}
+
+enum Opened {
+    Session,
+    /// The process has the wrong folders.
+    Nothing,
 }
 
 impl Session {
+    /// A process is told its folders at its start, and says only then whether it can use any outside its
+    /// workspace. So the first one of an agent that can is started again.
     pub(super) async fn start(settings: &Settings, turn: &Turn) -> Result<Self, Setback> {
+        loop {
+            if let Some(session) = Self::try_start(settings, turn).await? {
+                return Ok(session);
+            }
+        }
+    }
+
+    async fn try_start(settings: &Settings, turn: &Turn) -> Result<Option<Self>, Setback> {
         let mut session = Self::spawn(settings, turn)?;
         let give_up = async {
             sleep(SLOW_START).await;
@@ -57,17 +83,15 @@ impl Session {
             sleep(START_TIME.saturating_sub(SLOW_START)).await;
         };
         let opened = tokio::select! {
-            opened = session.open(turn.brief.session.as_ref()) => opened,
-            () = turn.cancelled() => Err(Setback::failed("the turn was cancelled")),
+            opened = session.open(turn) => opened,
+            () = turn.cancelled() => Err(Setback::cancelled()),
             () = give_up => Err(Setback::unavailable("the program opened no session, and may not speak ACP")),
         };
-        match opened {
-            Ok(()) => Ok(session),
-            Err(setback) => {
-                session.end().await;
-                Err(setback)
-            }
+        if matches!(opened, Ok(Opened::Session)) {
+            return Ok(Some(session));
         }
+        session.end().await;
+        opened.map(|_| None)
     }
 
     fn spawn(settings: &Settings, turn: &Turn) -> Result<Self, Setback> {
@@ -78,7 +102,8 @@ impl Session {
             |name: &str| settings.approve != Approve::All && env::var_os(name).is_none();
         let asking = vendors::asking_variables().filter(|(name, _)| is_ours_to_set(name));
         let variables: Vec<_> = asking.map(|(name, value)| (name, value.to_owned())).collect();
-        let (process, stdin, stdout) = settings.program.spawn(turn, &variables)?;
+        let folders = choose_folders(settings, turn, &folder).map_err(Setback::no_folders)?;
+        let (process, stdin, stdout) = settings.program.spawn(turn, &folders, &variables)?;
         process.report_to(turn.lease.reporter());
         let program = settings.program.path().to_string_lossy().into_owned();
         Ok(Self {
@@ -92,11 +117,22 @@ impl Session {
                 agent: program,
                 folder,
                 is_introduced: false,
+                cost: Dollars::default(),
             },
             vendor: None,
-            can_resume: false,
+            abilities: Abilities::default(),
+            folders,
             is_resumed: false,
             options: Options::default(),
+            commands: turn
+                .brief
+                .session
+                .offer
+                .iter()
+                .flat_map(|offer| offer.commands.clone())
+                .collect(),
+            room_choices: BTreeMap::new(),
+            corrections: Corrections::default(),
             has_no_modes: false,
             phase: Phase::Opening,
             transcript: Transcript::default(),
@@ -109,28 +145,46 @@ impl Session {
         })
     }
 
-    async fn open(&mut self, saved: Option<&SavedSession>) -> Result<(), Setback> {
-        if let Err(failure) = self.find_session(saved).await {
-            // Whatever keeps a session from opening is no fault of this message's.
-            let mut setback = self.explain(failure).await;
-            if setback.kind == Kind::CutOff {
-                setback.kind = Kind::Unavailable { until: None };
+    async fn open(&mut self, turn: &Turn) -> Result<Opened, Setback> {
+        let hello = match self.initialize(turn.role.clone()).await {
+            Ok(hello) => hello,
+            Err(failure) => return Err(self.explain_start(failure).await),
+        };
+        if self.abilities.takes_directories {
+            self.settings.takes_directories.store(true, Ordering::Release);
+            if self.folders.are_in_workspace() {
+                return Ok(Opened::Nothing);
             }
-            return Err(setback);
         }
-        self.lease.reporter().input(RoomInput::Session(Some(self.identity.clone())));
-        self.configure().await?;
+        self.folders.create().map_err(Setback::no_folders)?;
+        if let Err(failure) = self.find_session(turn.brief.session.saved.as_ref(), &hello).await {
+            return Err(self.explain_start(failure).await);
+        }
+        self.report_identity();
+        self.configure(&turn.brief.session.choices).await?;
         self.phase = Phase::Open;
-        Ok(())
+        Ok(Opened::Session)
     }
 
-    async fn find_session(&mut self, saved: Option<&SavedSession>) -> Result<(), Failure> {
-        let hello = self.initialize().await?;
+    /// Whatever keeps a session from opening is no fault of this message's.
+    async fn explain_start(&mut self, failure: Failure) -> Setback {
+        let mut setback = self.explain(failure).await;
+        if setback.kind == Kind::CutOff {
+            setback.kind = Kind::Unavailable { until: None };
+        }
+        setback
+    }
+
+    async fn find_session(
+        &mut self,
+        saved: Option<&SavedSession>,
+        hello: &Hello,
+    ) -> Result<(), Failure> {
         let is_ours = |saved: &&SavedSession| {
             saved.agent == self.identity.agent && saved.folder == self.identity.folder
         };
         if let Some(saved) = saved.filter(is_ours) {
-            match self.resume(saved, &hello).await {
+            match self.resume(saved, hello).await {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
                 Err(Failure::Broken) => {
@@ -143,9 +197,12 @@ impl Session {
             }
         }
         tracing::info!("Starting a session");
+        self.folders.empty_attachments();
         let request =
-            NewSessionRequest::new(&self.identity.folder).mcp_servers(self.servers(&hello));
-        let reply = self.call_logged_in("session/new", &request, &hello).await?;
+            NewSessionRequest::new(&self.identity.folder).mcp_servers(self.servers(hello));
+        let reply = self
+            .call_logged_in("session/new", &self.with_extras(json!(request), hello), hello)
+            .await?;
         let id = reply["sessionId"].as_str();
         self.identity.id =
             id.ok_or_else(|| Failure::Error(json!({"message": "Its session has no id"})))?.into();
@@ -156,7 +213,7 @@ impl Session {
         Ok(())
     }
 
-    async fn initialize(&mut self) -> Result<Hello, Failure> {
+    async fn initialize(&mut self, role: Option<String>) -> Result<Hello, Failure> {
         // Without this, the messages of an agent's hooks arrive as text, and become part of its answer.
         let takes_notices = ClientSessionCapabilities::new().notices(NoticeCapabilities::new());
         let request = InitializeRequest::new(ProtocolVersion::V1)
@@ -170,12 +227,18 @@ impl Session {
         }
         let capabilities =
             AgentCapabilities::deserialize(&reply["agentCapabilities"]).unwrap_or_default();
-        self.can_resume =
-            capabilities.load_session || capabilities.session_capabilities.resume.is_some();
+        let for_sessions = &capabilities.session_capabilities;
+        self.abilities = Abilities {
+            resumes: capabilities.load_session || for_sessions.resume.is_some(),
+            takes_corrections: reply["_meta"]["steering"]["supported"] == true,
+            takes_directories: for_sessions.additional_directories.is_some(),
+            takes_images: capabilities.prompt_capabilities.image,
+            takes_system_prompt: for_sessions.system_prompt.is_some(),
+        };
         if !(capabilities.mcp_capabilities.http || capabilities.mcp_capabilities.sse) {
             tracing::warn!("The agent takes no MCP server on HTTP, so it gets no tools");
         }
-        Ok(Hello { capabilities, logins: self.unattended_logins(&reply) })
+        Ok(Hello { capabilities, logins: self.unattended_logins(&reply), role })
     }
 
     /// Returns whether the session is back. An outage is an error, since the session may be there afterwards.
@@ -192,7 +255,7 @@ impl Session {
             ways.push(("session/load", json!(request)));
         }
         for (method, request) in ways {
-            match self.call_logged_in(method, &request, hello).await {
+            match self.call_logged_in(method, &self.with_extras(request, hello), hello).await {
                 Ok(reply) => {
                     tracing::info!("Resumed the session");
                     self.identity = saved.clone();
@@ -210,6 +273,19 @@ impl Session {
             }
         }
         Ok(false)
+    }
+
+    /// Adds the role and the folders to a request that opens a session, if the agent takes them.
+    fn with_extras(&self, mut request: Value, hello: &Hello) -> Value {
+        if let Some(role) = hello.role.as_ref().filter(|_| self.abilities.takes_system_prompt) {
+            request["systemPrompt"] =
+                json!({"mode": "append", "content": [{"type": "text", "text": role}]});
+        }
+        if self.abilities.takes_directories {
+            let folders = self.folders.variables().map(|(_, path)| path.to_string_lossy());
+            request["additionalDirectories"] = json!(folders);
+        }
+        request
     }
 
     /// If the agent asks to be logged in, each way that needs no person is tried.
@@ -269,4 +345,20 @@ impl Session {
             self.events.flush().await;
         }
     }
+}
+
+/// They lie in the workspace unless the agent can do without that, or the workspace cannot be written.
+fn choose_folders(settings: &Settings, turn: &Turn, workspace: &Path) -> io::Result<Folders> {
+    let (depot, room) = (turn.lease.depot(), &turn.mention().room);
+    let inside = depot.folders_in(workspace, room);
+    let needs_them_inside = !settings.takes_directories.load(Ordering::Acquire);
+    if needs_them_inside && is_writable(workspace) {
+        Ok(inside)
+    } else {
+        depot.private_folders(room)
+    }
+}
+
+fn is_writable(folder: &Path) -> bool {
+    tempfile::tempfile_in(folder).is_ok()
 }

@@ -1,19 +1,22 @@
 //! One turn of a session: the prompt, its cancellation, and its answer.
 
-use std::{fs, io, path::PathBuf, time::Duration};
+use std::{pin::pin, time::Duration};
 
-use agent_client_protocol_schema::v1::{
-    CancelNotification, ContentBlock, ImageContent, PromptRequest, TextContent,
-};
-use base64::{Engine, engine::general_purpose::STANDARD};
-use serde_json::Value;
+use agent_client_protocol_schema::v1::{CancelNotification, ContentBlock, PromptRequest};
+use futures::StreamExt;
+use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{
-    session::{Health, Phase, Provider, Session},
+    content::{blocks, save_images},
+    corrections::{self, Corrections},
+    session::{Failure, Health, Phase, Provider, Session},
     transcript::Written,
 };
-use crate::{machine::RoomInput, setback::Setback, turn::Turn};
+use crate::{
+    files::Delivered, machine::RoomInput, prompt::Prompt, setback::Setback, turn::Turn,
+    usage::Usage,
+};
 
 /// For the agent to confirm that it has cancelled a turn.
 const CANCEL_TIME: Duration = Duration::from_secs(2);
@@ -24,20 +27,20 @@ const STRAGGLER_TIME: Duration = Duration::from_secs(1);
 impl Session {
     /// The agent's final text.
     pub(super) async fn prompt(&mut self, turn: &Turn) -> Result<String, Setback> {
-        let cancelled = || Setback::failed("the turn was cancelled");
         self.process.report_to(self.lease.reporter());
-        turn.cancel.run_until_cancelled(self.make_it_ask()).await.ok_or_else(cancelled)??;
+        let configured =
+            turn.cancel.run_until_cancelled(self.follow_choices(&turn.brief.session.choices));
+        configured.await.ok_or_else(Setback::cancelled)??;
+        let files = turn.prepare(&self.folders).await?;
 
         self.provider = Provider::default();
+        self.corrections = Corrections::default();
         self.last_sender = turn.mention().message.sender_id.clone().unwrap_or_default();
-        let text =
-            if self.identity.is_introduced { turn.prompter().request() } else { turn.prompt() };
-        let prompt =
-            PromptRequest::new(self.id(), vec![ContentBlock::Text(TextContent::new(text))]);
+        let prompt = PromptRequest::new(self.id(), self.first_blocks(turn, &files));
         let request = self.connection.request("session/prompt", &prompt);
-        let Some(reply) = turn.cancel.run_until_cancelled(self.reply_to(request)).await else {
+        let Some(reply) = turn.cancel.run_until_cancelled(self.work(request, turn)).await else {
             self.cancel(request).await;
-            return Err(cancelled());
+            return Err(Setback::cancelled());
         };
         turn.note_finished();
         self.listen_until_quiet(STRAGGLER_QUIET, STRAGGLER_TIME).await;
@@ -54,13 +57,57 @@ impl Session {
                 return Err(self.explain(failure).await);
             }
         };
-        self.note_introduced();
+        if turn.brief.command.is_none() {
+            self.note_introduced();
+        }
+        self.lease.supervisor.note_corrections(self.corrections.finish(&reply));
         self.events.post_progress(thoughts);
         self.events.flush().await;
-        let (files, note) = save_images(&images);
-        self.lease.supervisor.attach(files);
+        let note = save_images(&images, &self.folders.outbox);
+        self.lease.supervisor.attach(self.lease.depot().collect(&self.folders.outbox).await);
         let parts = [Some(answer.as_str()), note, remark_on(&reply)];
         Ok(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
+    }
+
+    fn first_blocks(&self, turn: &Turn, files: &[Delivered]) -> Vec<ContentBlock> {
+        let prompt = Prompt { files, outbox: Some(&self.folders.outbox), ..turn.prompter() };
+        let role = turn.role.as_deref().filter(|_| !self.abilities.takes_system_prompt);
+        let text = match &turn.brief.command {
+            // An agent knows a command only as the whole text of a prompt.
+            Some(command) => command.clone(),
+            None if self.identity.is_introduced => prompt.request(),
+            None => prompt.whole(role),
+        };
+        blocks(text, files, self.abilities.takes_images)
+    }
+
+    /// Awaits the reply to the prompt, and passes corrections on meanwhile.
+    async fn work(&mut self, prompt: u64, turn: &Turn) -> Result<Value, Failure> {
+        if self.abilities.takes_corrections {
+            self.lease.reporter().input(RoomInput::TakesCorrections);
+        }
+        let folders = self.folders.clone();
+        let mut arriving = pin!(corrections::arriving(turn, &folders).fuse());
+        loop {
+            tokio::select! {
+                biased;
+                Some((message, files)) = arriving.next() => {
+                    let text = Prompt { files: &files, ..turn.prompter() }.correction(&message);
+                    let blocks = blocks(text, &files, self.abilities.takes_images);
+                    let meta = corrections::only_during_a_turn();
+                    let params = json!({"sessionId": self.id(), "prompt": blocks, "_meta": meta});
+                    let request = self.connection.request(corrections::METHOD, &params);
+                    self.corrections.note_sent(request, message.id);
+                }
+                reply = self.reply_to(prompt) => return reply.inspect(|reply| self.count_tokens(reply)),
+            }
+        }
+    }
+
+    fn count_tokens(&self, prompt_reply: &Value) {
+        if let Some(tokens) = prompt_reply["usage"]["totalTokens"].as_u64() {
+            self.lease.reporter().input(RoomInput::Spent(Usage { tokens, cost: None }));
+        }
     }
 
     async fn cancel(&mut self, prompt: u64) {
@@ -68,8 +115,10 @@ impl Session {
         self.connection.notify("session/cancel", &CancelNotification::new(self.id()));
         // Without its replies, the agent could not end the turn.
         self.withdraw_requests();
-        if timeout(CANCEL_TIME, self.reply_to(prompt)).await.is_err() {
-            self.health = Health::Broken;
+        match timeout(CANCEL_TIME, self.reply_to(prompt)).await {
+            Ok(Ok(reply)) => self.count_tokens(&reply),
+            Ok(Err(_)) => {}
+            Err(_) => self.health = Health::Broken,
         }
         self.listen_until_quiet(STRAGGLER_QUIET, STRAGGLER_TIME).await;
         self.transcript.finish();
@@ -84,7 +133,7 @@ impl Session {
 
     fn note_introduced(&mut self) {
         if !std::mem::replace(&mut self.identity.is_introduced, true) {
-            self.lease.reporter().input(RoomInput::Session(Some(self.identity.clone())));
+            self.report_identity();
         }
     }
 }
@@ -97,35 +146,4 @@ fn remark_on(reply: &Value) -> Option<&'static str> {
         "cancelled" => Some("[The agent cancelled its work.]"),
         _ => None,
     }
-}
-
-/// Returns the files, and a note for the answer if one is missing.
-pub(super) fn save_images(images: &[ImageContent]) -> (Vec<PathBuf>, Option<&'static str>) {
-    let (mut files, mut note) = (Vec::new(), None);
-    for (number, image) in (1..).zip(images) {
-        match save_image(number, image) {
-            Ok(file) => files.push(file),
-            Err(error) => {
-                tracing::warn!("An image of the agent's is left out: {error}");
-                note = Some("[An image could not be attached.]");
-            }
-        }
-    }
-    (files, note)
-}
-
-/// It gets a private folder, which is removed once Band has the file.
-fn save_image(number: usize, image: &ImageContent) -> io::Result<PathBuf> {
-    let bytes = STANDARD.decode(image.data.trim()).map_err(io::Error::other)?;
-    let subtype = image.mime_type.strip_prefix("image/").unwrap_or_default();
-    let extension: String =
-        subtype.chars().take_while(char::is_ascii_alphanumeric).take(8).collect();
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix("band-mcp-").tempdir()?;
-    let file = folder.path().join(format!("image-{number}")).with_extension(extension);
-    fs::write(&file, bytes)?;
-    let _ = folder.keep();
-    Ok(file)
 }

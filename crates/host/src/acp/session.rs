@@ -1,6 +1,7 @@
 //! One room's session and its process, and taking in all that the agent sends.
 
 use std::{
+    collections::BTreeMap,
     io,
     process::ExitStatus,
     sync::Arc,
@@ -8,7 +9,8 @@ use std::{
 };
 
 use agent_client_protocol_schema::v1::{
-    self as protocol, PermissionOption, SessionId, SessionUpdate, ToolCallStatus, ToolCallUpdate,
+    self as protocol, AvailableCommand, PermissionOption, SessionId, SessionUpdate, ToolCallStatus,
+    ToolCallUpdate, UsageUpdate,
 };
 use band_mcp_local_server::tools::EventKind;
 use futures::future::OptionFuture;
@@ -21,8 +23,8 @@ use tokio::{
 
 use super::{
     connection::{Connection, Incoming, request_id_in},
+    corrections::Corrections,
     events::Events,
-    options::{MODE, Options},
     permission::{Decision, Permissions, Request},
     settings::Settings,
     tool_calls::{Change, ToolCalls},
@@ -30,9 +32,13 @@ use super::{
 };
 use crate::{
     endpoints::Lease,
+    files::Folders,
+    machine::RoomInput,
+    offer::{AgentCommand, MODE, Offer, Options},
     process::Process,
     state::SavedSession,
     text::one_line,
+    usage::{Dollars, Fullness, Usage},
     vendors::{self, Vendor},
 };
 
@@ -50,9 +56,14 @@ pub(super) struct Session {
     /// Its id is empty until it has been opened.
     pub(super) identity: SavedSession,
     pub(super) vendor: Option<&'static Vendor>,
-    pub(super) can_resume: bool,
+    pub(super) abilities: Abilities,
+    pub(super) folders: Folders,
     pub(super) is_resumed: bool,
     pub(super) options: Options,
+    pub(super) commands: Vec<AgentCommand>,
+    /// What the owner has set for this room, as far as it has been applied.
+    pub(super) room_choices: BTreeMap<String, String>,
+    pub(super) corrections: Corrections,
     /// Whether it has listed no modes, and has refused to be put into one.
     pub(super) has_no_modes: bool,
     pub(super) phase: Phase,
@@ -64,6 +75,17 @@ pub(super) struct Session {
     /// The id of whoever sent its last prompt's message.
     pub(super) last_sender: String,
     pub(super) last_heard: Instant,
+}
+
+/// What the agent has said that it can do.
+#[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "an agent can have any mix of them")]
+pub(super) struct Abilities {
+    pub(super) resumes: bool,
+    pub(super) takes_corrections: bool,
+    pub(super) takes_directories: bool,
+    pub(super) takes_images: bool,
+    pub(super) takes_system_prompt: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -166,7 +188,18 @@ impl Session {
         self.permissions.cancel_all();
         self.connection.close_stdin();
         let status = timeout(EXIT_TIME, self.process.exited()).await.ok();
-        (status, self.process.end().await)
+        let stderr = self.process.end().await;
+        self.folders.remove_if_empty();
+        (status, stderr)
+    }
+
+    pub(super) fn report_identity(&self) {
+        self.lease.reporter().input(RoomInput::Session(Some(self.identity.clone())));
+    }
+
+    pub(super) fn report_offer(&self) {
+        let offer = Offer { options: self.options.clone(), commands: self.commands.clone() };
+        self.lease.reporter().input(RoomInput::Offer(offer.into()));
     }
 
     pub(super) fn answer(&mut self, (id, response): &Decision) {
@@ -176,7 +209,10 @@ impl Session {
     fn receive(&mut self, incoming: Incoming) -> Option<(u64, Result<Value, Value>)> {
         self.last_heard = Instant::now();
         match incoming {
-            Incoming::Reply(id, reply) => return Some((id, reply)),
+            Incoming::Reply(id, reply) => {
+                self.corrections.note_reply(id, &reply);
+                return Some((id, reply));
+            }
             Incoming::Request { id, method, params } if method == "session/request_permission" => {
                 self.request_permission(id, &params);
             }
@@ -227,17 +263,27 @@ impl Session {
         match update {
             SessionUpdate::CurrentModeUpdate(mode) if is_ours => {
                 self.options.note_value(MODE, &mode.current_mode_id.to_string());
+                self.report_offer();
                 self.keep_asking();
             }
             SessionUpdate::ConfigOptionUpdate(_) if is_ours => {
                 self.options.update(fields);
+                self.report_offer();
                 self.keep_asking();
+            }
+            SessionUpdate::AvailableCommandsUpdate(update) if is_ours => {
+                self.commands = update.available_commands.into_iter().map(command).collect();
+                self.report_offer();
             }
             _ if self.phase == Phase::Opening => {}
             SessionUpdate::ToolCall(call) => self.update_call(call.into(), true, is_ours),
             SessionUpdate::ToolCallUpdate(update) => self.update_call(update, false, is_ours),
             _ if !is_ours => {}
-            SessionUpdate::AgentMessageChunk(chunk) => self.transcript.add(chunk),
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                self.corrections.note_work();
+                self.transcript.add(chunk);
+            }
+            SessionUpdate::UsageUpdate(usage) => self.update_usage(usage),
             SessionUpdate::Plan(plan) => self.events.set_plan(&plan),
             SessionUpdate::SessionInfoUpdate(_) => {
                 let has_failed = vendors::has_provider_failed(&fields["_meta"]);
@@ -254,10 +300,24 @@ impl Session {
         }
     }
 
+    fn update_usage(&mut self, UsageUpdate { used, size, cost, .. }: UsageUpdate) {
+        self.lease.reporter().input(RoomInput::Fullness(Fullness { used, size }));
+        let Some(cost) = cost.filter(|cost| cost.currency.eq_ignore_ascii_case("USD")) else {
+            return;
+        };
+        let total = Dollars::new(cost.amount);
+        let added = total.since(std::mem::replace(&mut self.identity.cost, total));
+        self.lease.reporter().input(RoomInput::Spent(Usage { tokens: 0, cost: Some(added) }));
+        self.report_identity();
+    }
+
     fn update_call(&mut self, update: ToolCallUpdate, is_announcement: bool, is_ours: bool) {
         let Change { call, is_new, starts, ends } = self.calls.update(update, is_announcement);
         if is_ours && (is_announcement || (ends && !is_new)) {
             self.note_tool_call();
+        }
+        if is_ours && is_announcement {
+            self.corrections.note_work();
         }
         // The engine reports the calls of Band's tools itself.
         if call.is_bands(self.vendor, self.lease.engine()) {
@@ -294,5 +354,12 @@ impl Session {
         if let Some(id) = request_id_in(head).filter(|_| head.contains("\"method\"")) {
             self.connection.refuse(&id, &protocol::Error::invalid_request());
         }
+    }
+}
+
+fn command(AvailableCommand { name, description, .. }: AvailableCommand) -> AgentCommand {
+    AgentCommand {
+        name: name.trim_start_matches('/').into(),
+        description: one_line(&description, 200),
     }
 }

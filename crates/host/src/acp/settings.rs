@@ -1,7 +1,7 @@
 //! What holds for all the sessions of one agent.
 
 use std::{
-    sync::{Arc, Once},
+    sync::{Arc, Once, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -28,6 +28,8 @@ pub(super) struct Settings {
     /// The name and the value of each option to set.
     pub(super) choices: Vec<(String, String)>,
     pub(super) idle_timeout: Option<Duration>,
+    /// Whether the agent is known to take additional directories.
+    pub(super) takes_directories: Arc<AtomicBool>,
     /// The log says once, and not for each session, that the agent cannot be made to ask.
     pub(super) mode_warning: Arc<Once>,
 }

@@ -20,25 +20,24 @@ pub(super) async fn make(
 ) -> Result<Reply, Fault> {
     let reply = match call {
         Call::Review { message, with_posts } => review(caller, &message, with_posts).await,
-        Call::Open { message, is_unlisted, history: need } => {
-            let (opened, history) = tokio::join!(
+        Call::Open { message, is_unlisted, history: need, followers } => {
+            let (opened, history, processed) = tokio::join!(
                 open(caller, &message.id, is_unlisted),
                 past(histories.read(caller, room, &message), need),
+                processed_among(caller, &followers),
             );
-            opened.and(history).map(Reply::Opened)
+            opened.and(history).map(|history| Reply::Opened { history, processed })
         }
+        Call::Reopen { message, mark } => reopen(caller, &message, mark).await,
         Call::Upload(path) => {
-            let bytes = tokio::fs::read(&path).await;
-            let bytes =
-                bytes.map_err(|error| Fault::Refused(format!("It cannot be read: {error}")))?;
-            posts::upload(caller, &path, bytes).await
+            caller.files().upload_from(&path).await.map(|file| Reply::Uploaded(file.file_id))
         }
         Call::Send { post, may_upload } => {
             posts::send(caller, &post, may_upload).await.map(|()| Reply::Done)
         }
         Call::Look { post, answers } => posts::look(caller, &post, answers.as_ref()).await,
-        Call::Close { message, failure, is_final } => {
-            close(caller, &message, failure, is_final).await
+        Call::Close { message, failure, is_final, followers } => {
+            close(caller, &message, failure, is_final, &followers).await
         }
         Call::Use(message) => caller.mark(&message, &Mark::Processed).await.map(|_| Reply::Done),
         Call::Event(kind, text) => caller.post_event(kind, &text, None).await.map(|_| Reply::Done),
@@ -69,6 +68,21 @@ async fn open(caller: &Caller, message_id: &str, is_unlisted: bool) -> Result<()
     if is_unlisted { unless_refused(opened) } else { opened }
 }
 
+/// If Band cannot tell, they are shown to the agent once more, which is better than never.
+async fn processed_among(caller: &Caller, ids: &[String]) -> Vec<String> {
+    caller.inbox().processed_among(ids).await.unwrap_or_default()
+}
+
+async fn reopen(
+    caller: &Caller,
+    message: &MessageRef,
+    mark: String,
+) -> Result<Reply, tools::Error> {
+    caller.mark(&message.id, &Mark::Processing).await?;
+    caller.inbox().end_attempt(&message.id, &Mark::Failed(mark)).await?;
+    review(caller, message, false).await
+}
+
 /// `read` is awaited only if there is a need for it.
 async fn past(
     read: impl Future<Output = Result<History, tools::Error>>,
@@ -91,7 +105,12 @@ async fn close(
     message_id: &str,
     failure: Option<String>,
     is_final: bool,
+    followers: &[String],
 ) -> Result<Reply, tools::Error> {
+    let ids: Vec<_> = followers.iter().filter_map(|id| id.parse().ok()).collect();
+    for marked in caller.inbox().mark_all(&ids, &Mark::Processed).await? {
+        unless_refused(marked.map(drop))?;
+    }
     let mark = failure.map_or(Mark::Processed, Mark::Failed);
     let was_open = caller.inbox().end_attempt(message_id, &mark).await?;
     if !was_open && is_final {

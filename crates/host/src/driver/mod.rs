@@ -13,6 +13,7 @@ use band_mcp_local_server::{
     engine::RoomId,
     tools::{self, Caller, ErrorKind, Mentions, Senders, SocketState},
 };
+use band_mcp_sanitize::Secret;
 use futures::future::{BoxFuture, Fuse, OptionFuture};
 use tokio::{
     sync::{mpsc, oneshot},
@@ -26,7 +27,8 @@ use crate::{
     agent::DynAgent,
     endpoints::Endpoints,
     error::Error,
-    machine::{Action, Input, Machine, RoomAction, RoomInput},
+    files,
+    machine::{Action, Decision, Input, Machine, Now, RoomAction, RoomInput},
     reports::{Report, Reporter},
     state::Store,
     text::{mention_of, one_line, room_span},
@@ -50,8 +52,10 @@ struct Driver {
     reports: mpsc::UnboundedSender<Report>,
     tasks: JoinSet<()>,
     runs: HashMap<RoomId, Running>,
+    /// The token of each room's last run stays a secret until its answer and its files have gone out.
+    tokens: HashMap<RoomId, Secret>,
     /// Where the decision on each room's open question goes.
-    decisions: HashMap<RoomId, oneshot::Sender<bool>>,
+    decisions: HashMap<RoomId, oneshot::Sender<Decision>>,
     histories: Histories,
     indicators: Indicators,
     /// Why the host is ending, unless it was told to.
@@ -68,6 +72,7 @@ pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Re
         mentions: Some(parts.caller.mentions()),
         tasks: JoinSet::new(),
         runs: HashMap::new(),
+        tokens: HashMap::new(),
         decisions: HashMap::new(),
         histories: Histories::new(parts.senders.clone()),
         indicators: Indicators::default(),
@@ -105,9 +110,13 @@ pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Re
     driver.failure.map_or(Ok(()), Err)
 }
 
+pub(crate) fn now() -> Now {
+    Now { instant: Instant::now().into_std(), wall: jiff::Timestamp::now() }
+}
+
 impl Driver {
     fn feed(&mut self, input: Input) {
-        for action in self.parts.machine.handle(input, Instant::now().into_std()) {
+        for action in self.parts.machine.handle(input, now()) {
             match action {
                 Action::Listen(is_on) => {
                     self.mentions = is_on.then(|| self.parts.caller.mentions());
@@ -157,6 +166,8 @@ impl Driver {
                 let (caller, reporter) = (self.caller_in(&room), self.reporter(room.clone()));
                 let indicator = self.indicators.turn_on(caller.clone(), reporter.clone());
                 let lease = self.parts.endpoints.lease(reporter, caller);
+                self.tokens
+                    .insert(room.clone(), Secret::new(lease.endpoint.token().unwrap_or_default()));
                 let (running, run) =
                     run::start(Arc::clone(&self.parts.agent), brief, lease, indicator, room_span);
                 self.runs.insert(room, running);
@@ -166,13 +177,24 @@ impl Driver {
             RoomAction::RefuseWaits => {
                 self.runs.get(&room).into_iter().for_each(Running::refuse_waits);
             }
-            RoomAction::Decide(is_allowed) => {
-                if let Some(decision) = self.decisions.remove(&room) {
-                    let _ = decision.send(is_allowed);
+            RoomAction::Correct(message) => {
+                if let Some(running) = self.runs.get(&room) {
+                    running.correct(*message);
                 }
             }
-            RoomAction::Save(saved) => self.parts.store.save(&room, &saved),
-            RoomAction::Discard(path) => posts::discard(&path),
+            RoomAction::Decide(decision) => {
+                if let Some(asker) = self.decisions.remove(&room) {
+                    let _ = asker.send(decision);
+                }
+            }
+            RoomAction::Save(saved) => {
+                self.parts.store.save(&room, &saved);
+                let has_posts = saved.verdict.is_some() || !saved.late_answers.is_empty();
+                if !has_posts && !self.runs.contains_key(&room) {
+                    self.tokens.remove(&room);
+                }
+            }
+            RoomAction::Discard(path) => files::discard(&path),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Sending a post however long it is, and finding it again.
 
-use std::{fs, path::Path};
+use std::collections::HashSet;
 
 use band_mcp_local_server::tools::{self, Caller, Draft, ErrorKind};
 
@@ -22,10 +22,13 @@ pub(super) async fn send(
     may_upload: bool,
 ) -> Result<(), tools::Error> {
     let mut file_ids: Vec<_> = post.files.iter().filter_map(|file| file.id.clone()).collect();
+    // Band gives equal files one id.
+    let mut seen = HashSet::new();
+    file_ids.retain(|id| seen.insert(id.clone()));
     let mut text = fitting(&post.text);
     if post.text.len() > MAX_BYTES && may_upload && file_ids.len() < Draft::MAX_FILES {
         let whole = post.text.as_bytes().to_vec();
-        match caller.outbox().upload("answer.txt", "text/plain; charset=utf-8", whole).await {
+        match caller.files().upload("answer.txt", "text/plain; charset=utf-8", whole).await {
             Ok(file) => {
                 file_ids.push(file.file_id);
                 text = preview(&post.text);
@@ -59,25 +62,6 @@ pub(super) async fn look(
     }
     let found = caller.transcript().find_sent(&forms, since).await?;
     Ok(found.map_or(Reply::Missing, |message| Reply::Found(message.time())))
-}
-
-pub(super) async fn upload(
-    caller: &Caller,
-    path: &Path,
-    bytes: Vec<u8>,
-) -> Result<Reply, tools::Error> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    // Band finds the type out from the bytes.
-    let file = caller.outbox().upload(&name, "application/octet-stream", bytes).await?;
-    Ok(Reply::Uploaded(file.file_id))
-}
-
-/// Deletes a file of an answer, and the folder that it was given once that is empty.
-pub(super) fn discard(path: &Path) {
-    let _ = fs::remove_file(path);
-    if let Some(folder) = path.parent() {
-        let _ = fs::remove_dir(folder);
-    }
 }
 
 fn fitting(text: &str) -> String {

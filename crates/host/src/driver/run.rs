@@ -8,11 +8,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use band_mcp_local_server::engine::activity::{Block, Subscription};
-use band_mcp_sanitize::Secret;
+use band_mcp_local_server::{
+    engine::activity::{Block, Subscription},
+    tools::Message,
+};
 use futures::FutureExt;
 use jiff::Timestamp;
-use tokio::time::timeout;
+use tokio::{sync::mpsc, time::timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Span;
 
@@ -35,11 +37,17 @@ const CANCEL_TIME: Duration = Duration::from_secs(5);
 pub(super) struct Running {
     cancel: CancellationToken,
     supervisor: Arc<RoomSupervisor>,
+    corrections: mpsc::UnboundedSender<Message>,
 }
 
 impl Running {
     pub(super) fn cancel(&self) {
         self.cancel.cancel();
+    }
+
+    /// A run that does not take it leaves it for the next turn.
+    pub(super) fn correct(&self, message: Message) {
+        let _ = self.corrections.send(message);
     }
 
     pub(super) fn refuse_waits(&self) {
@@ -57,23 +65,31 @@ pub(super) fn start(
 ) -> (Running, impl Future<Output = ()> + Send) {
     let (cancel, supervisor) = (CancellationToken::new(), Arc::clone(&lease.supervisor));
     supervisor.begin_run(&brief.mention.message, brief.held.clone());
-    let running = Running { cancel: cancel.clone(), supervisor: Arc::clone(&supervisor) };
+    let (corrections, received) = mpsc::unbounded_channel();
+    let running =
+        Running { cancel: cancel.clone(), supervisor: Arc::clone(&supervisor), corrections };
     let run = async move {
-        // The endpoint may close before the answer has been filtered.
-        let _token = lease.endpoint.token().map(Secret::new);
         let sender = brief.mention.message.from.clone();
         let activity = lease.engine().activity();
-        let turn = Turn { brief, lease, cancel, room_span, is_finished: Arc::default() };
+        let turn = Turn {
+            brief,
+            lease,
+            cancel,
+            room_span,
+            corrections: received.into(),
+            role: None,
+            is_finished: Arc::default(),
+        };
         let returned = tokio::select! {
             biased;
             never = log_calls(activity, &supervisor) => match never {},
             returned = answer(&*agent, turn) => returned,
         };
         drop(indicator);
-        let (deeds, files) = supervisor.end_run().await;
+        let (deeds, outgoing) = supervisor.end_run().await;
         let ending = match returned {
             Returned::InTime(Ok(text)) => {
-                Ending::Answered(Answer::new(&text, sender.as_deref(), files))
+                Ending::Answered(Answer::new(&text, sender.as_deref(), outgoing))
             }
             Returned::InTime(Err(setback)) => ending_of(setback, &supervisor.reporter),
             Returned::Cancelled(output) => Ending::Cancelled(output),
@@ -89,7 +105,14 @@ enum Returned {
     Cancelled(Option<String>),
 }
 
-async fn answer(agent: &dyn DynAgent, turn: Turn) -> Returned {
+async fn answer(agent: &dyn DynAgent, mut turn: Turn) -> Returned {
+    match turn.lease.endpoints.role.read() {
+        Ok(role) => turn.role = role,
+        Err(error) => {
+            let setback = Setback::unavailable("the agent's instructions cannot be read");
+            return Returned::InTime(Err(setback.output(&error.to_string())));
+        }
+    }
     let (cancel, is_finished) = (turn.cancel.clone(), Arc::clone(&turn.is_finished));
     let caught = AssertUnwindSafe(agent.answer(turn)).catch_unwind();
     let mut answer = pin!(caught.map(|outcome| match outcome {

@@ -28,6 +28,8 @@ pub(super) struct Question {
     is_replacement: bool,
     /// The owner's messages that have not been read as an answer yet.
     unread: VecDeque<Message>,
+    /// The ids of those that were nothing but an answer.
+    pub(super) used: Vec<String>,
 }
 
 /// What one of the owner's messages says to a question.
@@ -46,7 +48,14 @@ pub(super) enum Response {
 impl Question {
     pub(super) fn new(action: String, is_replacement: bool, now: Instant) -> Self {
         let deadline = now + APPROVAL_TIME;
-        Self { action, deadline, is_replacement, posted: None, unread: VecDeque::new() }
+        Self {
+            action,
+            deadline,
+            is_replacement,
+            posted: None,
+            unread: VecDeque::new(),
+            used: Vec::new(),
+        }
     }
 
     pub(super) fn note_posted(&mut self, at: Option<SystemTime>) {
@@ -62,7 +71,7 @@ impl Question {
         let posted = self.posted?;
         self.unread.retain(|message| message.time().is_some_and(|sent| sent > posted));
         let message = self.unread.pop_front()?;
-        let response = Response::read(&message.content.replace(&mention_of(me), " "));
+        let response = Response::of(&message, me);
         let is_hasty = self.is_replacement && message.time() < Some(posted + READING_TIME);
         match response {
             Response::Yes | Response::Always if is_hasty => Some((message, Response::Hasty)),
@@ -71,7 +80,17 @@ impl Question {
     }
 }
 
+/// Whether an open question would take `message` as its answer, and as nothing else.
+pub(crate) fn is_response(message: &Message, me: &Participant) -> bool {
+    message.from_owner
+        && matches!(Response::of(message, me), Response::Yes | Response::Always | Response::No)
+}
+
 impl Response {
+    fn of(message: &Message, me: &Participant) -> Self {
+        Self::read(&message.content.replace(&mention_of(me), " "))
+    }
+
     /// Only plain agreement allows: "yes, but not the tests" and "yes?" do not.
     fn read(text: &str) -> Self {
         let lowered = text.to_lowercase();

@@ -1,8 +1,10 @@
 //! What goes into the machine, and what comes out.
 
 use std::{
+    collections::BTreeMap,
     path::PathBuf,
-    time::{Duration, SystemTime},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
 };
 
 use band_mcp_local_server::{
@@ -12,10 +14,21 @@ use band_mcp_local_server::{
 use jiff::Timestamp;
 
 use crate::{
+    files::Outgoing,
+    offer::Offer,
     setback::Cause,
     state::{MessageRef, Post, ProcessRef, SavedRoom, SavedSession},
     text::cleaned,
+    usage::{Fullness, Usage},
 };
+
+/// The time, by both of a computer's clocks.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Now {
+    pub(crate) instant: Instant,
+    /// Only this one tells the day.
+    pub(crate) wall: Timestamp,
+}
 
 #[derive(Debug)]
 pub(crate) enum Input {
@@ -30,6 +43,10 @@ pub(crate) enum Input {
 }
 
 #[derive(Debug)]
+#[cfg_attr(
+    not(feature = "acp"),
+    allow(dead_code, reason = "only an ACP agent has a session to report on")
+)]
 pub(crate) enum RoomInput {
     /// What came of the call with this number.
     Replied(u64, Result<Reply, Fault>),
@@ -43,6 +60,25 @@ pub(crate) enum RoomInput {
     Held(Option<String>),
     /// The run has taken this message as the answer to a question of its own.
     Used(String),
+    /// A wait for nobody in particular has shown the run this message.
+    Seen(String),
+    /// From now on, the run can be [given corrections](RoomAction::Correct).
+    TakesCorrections,
+    /// The agent has begun this tool call.
+    Step(String),
+    Offer(Arc<Offer>),
+    Fullness(Fullness),
+    Spent(Usage),
+    /// The agent does not take the value that the owner has set for this option.
+    ChoiceRefused {
+        name: String,
+        why: String,
+    },
+    /// Tell the one with this id, in a notice.
+    Tell {
+        to: String,
+        text: String,
+    },
     /// The agent wants the owner's permission for this action. It asks one thing at a time.
     Ask(String),
     /// It no longer needs that permission.
@@ -73,11 +109,20 @@ pub(crate) enum RoomAction {
     Cancel,
     /// The run has waited long enough for others.
     RefuseWaits,
-    /// Whether the agent may do what it has [asked](RoomInput::Ask).
-    Decide(bool),
+    /// Pass a further message of its sender's into the run.
+    Correct(Box<Message>),
+    /// Answer what the agent has [asked](RoomInput::Ask).
+    Decide(Decision),
     Save(Box<SavedRoom>),
     /// Delete a file that Band now has.
     Discard(PathBuf),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Decision {
+    pub(crate) is_allowed: bool,
+    /// The ids of the owner's messages that were nothing but answers to the question.
+    pub(crate) used: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -92,6 +137,13 @@ pub(crate) enum Call {
         message: Box<Message>,
         is_unlisted: bool,
         history: Need,
+        /// The ids of the waiting messages that may join the turn.
+        followers: Vec<String>,
+    },
+    /// Put a message that is over back into the inbox, with this text as its mark. The reply is [`Reply::Record`].
+    Reopen {
+        message: MessageRef,
+        mark: String,
     },
     /// The reply is [`Reply::Uploaded`].
     Upload(PathBuf),
@@ -112,6 +164,8 @@ pub(crate) enum Call {
         message: String,
         failure: Option<String>,
         is_final: bool,
+        /// These are marked as processed first.
+        followers: Vec<String>,
     },
     /// Mark a message that needs no turn as processed.
     Use(String),
@@ -131,8 +185,12 @@ pub(crate) enum Reply {
     Done,
     /// `None` if the message has left the inbox.
     Record(Option<Box<Record>>),
-    /// With the room's history, if it was asked for.
-    Opened(Past),
+    Opened {
+        /// Empty unless it was asked for.
+        history: Past,
+        /// Those of the followers that have been dealt with since they were heard.
+        processed: Vec<String>,
+    },
     /// With the file's id.
     Uploaded(String),
     /// With the time at which Band stored it.
@@ -176,13 +234,29 @@ pub(crate) enum Fault {
 #[derive(Debug)]
 pub(crate) struct Brief {
     pub(crate) mention: Mention,
+    /// The same sender's later messages, which share the answer.
+    pub(crate) followers: Vec<Message>,
+    /// The message without its mentions, if it is one of the agent's own commands.
+    #[cfg_attr(not(feature = "acp"), allow(dead_code, reason = "only an ACP agent has commands"))]
+    pub(crate) command: Option<String>,
     pub(crate) history: Past,
     /// 1 for the first run. One that ended in a pause does not count.
     pub(crate) attempt: usize,
     pub(crate) earlier: Option<Earlier>,
-    pub(crate) session: Option<SavedSession>,
+    #[cfg_attr(not(feature = "acp"), allow(dead_code, reason = "only an ACP agent has a session"))]
+    pub(crate) session: SessionBrief,
     /// What an earlier run in this session has written to the agent that asked, and is not posted yet.
     pub(crate) held: Option<String>,
+}
+
+/// What a room keeps about its session.
+#[derive(Debug, Default)]
+#[cfg_attr(not(feature = "acp"), allow(dead_code, reason = "only an ACP agent has a session"))]
+pub(crate) struct SessionBrief {
+    /// `None` if a new one is to be opened.
+    pub(crate) saved: Option<SavedSession>,
+    pub(crate) offer: Option<Arc<Offer>>,
+    pub(crate) choices: BTreeMap<String, String>,
 }
 
 /// What earlier runs have done about the same message.
@@ -215,12 +289,12 @@ pub(crate) struct Reset {
 pub(crate) struct Answer {
     /// Empty if there is nothing to say. It holds no secret, and cannot pass for a notice.
     pub(crate) text: String,
-    pub(crate) files: Vec<PathBuf>,
+    pub(crate) outgoing: Outgoing,
 }
 
 impl Answer {
-    pub(crate) fn new(written: &str, sender: Option<&str>, files: Vec<PathBuf>) -> Self {
-        Self { text: Self::text_of(written, sender), files }
+    pub(crate) fn new(written: &str, sender: Option<&str>, outgoing: Outgoing) -> Self {
+        Self { text: Self::text_of(written, sender), outgoing }
     }
 
     /// Makes what an agent has written fit to be posted. `sender` gets a mention in front in any case.
@@ -242,8 +316,8 @@ pub(crate) struct Deeds {
     pub(crate) has_replied: bool,
     /// Whether it has called `band_no_reply`.
     pub(crate) has_declined: bool,
-    /// The ids of the messages that its waits for nobody in particular have returned.
-    pub(crate) heard: Vec<String>,
+    /// The ids of the corrections that the agent has surely read.
+    pub(crate) corrections: Vec<String>,
 }
 
 #[derive(Debug)]

@@ -13,16 +13,23 @@
 //!    that closes the attempt. It is saved, then posted, then marked.
 //! 5. If the verdict calls for another run, the request goes back to the front of its room.
 //!
+//! A person's further messages can **follow** their request: they join its run at the start, or are passed into it
+//! as corrections. They keep their place in the room until that run ends well, so no other ending can lose them.
+//! A person's **command** is no request. It is obeyed at once, and marked after its notice is posted.
+//!
 //! The host may crash between any two actions. Before step 4 the next host finds an open attempt, and treats
 //! it as a run that was cut off. From step 4 on it finds the saved verdict, and looks in the room before it
 //! posts. So each request ends with one answer, or with one notice that says why there is none.
 
 mod approval;
+mod budget;
+mod command;
 mod io;
 mod marks;
 mod notices;
 mod outbox;
 mod pause;
+mod replies;
 mod request;
 mod review;
 mod room;
@@ -43,9 +50,11 @@ use band_mcp_local_server::{
 };
 
 pub(crate) use self::{
+    approval::is_response,
+    command::is_order,
     io::{
-        Action, Answer, Brief, Call, Deeds, Earlier, Ending, Fault, Input, Need, OwnPost, Past,
-        Record, Reply, Reset, RoomAction, RoomInput,
+        Action, Answer, Brief, Call, Decision, Deeds, Earlier, Ending, Fault, Input, Need, Now,
+        OwnPost, Past, Record, Reply, Reset, RoomAction, RoomInput,
     },
     surroundings::{Limits, Rules},
 };
@@ -67,17 +76,21 @@ impl Machine {
     pub(crate) fn new(
         rules: Rules,
         saved: impl IntoIterator<Item = (RoomId, SavedRoom)>,
-        now: Instant,
+        now: Now,
     ) -> Self {
-        let restore = |(id, saved): (RoomId, _)| (id.clone(), Room::new(id, saved, now));
-        Self {
-            rooms: saved.into_iter().map(restore).collect(),
-            around: Surroundings::new(rules, now),
+        let mut machine = Self { rooms: BTreeMap::new(), around: Surroundings::new(rules, now) };
+        for (id, saved) in saved {
+            for follower in saved.verdict.iter().flat_map(|verdict| &verdict.followers) {
+                machine.around.note_finished(follower);
+            }
+            machine.around.offer = machine.around.offer.or_else(|| saved.offer.clone());
+            machine.rooms.insert(id.clone(), Room::new(id, saved, now.instant));
         }
+        machine
     }
 
-    pub(crate) fn handle(&mut self, input: Input, now: Instant) -> Vec<Action> {
-        self.around.now = now;
+    pub(crate) fn handle(&mut self, input: Input, Now { instant: now, wall }: Now) -> Vec<Action> {
+        (self.around.now, self.around.wall) = (now, wall);
         self.rooms.values_mut().for_each(|room| room.count_time(now));
         match input {
             Input::Heard(mention) => {
@@ -150,11 +163,14 @@ impl Machine {
     /// Does all that has become possible or due.
     fn advance(&mut self) {
         let closing_for = self.around.closing_since.map(|since| self.around.now - since);
+        self.check_budget();
+        self.around.turns = self.rooms.values().filter(|room| room.has_turn()).count();
         for room in self.rooms.values_mut() {
+            room.obey_orders(&mut self.around);
             if closing_for.is_some_and(|time| time >= GRACE) {
                 room.cancel(Cancel::Shutdown, &mut self.around);
             }
-            room.check_question_and_clock(&mut self.around);
+            room.attend_to_run(&mut self.around);
         }
         if self.around.may_start_turns() {
             self.start_turns();
@@ -170,6 +186,27 @@ impl Machine {
                 self.around.actions.push(Action::Exit);
             }
         }
+    }
+
+    /// A spent budget is a pause like any other, which a new day ends.
+    fn check_budget(&mut self) {
+        let around = &mut self.around;
+        let today = budget::day_of(around.wall);
+        around.budget.spent_today = self.rooms.values_mut().map(|room| room.spent_on(today)).sum();
+        let spent = around.budget.spent_today.cost;
+        let reached = around.rules.limits.budget.filter(|limit| spent >= Some(*limit));
+        match reached {
+            Some(limit) if !around.budget.is_used_up || !around.pause.holds(around.now) => {
+                tracing::warn!(
+                    "The agent is paused until tomorrow, since it has spent its budget of {limit}"
+                );
+                let (cause, reset) = budget::pause_for(limit, around.wall);
+                around.pause.extend(cause, reset, around.now);
+            }
+            None if around.budget.is_used_up => around.pause.end_wait(around.now),
+            _ => {}
+        }
+        around.budget.is_used_up = reached.is_some();
     }
 
     /// Gives the free slots to the oldest requests. One that may be the cause of a pause lets others try first.

@@ -1,6 +1,6 @@
 //! The words of the host's notices and events.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use band_mcp_local_server::tools::Message;
 use jiff::Timestamp;
@@ -9,9 +9,11 @@ use super::{request::Request, surroundings::Rules};
 use crate::{
     setback::Cause,
     text::{clip, fenced, one_line, sender_label, without_leading_mention},
+    usage::Dollars,
 };
 
 const QUOTE_CHARACTERS: usize = 80;
+const MAX_LISTED_FILES: usize = 5;
 const MAX_ACTION_CHARACTERS: usize = 100_000;
 const HOW_TO_ANSWER: &str = "Mention me with yes, no or always.";
 
@@ -59,6 +61,18 @@ pub(super) fn empty(request: &Request, rules: &Rules) -> String {
     format!("The agent ended its turn on {} without writing anything.", quote(request, rules))
 }
 
+pub(super) fn carried_out(request: &Request, rules: &Rules) -> String {
+    format!("The agent has carried out {}.", quote(request, rules))
+}
+
+pub(super) fn no_cost(limit: Dollars) -> String {
+    format!("The agent reports no cost, so I cannot hold it to its budget of {limit} a day.")
+}
+
+pub(super) fn choice_dropped(name: &str, why: &str) -> String {
+    format!("I have dropped this room's setting of {}, because {why}.", one_line(name, 100))
+}
+
 /// What a run wrote to the agent that asked must not be lost with that run.
 pub(super) fn with_held(notice: &str, held: &str) -> String {
     format!("{notice}\n\nBefore that, I had written this to you:\n\n{held}")
@@ -72,11 +86,18 @@ pub(super) fn post_refused(text: &str, reason: &str) -> String {
     format!("Band did not take the following message. {reason}.\n\n{text}")
 }
 
-pub(super) fn file_not_sent(path: &Path, reason: &str) -> String {
-    format!(
-        "I could not send a file. {reason}. It is kept here:\n{}",
-        fenced(&path.to_string_lossy())
-    )
+/// Each file comes with its reason.
+pub(super) fn files_not_sent(files: &[(PathBuf, String)]) -> String {
+    let shown = files.iter().take(MAX_LISTED_FILES).map(|(path, reason)| {
+        format!(
+            "I could not send a file. {reason}. It is kept here:\n{}",
+            fenced(&path.to_string_lossy())
+        )
+    });
+    let more = files.len().saturating_sub(MAX_LISTED_FILES);
+    let rest =
+        (more > 0).then(|| format!("I could not send {more} more, which are kept beside those."));
+    shown.chain(rest).collect::<Vec<_>>().join("\n")
 }
 
 /// The text of a message that only carries files.
@@ -86,15 +107,19 @@ pub(super) fn caption(files: &[PathBuf]) -> String {
 }
 
 pub(super) fn paused(cause: &Cause, resets_at: Option<Timestamp>, shows_output: bool) -> String {
-    let when = match resets_at {
-        Some(time) => format!("I will go on at {}", time.strftime("%H:%M UTC on %-d %B")),
-        None => "I will keep trying".into(),
-    };
+    let when = when_it_goes_on(resets_at);
     let text = format!(
         "I cannot work right now, because {}. {when}, and then answer every waiting message in order.",
         cause.summary,
     );
     with_output(text, cause, shows_output)
+}
+
+pub(super) fn when_it_goes_on(resets_at: Option<Timestamp>) -> String {
+    match resets_at {
+        Some(time) => format!("I will go on at {}", time.strftime("%H:%M UTC on %-d %B")),
+        None => "I will keep trying".into(),
+    }
 }
 
 pub(super) fn hold_for_owner(turns: usize) -> String {
@@ -142,7 +167,11 @@ pub(super) fn busy(message: &Message) -> String {
 }
 
 pub(super) fn quote(request: &Request, rules: &Rules) -> String {
-    let text = without_leading_mention(&request.message().content, &rules.me);
+    quote_message(request.message(), rules)
+}
+
+pub(super) fn quote_message(message: &Message, rules: &Rules) -> String {
+    let text = without_leading_mention(&message.content, &rules.me);
     format!("“{}”", one_line(text, QUOTE_CHARACTERS))
 }
 

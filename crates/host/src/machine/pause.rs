@@ -60,6 +60,13 @@ impl Pause {
         outage.next_try - now
     }
 
+    /// Lets the next try come at once.
+    pub(super) fn end_wait(&mut self, now: Instant) {
+        if let Some(outage) = &mut self.outage {
+            outage.next_try = outage.next_try.min(now);
+        }
+    }
+
     /// A run has reached the agent. One that ends during the wait says nothing, since it began earlier.
     pub(super) fn note_success(&mut self, now: Instant) {
         if !self.holds(now) && self.outage.take().is_some() {

@@ -19,7 +19,7 @@ const SETTLE_TIME: Duration = Duration::from_secs(2);
 const PAUSE_WHILE_CONTESTED: Duration = Duration::from_secs(5);
 const HOST_CRASHED: &str = "the host ended during the turn";
 
-pub(super) enum Decision {
+pub(super) enum Finding {
     Run,
     /// It has been dealt with.
     Drop,
@@ -39,13 +39,13 @@ pub(super) fn is_given_up(message: &Message, max_attempts: usize) -> bool {
         && (Failure::of(last) == Some(Failure::GivenUp) || has_failed_elsewhere)
 }
 
-pub(super) fn decide(request: &mut Request, record: &Record, around: &Surroundings) -> Decision {
+pub(super) fn decide(request: &mut Request, record: &Record, around: &Surroundings) -> Finding {
     let message = &record.message;
     if is_given_up(message, around.rules.limits.attempts) {
-        return Decision::Drop;
+        return Finding::Drop;
     }
     if message.status.is_none() || request.is_opened {
-        return Decision::Run;
+        return Finding::Run;
     }
     learn(request, record);
 
@@ -61,29 +61,29 @@ pub(super) fn decide(request: &mut Request, record: &Record, around: &Surroundin
         let cause = Cause::new(&request.earlier.get_or_insert_default().cause);
         let was_cut_short = last.and_then(Failure::of) == Some(Failure::NotCounted);
         if was_told {
-            return Decision::Settle(verdict::give_up_silently(request, &cause).into());
+            return Finding::Settle(verdict::give_up_silently(request, &cause).into());
         }
         if was_cut_short && has_posted && !around.rules.keeps_sessions {
-            return Decision::Settle(verdict::incomplete(request, &cause, &around.rules).into());
+            return Finding::Settle(verdict::incomplete(request, &cause, &around.rules).into());
         }
-        return Decision::Run;
+        return Finding::Run;
     }
 
     if around.socket == SocketState::Contested {
         // Another runtime may be at work on it.
-        return Decision::LookAgainAt(around.now + PAUSE_WHILE_CONTESTED);
+        return Finding::LookAgainAt(around.now + PAUSE_WHILE_CONTESTED);
     }
     if around.now < around.started + SETTLE_TIME {
-        return Decision::AwaitLatePosts(around.started + SETTLE_TIME);
+        return Finding::AwaitLatePosts(around.started + SETTLE_TIME);
     }
     tracing::warn!("An earlier host has left the message {} open", message.id);
     let cause = Cause::new(HOST_CRASHED);
     if was_told {
-        return Decision::Settle(verdict::give_up_silently(request, &cause).into());
+        return Finding::Settle(verdict::give_up_silently(request, &cause).into());
     }
     request.counts.runs += 1;
     request.earlier.get_or_insert_default().cause = HOST_CRASHED.into();
-    Decision::Settle(verdict::cut_off(request, &cause, has_posted, &around.rules).into())
+    Finding::Settle(verdict::cut_off(request, &cause, has_posted, &around.rules).into())
 }
 
 /// Adds to the request what the record knows and this host may not.
@@ -111,8 +111,14 @@ fn learn(request: &mut Request, record: &Record) {
 }
 
 fn count(attempts: &[Attempt]) -> Counts {
+    // A message that was run again on request has all its attempts anew.
+    let is_over = |attempt: &Attempt| {
+        Failure::of(attempt) == Some(Failure::GivenUp)
+            || (attempt.ended.is_some() && !attempt.has_failed)
+    };
+    let since_retry = attempts.rsplit(is_over).next().unwrap_or_default();
     let mut counts = Counts::default();
-    for attempt in attempts.iter().filter(|attempt| attempt.has_failed) {
+    for attempt in since_retry.iter().filter(|attempt| attempt.has_failed) {
         let kind = Failure::of(attempt);
         let is_failure = kind == Some(Failure::ToBeRetried) || is_anothers_failure(attempt);
         counts.runs += usize::from(kind != Some(Failure::Paused));

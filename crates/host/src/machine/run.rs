@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::usage::Usage;
+
 /// Two agents can wait for each other, so a turn may wait for its peers this long in all.
 const MAX_WAITING: Duration = Duration::from_hours(1);
 
@@ -13,6 +15,8 @@ pub(super) enum Cancel {
     Interrupt,
     Shutdown,
     Supersede,
+    /// A person has said `/stop`, which has dealt with the message already.
+    Order,
 }
 
 /// What a run is spending its time on.
@@ -29,10 +33,32 @@ pub(super) struct Run {
     /// Whether another runtime may have held the agent meanwhile, and have answered.
     pub(super) may_be_answered: bool,
     pub(super) are_waits_refused: bool,
+    pub(super) followers: Followers,
+    /// Whether it carries out one of the agent's own commands.
+    pub(super) is_command: bool,
+    /// Its latest tool call.
+    pub(super) step: Option<String>,
+    pub(super) usage: Usage,
     worked: Duration,
     waited: Duration,
     /// Its time is counted up to here.
     counted_until: Instant,
+}
+
+/// The ids of the waiting messages that a run has been shown.
+#[derive(Default)]
+pub(super) struct Followers {
+    /// Those in its prompt, and those that its waits have returned.
+    pub(super) seen: Vec<String>,
+    /// Those that were passed into it since. The agent may not have taken them.
+    pub(super) corrections: Vec<String>,
+    pub(super) takes_corrections: bool,
+}
+
+impl Followers {
+    pub(super) fn has(&self, message_id: &str) -> bool {
+        self.seen.iter().chain(&self.corrections).any(|id| id == message_id)
+    }
 }
 
 impl Run {
@@ -42,6 +68,10 @@ impl Run {
             cancelled: None,
             may_be_answered,
             are_waits_refused: false,
+            followers: Followers::default(),
+            is_command: false,
+            step: None,
+            usage: Usage::default(),
             worked: Duration::ZERO,
             waited: Duration::ZERO,
             counted_until: now,

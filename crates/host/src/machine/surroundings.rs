@@ -2,6 +2,8 @@
 
 use std::{
     collections::VecDeque,
+    path::PathBuf,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -9,11 +11,14 @@ use band_mcp_local_server::{
     engine::RoomId,
     tools::{Participant, Senders, SocketState},
 };
+use jiff::Timestamp;
 
 use super::{
-    io::{Action, Call, RoomAction},
+    budget::Budget,
+    io::{Action, Call, Now, RoomAction},
     pause::Pause,
 };
+use crate::{offer::Offer, usage::Dollars};
 
 const REMEMBERED_MESSAGES: usize = 1_024;
 
@@ -24,6 +29,8 @@ pub(crate) struct Limits {
     pub(crate) max_agent_turns: usize,
     pub(crate) turn_timeout: Duration,
     pub(crate) attempts: usize,
+    /// For one day.
+    pub(crate) budget: Option<Dollars>,
 }
 
 /// What stays the same for as long as a host runs.
@@ -36,14 +43,23 @@ pub(crate) struct Rules {
     pub(crate) needs_history: bool,
     /// Whether the agent remembers an earlier run, and can go on from where that was cut off.
     pub(crate) keeps_sessions: bool,
+    /// Whether one run can answer several messages.
+    pub(crate) merges_messages: bool,
+    pub(crate) folder: PathBuf,
 }
 
 pub(super) struct Surroundings {
     pub(super) rules: Rules,
     pub(super) started: Instant,
     pub(super) now: Instant,
+    pub(super) wall: Timestamp,
     pub(super) socket: SocketState,
     pub(super) pause: Pause,
+    pub(super) budget: Budget,
+    /// How many rooms have a turn.
+    pub(super) turns: usize,
+    /// What the agent last offered in any room.
+    pub(super) offer: Option<Arc<Offer>>,
     pub(super) no_turns_until: Instant,
     pub(super) closing_since: Option<Instant>,
     pub(super) actions: Vec<Action>,
@@ -53,13 +69,17 @@ pub(super) struct Surroundings {
 }
 
 impl Surroundings {
-    pub(super) fn new(rules: Rules, now: Instant) -> Self {
+    pub(super) fn new(rules: Rules, Now { instant: now, wall }: Now) -> Self {
         Self {
             rules,
             started: now,
             now,
+            wall,
             socket: SocketState::Connecting,
             pause: Pause::default(),
+            budget: Budget::default(),
+            turns: 0,
+            offer: None,
             no_turns_until: now,
             closing_since: None,
             actions: Vec::new(),
@@ -96,6 +116,10 @@ impl Surroundings {
     pub(super) fn note_finished(&mut self, message_id: &str) {
         self.finished.push_front(message_id.into());
         self.finished.truncate(REMEMBERED_MESSAGES);
+    }
+
+    pub(super) fn note_reopened(&mut self, message_id: &str) {
+        self.finished.retain(|id| id != message_id);
     }
 
     pub(super) fn has_finished(&self, message_id: &str) -> bool {

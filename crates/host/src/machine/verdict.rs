@@ -26,9 +26,13 @@ pub(super) struct Outcome {
 impl Outcome {
     fn new(request: &Request, post: Option<Post>, failure: Option<String>) -> Self {
         Self {
-            verdict: Verdict { message: request.reference(), post, failure },
+            verdict: Verdict { message: request.reference(), post, failure, followers: Vec::new() },
             may_be_posted: false,
         }
+    }
+
+    pub(super) fn is_notice(&self) -> bool {
+        self.verdict.post.as_ref().is_some_and(|post| post.is_notice)
     }
 
     pub(super) fn runs_again(&self) -> bool {
@@ -57,16 +61,16 @@ pub(super) fn answered(
         || held.as_deref().is_some_and(|held| ends_with_message(held, &answer.text));
     let is_left_out = is_said || deeds.has_declined || deeds.has_replied;
 
+    let files = answer.outgoing.files;
     let mut parts: Vec<_> = held.into_iter().collect();
     if !is_left_out && !answer.text.is_empty() {
         parts.push(answer.text);
     }
-    if parts.is_empty() && !answer.files.is_empty() {
-        parts.push(notices::caption(&answer.files));
+    if parts.is_empty() && !files.is_empty() {
+        parts.push(notices::caption(&files));
     }
     if !parts.is_empty() {
-        let post =
-            Post::answer(request.sender_id(), &parts.join("\n\n"), answer.files, request.sent());
+        let post = Post::answer(request.sender_id(), &parts.join("\n\n"), files, request.sent());
         let may_be_posted = same_text.is_some() && !is_left_out;
         return Outcome { may_be_posted, ..Outcome::new(request, Some(post), None) };
     }
@@ -75,6 +79,12 @@ pub(super) fn answered(
     let notice =
         is_silence_unexplained.then(|| no_answer(request, &notices::empty(request, rules)));
     Outcome::new(request, notice, None)
+}
+
+/// The agent has carried out one of its own commands, and has had nothing to say.
+pub(super) fn carried_out(request: &Request, rules: &Rules) -> Outcome {
+    let (to, body) = (vec![request.sender_id().into()], notices::carried_out(request, rules));
+    Outcome::new(request, Some(Post::notice(to, Notice::Other, &body, request.sent())), None)
 }
 
 /// The request is done, and there is nothing to add.

@@ -1,10 +1,21 @@
 //! What a room's file holds. Every later release must read what an earlier one wrote: give a new field a
 //! default, and raise the version for any other change.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::SystemTime};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+    time::SystemTime,
+};
 
 use band_mcp_local_server::tools::Notice;
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
+
+use crate::{
+    offer::Offer,
+    usage::{Dollars, Usage},
+};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -22,6 +33,24 @@ pub(crate) struct SavedRoom {
     pub(crate) verdict: Option<Verdict>,
     /// What the agent wrote between turns, until it is posted.
     pub(crate) late_answers: Vec<Post>,
+    /// What the agent last offered here, so that `/set` and `/help` need no process.
+    pub(crate) offer: Option<Arc<Offer>>,
+    /// The value that the owner has set for each of the agent's options.
+    pub(crate) choices: BTreeMap<String, String>,
+    /// The message that `/retry` runs again.
+    pub(crate) to_retry: Option<MessageRef>,
+    /// When a person last said `/new`, by Band's clock. The history begins there.
+    pub(crate) history_start: Option<SystemTime>,
+    /// Whether the next run is to get a new session.
+    pub(crate) wants_new_session: bool,
+    pub(crate) spending: Option<Spending>,
+}
+
+/// What the agent has used in one room on one day, by UTC.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) struct Spending {
+    pub(crate) day: Date,
+    pub(crate) usage: Usage,
 }
 
 /// A session of an ACP agent. Only the same kind of agent can resume it, and only in the same folder.
@@ -32,6 +61,9 @@ pub(crate) struct SavedSession {
     pub(crate) folder: PathBuf,
     /// Whether it has finished a turn, and so surely knows who it is and what came before.
     pub(crate) is_introduced: bool,
+    /// The agent reports its cost as a running total for the session, and this was the last.
+    #[serde(default)]
+    pub(crate) cost: Dollars,
 }
 
 /// What the one with this id has been told in the room, and is not told again.
@@ -69,6 +101,9 @@ pub(crate) struct Verdict {
     pub(crate) post: Option<Post>,
     /// The text of the mark `failed`. Without one, the mark is `processed`.
     pub(crate) failure: Option<String>,
+    /// The ids of the other messages that share the answer, and so are processed too.
+    #[serde(default)]
+    pub(crate) followers: Vec<String>,
 }
 
 /// What it takes to find a message again.

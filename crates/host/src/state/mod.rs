@@ -7,6 +7,8 @@ mod format;
 mod store;
 
 pub(crate) use self::{
-    format::{Held, MessageRef, Post, ProcessRef, SavedRoom, SavedSession, Told, Verdict},
-    store::Store,
+    format::{
+        Held, MessageRef, Post, ProcessRef, SavedRoom, SavedSession, Spending, Told, Verdict,
+    },
+    store::{Store, create_private_folder, short_digest},
 };

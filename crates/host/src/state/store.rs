@@ -49,6 +49,10 @@ impl Store {
         }
     }
 
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     /// Every room that can be read.
     pub(crate) fn load(&self) -> Vec<(RoomId, SavedRoom)> {
         let entries = self.folder.iter().flat_map(fs::read_dir).flatten().flatten();
@@ -110,7 +114,7 @@ async fn lock(folder: &Path) -> io::Result<File> {
     }
 }
 
-fn create_private_folder(folder: &Path) -> io::Result<()> {
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -153,7 +157,7 @@ fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// A name that any file system takes, whatever an address or an id holds.
-fn short_digest(text: &str) -> String {
+pub(crate) fn short_digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..8])
 }
 

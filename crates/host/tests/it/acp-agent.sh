@@ -1,5 +1,6 @@
 # An ACP agent whose prompt holds a word of command. It notes all that it reads in `received`.
 # It can resume a session if the file `resumable` exists, and goes by the name in the file `name`.
+# With the file `able`, it takes a system prompt and additional directories.
 send() { printf '{"jsonrpc":"2.0",%s}\n' "$1"; }
 reply() { send '"id":'"$id"',"result":{'"$1"'}'; }
 fail() { send '"id":'"$id"',"error":{'"$1"'}'; }
@@ -28,11 +29,13 @@ while hear; do
   case $(field method) in
   '"initialize"')
     resume=$([ -e resumable ] && echo '"resume":{}')
-    reply '"protocolVersion":1,"agentInfo":{"name":"'"$(cat name)"'"},"agentCapabilities":{"mcpCapabilities":{"http":true},"sessionCapabilities":{'"$resume"'}}'
+    [ -e able ] && resume='"resume":{},"systemPrompt":{},"additionalDirectories":{}'
+    reply '"protocolVersion":1,"_meta":{"steering":{"supported":true}},"agentInfo":{"name":"'"$(cat name)"'"},"agentCapabilities":{"promptCapabilities":{"image":true},"mcpCapabilities":{"http":true},"sessionCapabilities":{'"$resume"'}}'
     ;;
   '"session/new"') reply '"sessionId":"s",'"$modes" ;;
   '"session/resume"') if [ -e forgetful ]; then fail '"code":-32002,"message":"No such session"'; else reply "$modes"; fi ;;
   '"session/set_mode"') reply ;;
+  '"_session/steering"') reply '"outcome":"promptRequired"' ;;
   '"session/prompt"')
     turns=$((turns + 1))
     reason=end_turn
@@ -47,6 +50,12 @@ while hear; do
       fi
       say "back"
       ;;
+    steer)
+      first_time steered && prompt=$id && hear && id=$(field id) && reply '"outcome":"injected"' && id=$prompt &&
+        if [ -e fragile ]; then exit 7; fi
+      say "steered"
+      ;;
+    folders) echo made >"$BAND_OUTBOX/made.txt" && say "$BAND_OUTBOX has $(ls "$BAND_ATTACHMENTS")" ;;
     refuse) reason=refusal ;;
     odd) printf '\033[0m' && say "odd" && reason=a_reason_of_its_own ;;
     hang) hear && reason=cancelled ;;

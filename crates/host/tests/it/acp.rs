@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::{
     programs::{gone, shell, written},
-    support::{attempts, events, exchange, host, processed, said, start, tell},
+    support::{attempts, events, exchange, host, processed, said, share, start, tell},
 };
 
 const CLAUDE: &str = "@agentclientprotocol/claude-agent-acp";
@@ -157,7 +157,7 @@ async fn an_agent_that_is_odd_in_ordinary_ways_loses_nothing() {
     eventually(|| said(&world.launch).len() == 6).await;
 
     let refusal = "[The agent refused to go on.]";
-    let expected = ["got 32601", refusal, "odd", "Attached: image-1.png", "started", "finished"];
+    let expected = ["got 32601", refusal, "odd", "Attached: image.png", "started", "finished"];
     assert_eq!(said(&world.launch), expected.map(|text| format!("@dana {text}")));
     let files = world.client_in_launch().await.call("band_list_room_files", json!({})).await.json();
     assert_eq!(files["files"][0]["bytes"], 8);
@@ -280,5 +280,61 @@ async fn the_text_after_the_last_tool_is_the_answer_and_its_own_tools_are_narrat
             );
             assert_says!(events(&world.launch, "tool_result")[0], r#""output":"a.txt""#);
         }
+    }
+}
+
+#[tokio::test]
+async fn a_correction_goes_into_the_turn_and_is_not_lost_if_the_agent_dies_with_it() {
+    for (is_fragile, prompts_with_it) in [(false, 0), (true, 1)] {
+        let (world, folder) = (World::new().await, resumable(CLAUDE));
+        if is_fragile {
+            fs::write(folder.path().join("fragile"), "").unwrap();
+        }
+        let running = start(host(&world), agent(&folder));
+        tell(&world, &world.launch, "steer");
+        eventually(|| folder.path().join("steered").exists()).await;
+        exchange(&world, "And the pears").await;
+        running.stop().await;
+
+        assert_says!(
+            received(&folder, "_session/steering")[0].to_string(),
+            "pears",
+            "promptRequired"
+        );
+        let prompts = received(&folder, "session/prompt");
+        assert_eq!(
+            prompts.iter().filter(|it| it.to_string().contains("pears")).count(),
+            prompts_with_it
+        );
+        assert_eq!(said(&world.launch), ["@dana steered"]);
+    }
+}
+
+#[tokio::test]
+async fn the_role_and_the_folders_reach_an_agent_in_the_way_that_it_takes_them() {
+    for is_able in [false, true] {
+        let (world, folder) = (World::new().await, resumable(CLAUDE));
+        if is_able {
+            fs::write(folder.path().join("able"), "").unwrap();
+        }
+        fs::write(folder.path().join("role"), "You prune hedges.").unwrap();
+        let running = start(host(&world).instructions(folder.path().join("role")), agent(&folder));
+        share(&world, "shot.png", b"\x89PNG\r\n\x1a\n").await;
+        exchange(&world, "folders").await;
+        let answer = said(&world.launch).pop().unwrap();
+        let outbox = answer.strip_prefix("@dana ").unwrap().strip_suffix(" has shot.png").unwrap();
+        exchange(&world, "/new").await;
+        exchange(&world, "Hello").await;
+        running.stop().await;
+
+        let (opening, prompt) =
+            (&received(&folder, "session/new")[0], &received(&folder, "session/prompt")[0]);
+        let has_role = |params: &Value| params.to_string().contains("You prune hedges.");
+        assert_eq!((has_role(opening), has_role(prompt)), (is_able, !is_able));
+        assert_eq!(prompt["prompt"][1]["mimeType"], "image/png");
+        assert_eq!(opening["additionalDirectories"][1] == outbox, is_able);
+        assert_eq!(outbox.contains("/.band-mcp/"), !is_able);
+        assert_eq!(world.band.requests("PUT", "/files"), 1);
+        assert!(!std::path::Path::new(outbox).parent().unwrap().exists());
     }
 }

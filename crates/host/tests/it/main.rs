@@ -7,6 +7,8 @@ mod control;
 mod endpoints;
 mod failures;
 #[cfg(unix)]
+mod files;
+#[cfg(unix)]
 mod programs;
 mod state;
 mod support;

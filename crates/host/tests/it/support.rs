@@ -142,3 +142,11 @@ pub(crate) async fn exchange(world: &World, text: &str) -> String {
     processed(world, &world.launch, &id).await;
     id
 }
+
+/// Has Dana send Scout a file in Launch, and waits until that is processed.
+#[cfg(unix)]
+pub(crate) async fn share(world: &World, name: &str, bytes: &[u8]) {
+    world.launch.share_file(&world.dana, name, bytes.into(), [&world.scout]);
+    let message = world.launch.messages().into_iter().rfind(|it| it.sender == "dana").unwrap();
+    processed(world, &world.launch, &message.id).await;
+}

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use band_mcp_host::local_server::tools;
-use band_mcp_host::{Error, Host, Turn, local_server::tools::Senders};
-use band_mcp_tests::{World, assert_says, eventually};
+use band_mcp_host::{
+    Error, Host, Turn,
+    local_server::tools::{self as client, Draft, Senders},
+};
+use band_mcp_tests::{PATIENCE, World, assert_says, eventually};
 use serde_json::json;
 use tokio::sync::{Semaphore, mpsc};
 
@@ -252,6 +254,27 @@ async fn only_the_owners_later_yes_allows_and_it_starts_no_turn() {
 }
 
 #[tokio::test]
+async fn a_wait_for_the_owner_takes_neither_a_command_nor_an_approval() {
+    let world = World::new().await;
+    let _running = start(host(&world), async |turn: Turn| {
+        let mut conversation = turn.caller().conversation();
+        conversation.ask(&Draft::new("Which colour?", ["@dana"])).await?;
+        let (batch, is_allowed) =
+            tokio::join!(conversation.wait(PATIENCE), turn.ask_owner("paint"));
+        Ok(format!("{is_allowed} {}", batch?.messages[0].content))
+    });
+    let first = tell(&world, &world.launch, "Paint it");
+    eventually(|| said(&world.launch).len() == 2).await;
+    for text in ["/status", "yes"] {
+        exchange(&world, text).await;
+    }
+    exchange(&world, "Blue").await;
+    processed(&world, &world.launch, &first).await;
+    assert_says!(said(&world.launch)[2], "waiting for my owner");
+    assert_eq!(said(&world.launch)[3..], ["@dana true @dana/scout Blue"]);
+}
+
+#[tokio::test]
 async fn the_human_scope_and_a_revoked_key_end_it() {
     let world = World::new().await;
     let engine = band_mcp_host::local_server::engine::Engine::builder("band", ()).build().unwrap();
@@ -260,6 +283,6 @@ async fn the_human_scope_and_a_revoked_key_end_it() {
 
     world.band.inject(band_mcp_sandbox::Fault::status(401));
     let revoked = start(host(&world), Starts::default().agent());
-    let is_unauthorized = |error: &tools::Error| error.kind() == tools::ErrorKind::Unauthorized;
+    let is_unauthorized = |error: &client::Error| error.kind() == client::ErrorKind::Unauthorized;
     assert!(matches!(revoked.failure().await, Error::Band(error) if is_unauthorized(&error)));
 }

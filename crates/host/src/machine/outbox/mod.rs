@@ -2,19 +2,23 @@
 
 mod pace;
 mod sending;
+mod task;
 
 use std::time::{Instant, SystemTime};
 
 use band_mcp_local_server::{
     engine::RoomId,
-    tools::{EventKind, Notice},
+    tools::{EventKind, Message, Notice},
 };
 
 pub(super) use self::pace::Pace;
-use self::sending::{Progress, Sending};
+use self::{
+    sending::{Progress, Sending},
+    task::{Closing, Lane, Task},
+};
 use super::{
-    io::{Call, Fault, Reply, RoomAction},
-    marks::{Failure, is_final},
+    io::{Fault, Reply, RoomAction},
+    marks::Failure,
     notices,
     surroundings::Surroundings,
 };
@@ -31,39 +35,12 @@ struct Errand {
     pace: Pace,
 }
 
-enum Task {
-    /// The post of a verdict. Its mark follows.
-    Verdict {
-        sending: Sending,
-        message: MessageRef,
-        failure: Option<String>,
-    },
-    /// The mark of a verdict.
-    Close {
-        message: MessageRef,
-        failure: Option<String>,
-    },
-    LateAnswer(Sending),
-    Notice(Sending),
-    /// It is looked for even if Band confirms it, since only the room's record has its time.
-    Question(Sending),
-    Use(String),
-    Event(EventKind, String),
-}
-
-/// The errands of one lane go in order, and one that is stuck holds up no other lane.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Lane {
-    Answers,
-    Notices,
-    Marks,
-    Events,
-}
-
-/// What became of a question.
-pub(super) enum QuestionNews {
-    Posted(Option<SystemTime>),
-    Refused,
+/// What the room must know of an errand's end.
+pub(super) enum News {
+    QuestionPosted(Option<SystemTime>),
+    QuestionRefused,
+    /// With the message, if Band has it in the inbox again.
+    Reopened(Option<Box<Message>>),
 }
 
 impl Outbox {
@@ -80,15 +57,32 @@ impl Outbox {
         if let Some(verdict) = verdict {
             outbox.settle(verdict);
         }
-        outbox.sendings().for_each(|sending| sending.look_for_a_while(now));
+        // A post is sent only once all its files are uploaded, and that is saved.
+        let uploaded =
+            outbox.sendings().filter(|it| it.post.files.iter().all(|file| file.id.is_some()));
+        uploaded.for_each(|sending| sending.look_for_a_while(now));
         outbox
     }
 
-    pub(super) fn settle(&mut self, Verdict { message, post, failure }: Verdict) {
+    pub(super) fn settle(&mut self, Verdict { message, post, failure, followers }: Verdict) {
+        let closing = Closing { message, failure, followers };
         self.push(match post {
-            Some(post) => Task::Verdict { sending: Sending::new(post), message, failure },
-            None => Task::Close { message, failure },
+            Some(post) => Task::Verdict(Sending::new(post), closing),
+            None => Task::Close(closing),
         });
+    }
+
+    /// No message is marked as used or dropped until this is posted, so that a crash cannot swallow it.
+    pub(super) fn post_reply(&mut self, post: Post) {
+        self.push(Task::Reply(Sending::new(post)));
+    }
+
+    pub(super) fn mark_dropped(&mut self, message_id: String) {
+        self.push(Task::Drop(message_id));
+    }
+
+    pub(super) fn reopen(&mut self, message: MessageRef) {
+        self.push(Task::Reopen(message));
     }
 
     pub(super) fn post_late_answer(&mut self, post: Post) {
@@ -119,8 +113,8 @@ impl Outbox {
     pub(super) fn doubt_verdict(&mut self, now: Instant, may_be_on_its_way: bool) {
         for errand in &mut self.0 {
             match &mut errand.task {
-                Task::Verdict { sending, .. } if may_be_on_its_way => sending.look_for_a_while(now),
-                Task::Verdict { sending, .. } => sending.look_first(now),
+                Task::Verdict(sending, _) if may_be_on_its_way => sending.look_for_a_while(now),
+                Task::Verdict(sending, _) => sending.look_first(now),
                 _ => {}
             }
         }
@@ -129,18 +123,13 @@ impl Outbox {
     /// The verdict that Band does not have whole yet.
     pub(super) fn verdict(&self) -> Option<Verdict> {
         self.0.iter().find_map(|errand| {
-            let (post, message, failure) = match &errand.task {
-                Task::Verdict { sending, message, failure } => {
-                    (Some(&sending.post), message, failure)
-                }
-                Task::Close { message, failure } => (None, message, failure),
+            let (post, closing) = match &errand.task {
+                Task::Verdict(sending, closing) => (Some(sending.post.clone()), closing),
+                Task::Close(closing) => (None, closing),
                 _ => return None,
             };
-            Some(Verdict {
-                message: message.clone(),
-                post: post.cloned(),
-                failure: failure.clone(),
-            })
+            let Closing { message, failure, followers } = closing.clone();
+            Some(Verdict { message, post, failure, followers })
         })
     }
 
@@ -153,7 +142,7 @@ impl Outbox {
     }
 
     pub(super) fn is_settling(&self) -> bool {
-        self.0.iter().any(|errand| matches!(errand.task, Task::Verdict { .. } | Task::Close { .. }))
+        self.0.iter().any(|errand| matches!(errand.task, Task::Verdict(..) | Task::Close(_)))
     }
 
     /// Whether the verdict may take a while, so that other rooms should not wait for this one.
@@ -190,9 +179,11 @@ impl Outbox {
         for index in self.fronts() {
             let is_answer_on_its_way =
                 self.0.iter().any(|it| it.task.is_agents_text() && it.pace.is_awaiting());
+            let owes_a_reply = self.0.iter().any(|it| matches!(it.task, Task::Reply(_)));
             let errand = &mut self.0[index];
             let must_wait = match errand.task {
                 Task::Question(_) => is_answer_on_its_way,
+                Task::Use(_) | Task::Drop(_) => owes_a_reply,
                 _ => is_question_open && errand.task.is_agents_text(),
             };
             if errand.pace.is_due(around.now) && !must_wait {
@@ -209,7 +200,7 @@ impl Outbox {
         number: u64,
         reply: Result<Reply, Fault>,
         around: &mut Surroundings,
-    ) -> Option<QuestionNews> {
+    ) -> Option<News> {
         let index = self.0.iter().position(|errand| errand.pace.awaits(number))?;
         let Errand { task, pace } = &mut self.0[index];
         let reply = reply.map_err(|fault| pace.weigh(fault));
@@ -231,15 +222,19 @@ impl Outbox {
             }
             Progress::Done(stored) => {
                 let task = self.0.remove(index).task;
-                let news = task.is_question().then_some(QuestionNews::Posted(stored));
+                let news = task.is_question().then_some(News::QuestionPosted(stored));
                 self.finish(room, task, index, around);
                 news
+            }
+            Progress::Reopened(message) => {
+                self.0.remove(index);
+                Some(News::Reopened(message))
             }
             Progress::Refused(reason) => {
                 let task = self.0.remove(index).task;
                 tracing::warn!("{reason}");
                 if task.is_question() {
-                    return Some(QuestionNews::Refused);
+                    return Some(News::QuestionRefused);
                 }
                 self.fall_back(task, index, &reason);
                 None
@@ -253,10 +248,8 @@ impl Outbox {
             around.act(room, RoomAction::Discard(file.path.clone()));
         }
         match task {
-            Task::Verdict { message, failure, .. } => {
-                self.insert(index, Task::Close { message, failure });
-            }
-            Task::Close { message, failure: Some(text) } => {
+            Task::Verdict(_, closing) => self.insert(index, Task::Close(closing)),
+            Task::Close(Closing { message, failure: Some(text), .. }) => {
                 tracing::info!("Marked the message {} as failed. {text}", message.id);
             }
             _ => {}
@@ -269,18 +262,25 @@ impl Outbox {
             self.post_event(EventKind::Error, notices::post_refused(&sending.post.text, reason));
         }
         match task {
-            Task::Verdict { sending, message, failure } if sending.post.is_notice => {
-                self.insert(index, Task::Close { message, failure });
+            Task::Verdict(sending, closing) if sending.post.is_notice => {
+                self.insert(index, Task::Close(closing));
             }
-            Task::Verdict { sending, message, .. } => {
-                let post = sending.post;
-                let body = notices::answer_refused(reason);
+            Task::Verdict(Sending { post, .. }, closing) => {
+                let mut body = notices::answer_refused(reason);
+                if !post.files.is_empty() {
+                    let unsent = post
+                        .files
+                        .into_iter()
+                        .map(|file| (file.path, "It was part of that answer".into()));
+                    body =
+                        format!("{body}\n{}", notices::files_not_sent(&unsent.collect::<Vec<_>>()));
+                }
                 let sending =
                     Sending::new(Post::notice(post.to, Notice::NoAnswer, &body, post.since));
                 let failure = Some(
                     Failure::GivenUp.text(&format!("the answer could not be posted. {reason}")),
                 );
-                self.insert(index, Task::Verdict { sending, message, failure });
+                self.insert(index, Task::Verdict(sending, Closing { failure, ..closing }));
             }
             _ => {}
         }
@@ -305,70 +305,5 @@ impl Outbox {
             .into_iter()
             .filter_map(front)
             .collect()
-    }
-}
-
-impl Task {
-    fn lane(&self) -> Lane {
-        match self {
-            Self::Verdict { .. } | Self::Close { .. } | Self::LateAnswer(_) => Lane::Answers,
-            Self::Notice(_) | Self::Question(_) => Lane::Notices,
-            Self::Use(_) => Lane::Marks,
-            Self::Event(..) => Lane::Events,
-        }
-    }
-
-    fn is_question(&self) -> bool {
-        matches!(self, Self::Question(_))
-    }
-
-    fn is_agents_text(&self) -> bool {
-        matches!(self, Self::Verdict { .. } | Self::LateAnswer(_))
-    }
-
-    fn sending(&mut self) -> Option<&mut Sending> {
-        match self {
-            Self::Verdict { sending, .. }
-            | Self::LateAnswer(sending)
-            | Self::Notice(sending)
-            | Self::Question(sending) => Some(sending),
-            Self::Close { .. } | Self::Use(_) | Self::Event(..) => None,
-        }
-    }
-
-    fn call(&mut self, faults: u32) -> Call {
-        match self {
-            Self::Verdict { sending, message, .. } => {
-                sending.call(Some(&*message).filter(|message| !message.is_unlisted), faults)
-            }
-            Self::LateAnswer(sending) | Self::Notice(sending) | Self::Question(sending) => {
-                sending.call(None, faults)
-            }
-            Self::Close { message, failure } => Call::Close {
-                message: message.id.clone(),
-                failure: failure.clone(),
-                is_final: is_final(failure.as_deref()),
-            },
-            Self::Use(id) => Call::Use(id.clone()),
-            Self::Event(kind, text) => Call::Event(*kind, text.clone()),
-        }
-    }
-
-    /// For a mark, which can be repeated, and an event, which only informs.
-    fn receive_plain(
-        &self,
-        reply: Result<Reply, Fault>,
-        pace: &mut Pace,
-        now: Instant,
-    ) -> Progress {
-        match reply {
-            Ok(_) => Progress::Done(None),
-            Err(Fault::Unconfirmed(_)) if matches!(self, Self::Event(..)) => Progress::Done(None),
-            Err(Fault::Refused(reason)) => Progress::Refused(reason),
-            Err(fault) => {
-                pace.back_off(&fault, now);
-                Progress::GoesOn
-            }
-        }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use band_mcp_local_server::tools::Notice;
+use band_mcp_local_server::tools::{Message, Notice};
 
 use super::pace::Pace;
 use crate::{
@@ -45,6 +45,8 @@ pub(super) enum Progress {
     },
     /// With the time at which Band stored it, if a look has shown that.
     Done(Option<SystemTime>),
+    /// With the message, if Band has it in the inbox again.
+    Reopened(Option<Box<Message>>),
     Refused(String),
 }
 
@@ -120,7 +122,7 @@ impl Sending {
     fn leave_file(&mut self, index: usize, reason: &str) -> Progress {
         let file = self.post.files.remove(index);
         tracing::warn!("The file {:?} was not sent. {reason}", file.path);
-        let body = notices::file_not_sent(&file.path, reason);
+        let body = notices::files_not_sent(&[(file.path, reason.into())]);
         let notice = Post::notice(self.post.to.clone(), Notice::Other, &body, self.post.since);
         Progress::FileNotSent { notice }
     }

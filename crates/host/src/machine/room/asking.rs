@@ -1,14 +1,15 @@
 //! Asking the owner for permission, in the room.
 
+use std::time::SystemTime;
+
 use band_mcp_local_server::tools::{EventKind, Message, Notice};
 
 use super::Room;
 use crate::{
     machine::{
         approval::{Question, Response},
-        io::RoomAction,
+        io::{Decision, RoomAction},
         notices,
-        outbox::QuestionNews,
         surroundings::Surroundings,
     },
     state::Post,
@@ -20,7 +21,10 @@ impl Room {
         let start = one_line(&action, 200);
         if self.always_allowed.contains(&action) {
             tracing::info!("Allowed, as the owner said earlier: {start}");
-            return around.act(&self.id, RoomAction::Decide(true));
+            return around.act(
+                &self.id,
+                RoomAction::Decide(Decision { is_allowed: true, used: Vec::new() }),
+            );
         }
         let Some(owner) = around.rules.owner_id.clone() else {
             return self.refuse_unanswered("Band names no owner for it", around);
@@ -38,19 +42,20 @@ impl Room {
         self.outbox.withdraw_question();
     }
 
-    pub(super) fn follow_question(&mut self, news: QuestionNews, around: &mut Surroundings) {
-        match (news, &mut self.question) {
-            (QuestionNews::Posted(stored), Some(question)) => {
-                question.note_posted(stored);
-                self.latest = self.latest.max(stored);
-            }
-            (QuestionNews::Refused, Some(_)) => {
-                self.refuse_unanswered(
-                    "its owner is not in this room, or cannot be asked here",
-                    around,
-                );
-            }
-            (_, None) => {}
+    /// `stored` is the time at which Band stored it.
+    pub(super) fn note_question_posted(&mut self, stored: Option<SystemTime>) {
+        if let Some(question) = &mut self.question {
+            question.note_posted(stored);
+            self.latest = self.latest.max(stored);
+        }
+    }
+
+    pub(super) fn note_question_refused(&mut self, around: &mut Surroundings) {
+        if self.question.is_some() {
+            self.refuse_unanswered(
+                "its owner is not in this room, or cannot be asked here",
+                around,
+            );
         }
     }
 
@@ -71,7 +76,7 @@ impl Room {
                 self.always_allowed.insert(question.action.clone());
             }
             if response != Response::NoAndMore {
-                self.use_up(message.id, around);
+                self.use_as_response(message.id, around);
             }
             let is_allowed = matches!(response, Response::Yes | Response::Always);
             tracing::info!("The owner has {} it", if is_allowed { "allowed" } else { "refused" });
@@ -85,8 +90,15 @@ impl Room {
         let owner = message.sender_id.clone().into_iter().collect();
         self.outbox.post_notice(Post::notice(owner, Notice::Other, body, message.time()));
         if is_hasty {
-            self.use_up(message.id, around);
+            self.use_as_response(message.id, around);
         }
+    }
+
+    fn use_as_response(&mut self, message_id: String, around: &mut Surroundings) {
+        if let Some(question) = &mut self.question {
+            question.used.push(message_id.clone());
+        }
+        self.use_up(message_id, around);
     }
 
     fn refuse_unanswered(&mut self, why: &str, around: &mut Surroundings) {
@@ -96,7 +108,8 @@ impl Room {
     }
 
     fn decide(&mut self, is_allowed: bool, around: &mut Surroundings) {
+        let used = self.question.take().map(|question| question.used).unwrap_or_default();
         self.withdraw_question();
-        around.act(&self.id, RoomAction::Decide(is_allowed));
+        around.act(&self.id, RoomAction::Decide(Decision { is_allowed, used }));
     }
 }

@@ -1,36 +1,52 @@
 //! One room: the requests that wait in it, its one turn, and what it has yet to tell Band.
 
 mod asking;
+mod ending;
+mod following;
+mod orders;
+mod session;
 mod telling;
 mod turn;
 
 use std::{
     collections::{HashSet, VecDeque},
+    path::PathBuf,
     time::{Instant, SystemTime},
 };
 
-use band_mcp_local_server::{engine::RoomId, tools::Mention};
+use band_mcp_local_server::{
+    engine::RoomId,
+    tools::{Mention, Notice},
+};
 use tracing::Span;
 
 use self::turn::Turn;
 use super::{
     approval::Question,
+    command::Order,
     io::{Answer, RoomAction, RoomInput},
     notices,
-    outbox::{Outbox, Pace},
+    outbox::{News, Outbox, Pace},
     request::Request,
     review::is_given_up,
     surroundings::Surroundings,
 };
 use crate::{
-    state::{Post, SavedRoom, SavedSession},
+    state::{Post, SavedRoom},
     text::{room_span, sender_label},
+    usage::Fullness,
 };
 
 pub(super) struct Room {
     id: RoomId,
+    title: Option<String>,
     span: Span,
     waiting: VecDeque<Request>,
+    /// The commands that have not been obeyed yet.
+    orders: VecDeque<Order>,
+    /// The `/retry` whose message Band is putting back into the inbox.
+    retrying: Option<Order>,
+    fullness: Option<Fullness>,
     /// When the next request may be tried, after Band has failed one.
     pace: Pace,
     /// Since when its next request has waited for a slot.
@@ -58,7 +74,11 @@ impl Room {
         let late_answers = std::mem::take(&mut memory.late_answers);
         Self {
             span: room_span(&id, None),
+            title: None,
             waiting: VecDeque::new(),
+            orders: VecDeque::new(),
+            retrying: None,
+            fullness: None,
             pace: Pace::default(),
             passed_over_since: None,
             turn: None,
@@ -75,6 +95,7 @@ impl Room {
     }
 
     pub(super) fn hear(&mut self, mention: Mention, around: &mut Surroundings) {
+        self.title.clone_from(&mention.title);
         self.span = room_span(&self.id, mention.title.as_deref());
         let _in_room = self.span.clone().entered();
         let message = &mention.message;
@@ -89,10 +110,14 @@ impl Room {
             // Two hosts would otherwise answer each other's notices without end.
             return self.use_up(message.id.clone(), around);
         }
+        let is_admitted = around.rules.senders.sent(message);
+        if let Some(order) = Order::read(message, &around.rules.me).filter(|_| is_admitted) {
+            return self.orders.push_back(order);
+        }
         if let Some(question) = self.question.as_mut().filter(|_| message.from_owner) {
             question.hear(message);
         }
-        if !around.rules.senders.sent(message) {
+        if !is_admitted {
             let sender = sender_label(message);
             tracing::info!("Ignoring the message {}: {sender} may not start a turn", message.id);
             return self.tell_stranger(message);
@@ -114,17 +139,29 @@ impl Room {
             RoomInput::Replied(number, reply) if self.turn_awaits(number) => {
                 self.go_on_with_turn(reply, around);
             }
-            RoomInput::Replied(number, reply) => {
-                if let Some(news) = self.outbox.receive(&self.id, number, reply, around) {
-                    self.follow_question(news, around);
-                }
-            }
+            RoomInput::Replied(number, reply) => match self
+                .outbox
+                .receive(&self.id, number, reply, around)
+            {
+                Some(News::QuestionPosted(stored)) => self.note_question_posted(stored),
+                Some(News::QuestionRefused) => self.note_question_refused(around),
+                Some(News::Reopened(message)) => self.finish_retry(message.map(|it| *it), around),
+                None => {}
+            },
             RoomInput::RunsIn(process) => self.memory.process = Some(process),
             RoomInput::Session(session) => self.change_session(session),
             RoomInput::WaitBegan => self.waits += 1,
             RoomInput::WaitEnded => self.waits = self.waits.saturating_sub(1),
             RoomInput::Held(text) => self.hold(text),
             RoomInput::Used(message_id) => self.use_up(message_id, around),
+            RoomInput::Seen(message_id) => self.note_seen(message_id),
+            RoomInput::TakesCorrections => self.allow_corrections(),
+            RoomInput::Step(step) => self.note_step(step),
+            RoomInput::Offer(offer) => self.note_offer(offer, around),
+            RoomInput::Fullness(fullness) => self.fullness = Some(fullness),
+            RoomInput::Spent(usage) => self.note_spent(usage, around),
+            RoomInput::ChoiceRefused { name, why } => self.drop_choice(&name, &why, around),
+            RoomInput::Tell { to, text } => self.tell(&to, &text),
             RoomInput::Ask(action) => self.ask_owner(action, around),
             RoomInput::Withdraw => self.withdraw_question(),
             RoomInput::LateAnswer { to, answer } => self.post_late_answer(&to, answer),
@@ -132,11 +169,12 @@ impl Room {
         }
     }
 
-    pub(super) fn check_question_and_clock(&mut self, around: &mut Surroundings) {
+    pub(super) fn attend_to_run(&mut self, around: &mut Surroundings) {
         if self.question.is_some() || self.turn.is_some() {
             let _in_room = self.span.clone().entered();
             self.check_question(around);
             self.check_clock(around);
+            self.pass_corrections(around);
         }
     }
 
@@ -176,6 +214,7 @@ impl Room {
         }
         // That runtime cannot find what Band does not list.
         self.waiting.retain(|request| request.mention.is_unlisted);
+        self.orders.clear();
     }
 
     pub(super) fn deadlines(&self, around: &Surroundings) -> impl Iterator<Item = Instant> {
@@ -198,20 +237,14 @@ impl Room {
         let is_idle = self.waiting.is_empty() && self.turn.is_none() && self.outbox.is_empty();
         let is_agent_gone =
             self.question.is_none() && self.waits == 0 && self.always_allowed.is_empty();
-        is_idle && is_agent_gone && self.memory == SavedRoom::default()
-    }
-
-    fn change_session(&mut self, session: Option<SavedSession>) {
-        let old_id = self.memory.session.as_ref().map(|old| &old.id);
-        if old_id != session.as_ref().map(|new| &new.id) {
-            self.always_allowed.clear();
-        }
-        self.memory.session = session;
+        is_idle && is_agent_gone && self.orders.is_empty() && self.memory == SavedRoom::default()
     }
 
     fn has_request(&self, message_id: &str) -> bool {
         let running = self.turn.as_ref().map(|turn| &turn.request);
+        let mut orders = self.orders.iter().chain(&self.retrying);
         self.waiting.iter().chain(running).any(|request| request.id() == message_id)
+            || orders.any(|order| order.message.id == message_id)
     }
 
     /// Marks a message that has served some other purpose, so that it starts no turn.
@@ -225,8 +258,22 @@ impl Room {
         self.outbox.mark_used(message_id);
     }
 
-    fn post_late_answer(&mut self, to: &str, Answer { text, files }: Answer) {
-        let text = if text.is_empty() { notices::caption(&files) } else { text };
-        self.outbox.post_late_answer(Post::answer(to, &text, files, self.latest));
+    fn post_late_answer(&mut self, to: &str, Answer { text, outgoing }: Answer) {
+        self.tell_of_unsent(to, &outgoing.refused);
+        if text.is_empty() && outgoing.files.is_empty() {
+            return;
+        }
+        let text = if text.is_empty() { notices::caption(&outgoing.files) } else { text };
+        self.outbox.post_late_answer(Post::answer(to, &text, outgoing.files, self.latest));
+    }
+
+    fn tell_of_unsent(&mut self, to: &str, files: &[(PathBuf, String)]) {
+        if !files.is_empty() {
+            self.tell(to, &notices::files_not_sent(files));
+        }
+    }
+
+    fn tell(&mut self, to: &str, text: &str) {
+        self.outbox.post_notice(Post::notice(vec![to.into()], Notice::Other, text, self.latest));
     }
 }

@@ -1,20 +1,20 @@
-//! A room's turn, from the choice of its request to the verdict on its run.
+//! A room's turn, from the choice of its request to the end of its run.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use band_mcp_local_server::tools::SocketState;
 
 use super::Room;
 use crate::{
     machine::{
-        io::{Brief, Call, Deeds, Ending, Fault, Need, Past, Record, Reply, RoomAction},
-        notices,
+        command::is_order,
+        io::{Brief, Call, Fault, Need, Past, Record, Reply, RoomAction},
         outbox::Pace,
         request::Request,
-        review::{self, Decision},
+        review::{self, Finding},
         run::{Activity, Cancel, Run},
         surroundings::Surroundings,
-        verdict::{self, Outcome},
+        verdict,
     },
     setback::Cause,
     state::{Held, Told},
@@ -23,8 +23,7 @@ use crate::{
 
 /// After this many faults in a row, a turn may run without its history.
 const MAX_HISTORY_FAULTS: u32 = 3;
-const PAUSE_BEFORE_RERUN: Duration = Duration::from_secs(2);
-const SHUT_DOWN: &str = "the host was shut down";
+pub(super) const SHUT_DOWN: &str = "the host was shut down";
 
 /// It holds one of the host's slots.
 pub(super) struct Turn {
@@ -37,7 +36,7 @@ enum Stage {
     Reviewing(u64),
     /// It awaits the opening of an attempt, under this call's number.
     Opening(u64),
-    Running(Run),
+    Running(Box<Run>),
 }
 
 impl Turn {
@@ -57,6 +56,7 @@ impl Room {
     pub(in crate::machine) fn next_request(&self, around: &Surroundings) -> Option<&Request> {
         let is_held_up = self.turn.is_some()
             || self.question.is_some()
+            || self.has_orders()
             || self.outbox.is_stuck()
             || !self.pace.is_due(around.now);
         let place = self.next_place(around).filter(|_| !is_held_up)?;
@@ -104,10 +104,14 @@ impl Room {
         let Some(Turn { request, .. }) = self.turn.take() else { return };
         match reply.map_err(|fault| self.pace.weigh(fault)) {
             Ok(Reply::Record(Some(record))) => self.follow_record(request, &record, around),
-            Ok(Reply::Opened(history)) if around.may_start_turns() => {
-                self.run(request, history, around);
+            Ok(Reply::Opened { history, processed }) => {
+                self.waiting.retain(|waiting| !processed.iter().any(|id| id == waiting.id()));
+                if self.may_go_on(around) {
+                    self.run(request, history, around);
+                } else {
+                    self.waiting.push_front(request);
+                }
             }
-            Ok(Reply::Opened(_)) => self.waiting.push_front(request),
             Ok(_) => around.note_finished(request.id()),
             Err(Fault::Refused(reason)) => {
                 tracing::warn!("The message {} is left as it is. {reason}", request.id());
@@ -122,20 +126,24 @@ impl Room {
         }
     }
 
+    fn may_go_on(&self, around: &Surroundings) -> bool {
+        around.may_start_turns() && !self.has_orders()
+    }
+
     fn follow_record(&mut self, mut request: Request, record: &Record, around: &mut Surroundings) {
         match review::decide(&mut request, record, around) {
-            Decision::Run if around.may_start_turns() => self.open(request, around),
-            Decision::Run => self.waiting.push_front(request),
-            Decision::Drop => around.note_finished(request.id()),
-            Decision::LookAgainAt(time) => {
+            Finding::Run if self.may_go_on(around) => self.open(request, around),
+            Finding::Run => self.waiting.push_front(request),
+            Finding::Drop => around.note_finished(request.id()),
+            Finding::LookAgainAt(time) => {
                 self.pace.wait_until(time);
                 self.waiting.push_front(request);
             }
-            Decision::AwaitLatePosts(time) => {
+            Finding::AwaitLatePosts(time) => {
                 around.no_turns_until = time;
                 self.waiting.push_front(request);
             }
-            Decision::Settle(outcome) => self.settle(request, *outcome, around),
+            Finding::Settle(outcome) => self.settle(request, *outcome, around),
         }
     }
 
@@ -150,12 +158,13 @@ impl Room {
             message: request.message().clone().into(),
             is_unlisted: request.mention.is_unlisted,
             history,
+            followers: self.to_merge(&request, around).into_iter().map(|it| it.id).collect(),
         };
         let stage = Stage::Opening(around.call(&self.id, call));
         self.turn = Some(Turn { request, stage });
     }
 
-    fn run(&mut self, mut request: Request, history: Past, around: &mut Surroundings) {
+    fn run(&mut self, mut request: Request, mut history: Past, around: &mut Surroundings) {
         self.pace = Pace::default();
         request.is_opened = false;
         if request.is_from_person() {
@@ -169,12 +178,22 @@ impl Room {
             .held
             .take_if(|held| held.message != request.id() || !around.rules.keeps_sessions);
 
+        let start = self.memory.history_start;
+        history.messages.retain(|earlier| start.is_none() || earlier.time() > start);
+        history.messages.retain(|earlier| !is_order(earlier, &around.rules.me));
+        let mut run = Run::new(around.now, around.socket == SocketState::Contested);
+        let followers = self.to_merge(&request, around);
+        let command = self.command_in(request.message(), around);
+        run.followers.seen = followers.iter().map(|message| message.id.clone()).collect();
+        run.is_command = command.is_some();
         let brief = Brief {
             mention: request.mention.clone(),
+            followers,
+            command,
             history,
             attempt: request.counts.runs + 1,
             earlier: request.earlier.clone(),
-            session: self.memory.session.clone(),
+            session: self.session_for_next_run(around),
             held: self.memory.held.as_ref().map(|held| held.text.clone()),
         };
         let message = request.message();
@@ -182,8 +201,7 @@ impl Room {
         let (sender, id, attempt) = (sender_label(message), &message.id, brief.attempt);
         tracing::info!("Turn for {sender}: {start:?} (message {id}, attempt {attempt})");
         around.act(&self.id, RoomAction::Run(brief.into()));
-        let run = Run::new(around.now, around.socket == SocketState::Contested);
-        self.turn = Some(Turn { request, stage: Stage::Running(run) });
+        self.turn = Some(Turn { request, stage: Stage::Running(run.into()) });
     }
 
     pub(super) fn hold(&mut self, text: Option<String>) {
@@ -195,6 +213,20 @@ impl Room {
         if let Some(run) = self.running().filter(|run| run.cancelled.is_none()) {
             run.cancelled = Some(why);
             around.act(&self.id, RoomAction::Cancel);
+        }
+    }
+
+    /// Whatever else has cancelled the run, it now gets no verdict.
+    pub(super) fn cancel_for_good(&mut self, around: &mut Surroundings) {
+        self.cancel(Cancel::Order, around);
+        if let Some(run) = self.running() {
+            run.cancelled = Some(Cancel::Order);
+        }
+    }
+
+    pub(super) fn note_step(&mut self, step: String) {
+        if let Some(run) = self.running() {
+            run.step = Some(step);
         }
     }
 
@@ -224,135 +256,8 @@ impl Room {
     }
 
     pub(super) fn run_deadline(&self, around: &Surroundings) -> Option<Instant> {
-        let Stage::Running(run) = &self.turn.as_ref()?.stage else { return None };
+        let (_, run) = self.current_run()?;
         run.deadline(self.activity(), around.rules.limits.turn_timeout)
-    }
-
-    pub(super) fn end_run(&mut self, ending: Ending, deeds: &Deeds, around: &mut Surroundings) {
-        let Some(Turn { mut request, stage: Stage::Running(run) }) =
-            self.turn.take_if(|it| it.is_running())
-        else {
-            return;
-        };
-        self.memory.process = None;
-        let seconds = (around.now - run.began).as_secs_f64();
-        let (summary, outcome) = self.judge(&mut request, &run, ending, deeds, around);
-        if outcome.as_ref().is_some_and(|outcome| outcome.verdict.failure.is_some()) {
-            tracing::warn!("Ended after {seconds:.1} s without an answer: {summary}");
-        } else {
-            tracing::info!("Ended after {seconds:.1} s: {summary}");
-        }
-        let Some(mut outcome) = outcome else {
-            if !around.is_standing_by() || request.mention.is_unlisted {
-                // This message will not be heard anew.
-                self.waiting.push_front(request);
-            }
-            return;
-        };
-        if deeds.has_replied && outcome.verdict.failure.is_some() {
-            // The sender has their answer, whatever happened afterwards.
-            outcome = verdict::processed(&request);
-        }
-        // Band's lists leave out a message that the run has marked, which must not pass for another's answer.
-        outcome.verdict.message.is_unlisted |= deeds.has_replied;
-        request.remember(&summary, deeds);
-        let may_be_posted = outcome.may_be_posted;
-        self.settle(request, outcome, around);
-        if may_be_posted || run.may_be_answered {
-            self.outbox.doubt_verdict(around.now, may_be_posted);
-        }
-    }
-
-    /// How the run has ended, in words, and what follows. Nothing does if another runtime has taken over.
-    fn judge(
-        &mut self,
-        request: &mut Request,
-        run: &Run,
-        ending: Ending,
-        deeds: &Deeds,
-        around: &mut Surroundings,
-    ) -> (String, Option<Outcome>) {
-        // A service manager signals the program along with the host.
-        let cancelled = run.cancelled.or(around.closing_since.map(|_| Cancel::Shutdown));
-        let has_posted = !deeds.posts.is_empty();
-        let ending = blame(request, ending, around);
-        let is_paused = matches!(ending, Ending::Unavailable(..));
-        request.counts.runs += usize::from(!is_paused || has_posted);
-
-        let (cause, outcome) = match (ending, cancelled) {
-            (Ending::Answered(answer), _) => {
-                around.pause.note_success(around.now);
-                deeds.heard.iter().for_each(|id| self.use_up_heard(id, request, around));
-                let held = self.memory.held.take().map(|held| held.text);
-                let outcome = verdict::answered(request, answer, held, deeds, &around.rules);
-                return (describe_answer(&outcome), Some(outcome));
-            }
-            (_, Some(Cancel::Supersede)) => return ("another runtime has taken over".into(), None),
-            (_, Some(Cancel::Interrupt)) => (
-                Cause::new("a person interrupted it"),
-                verdict::interrupted(request, &around.rules),
-            ),
-            (Ending::Unavailable(cause, reset), _) => {
-                let seconds = around.pause.extend(cause.clone(), reset, around.now).as_secs();
-                if around.closing_since.is_none() {
-                    tracing::warn!(
-                        "The agent is paused in all rooms, and is tried again in {seconds} s"
-                    );
-                }
-                let outcome = verdict::paused(request, &cause);
-                (cause, outcome)
-            }
-            (_, Some(why @ (Cancel::Stop | Cancel::Shutdown))) => {
-                let cause = Cause::new(if why == Cancel::Stop {
-                    "a person stopped the agent"
-                } else {
-                    SHUT_DOWN
-                });
-                let outcome = verdict::cut_short(request, &cause, has_posted, &around.rules);
-                (cause, outcome)
-            }
-            (Ending::Cancelled(output), _) => {
-                let seconds = around.rules.limits.turn_timeout.as_secs_f64();
-                let cause =
-                    Cause { summary: format!("the turn took longer than {seconds} s"), output };
-                let outcome = verdict::failed(request, &cause, has_posted, &around.rules);
-                (cause, outcome)
-            }
-            (Ending::Failed(cause), _) => {
-                around.pause.note_success(around.now);
-                let outcome = verdict::failed(request, &cause, has_posted, &around.rules);
-                (cause, outcome)
-            }
-            (Ending::CutOff(cause), _) => {
-                let outcome = verdict::cut_off(request, &cause, has_posted, &around.rules);
-                (cause, outcome)
-            }
-        };
-        if outcome.runs_again() && !is_paused && cancelled.is_none() {
-            // A brief fault must not use up all the runs.
-            let setbacks = u32::try_from(request.counts.cut_offs.max(1)).unwrap_or(1);
-            self.pace.wait_until(around.now + PAUSE_BEFORE_RERUN * setbacks * setbacks);
-        }
-        (cause.summary, Some(outcome))
-    }
-
-    fn use_up_heard(&mut self, message_id: &str, running: &Request, around: &mut Surroundings) {
-        if message_id != running.id() {
-            self.use_up(message_id.into(), around);
-        }
-    }
-
-    fn settle(&mut self, request: Request, mut outcome: Outcome, around: &mut Surroundings) {
-        if outcome.runs_again() {
-            self.waiting.push_front(request);
-        } else {
-            around.note_finished(request.id());
-            let held = self.memory.held.take_if(|held| held.message == request.id());
-            if let (Some(held), Some(notice)) = (held, &mut outcome.verdict.post) {
-                notice.text = notices::with_held(&notice.text, &held.text).into();
-            }
-        }
-        self.outbox.settle(outcome.verdict);
     }
 
     pub(super) fn give_up_unlisted(&mut self, around: &Surroundings) {
@@ -373,7 +278,7 @@ impl Room {
         }
     }
 
-    fn activity(&self) -> Activity {
+    pub(super) fn activity(&self) -> Activity {
         match (&self.question, self.waits) {
             (Some(_), _) => Activity::AwaitingOwner,
             (None, 0) => Activity::Working,
@@ -381,29 +286,24 @@ impl Room {
         }
     }
 
-    fn running(&mut self) -> Option<&mut Run> {
+    pub(super) fn current_run(&self) -> Option<(&Request, &Run)> {
+        match self.turn.as_ref()? {
+            Turn { request, stage: Stage::Running(run) } => Some((request, run)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn take_run(&mut self) -> Option<(Request, Box<Run>)> {
+        match self.turn.take_if(|turn| turn.is_running())? {
+            Turn { request, stage: Stage::Running(run) } => Some((request, run)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn running(&mut self) -> Option<&mut Run> {
         match &mut self.turn.as_mut()?.stage {
             Stage::Running(run) => Some(run),
             Stage::Reviewing(_) | Stage::Opening(_) => None,
         }
-    }
-}
-
-/// An outage that has long met this request, and has spared another since, is the request's own fault.
-fn blame(request: &mut Request, ending: Ending, around: &Surroundings) -> Ending {
-    let Ending::Unavailable(cause, None) = ending else { return ending };
-    if request.suspicion() > 0 && around.pause.recoveries > request.recoveries_at_pause {
-        return Ending::CutOff(cause);
-    }
-    request.pauses += 1;
-    request.recoveries_at_pause = around.pause.recoveries;
-    Ending::Unavailable(cause, None)
-}
-
-fn describe_answer(outcome: &Outcome) -> String {
-    match &outcome.verdict.post {
-        Some(post) if !post.is_notice => format!("the answer is {:?}", one_line(&post.text, 80)),
-        Some(_) => "the agent wrote nothing".into(),
-        None => "there is nothing more to post".into(),
     }
 }

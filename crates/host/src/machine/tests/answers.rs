@@ -6,7 +6,10 @@ use super::{
     band::{OWNER, PEER, STRANGER},
     world::{MINUTE, Plan, SECOND, World},
 };
-use crate::machine::{Answer, Input, RoomInput};
+use crate::{
+    files::Outgoing,
+    machine::{Answer, Input, RoomInput},
+};
 
 #[test]
 fn the_final_text_follows_a_progress_note_unless_it_is_the_same() {
@@ -56,7 +59,7 @@ fn what_was_held_for_an_agent_outlasts_a_crash_and_goes_out_with_the_final_text(
 fn a_late_answer_is_posted_once_also_across_a_crash() {
     let mut world = World::with_sessions();
     world.ask("one");
-    let answer = Answer::new("The job is done", None, Vec::new());
+    let answer = Answer::new("The job is done", None, Outgoing::default());
     world.report(RoomInput::LateAnswer { to: OWNER.into(), answer });
     world.crash();
     world.wait(MINUTE);

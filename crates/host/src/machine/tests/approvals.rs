@@ -4,7 +4,10 @@ use super::{
     band::{OWNER, PEER},
     world::{MINUTE, Plan, SECOND, World},
 };
-use crate::machine::{Answer, RoomInput};
+use crate::{
+    files::Outgoing,
+    machine::{Answer, RoomInput},
+};
 
 /// A world in which a long run has asked to run `rm`.
 fn asking() -> World {
@@ -67,7 +70,7 @@ fn only_the_owners_yes_after_the_question_counts_and_silence_is_no() {
 #[test]
 fn nothing_that_the_agent_wrote_follows_an_open_question() {
     let mut world = asking();
-    let answer = Answer::new("May I list the files?", None, Vec::new());
+    let answer = Answer::new("May I list the files?", None, Outgoing::default());
     world.report(RoomInput::LateAnswer { to: OWNER.into(), answer });
     world.wait(MINUTE);
     assert_eq!(world.said().len(), 1);

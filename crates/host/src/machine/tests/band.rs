@@ -26,6 +26,9 @@ pub(super) struct Room {
     pub(super) inbox: Vec<Message>,
     pub(super) posts: Vec<Posted>,
     pub(super) events: Vec<String>,
+    /// The id of each follower that was marked, with that of the message whose answer it shares.
+    pub(super) shared: Vec<(String, String)>,
+    pub(super) reopened: Vec<String>,
     pub(super) is_stopped: bool,
     /// Band refuses a message that mentions one of them.
     pub(super) absent: Vec<&'static str>,
@@ -44,6 +47,8 @@ impl Room {
             inbox: Vec::new(),
             posts: Vec::new(),
             events: Vec::new(),
+            shared: Vec::new(),
+            reopened: Vec::new(),
             is_stopped: false,
             absent: Vec::new(),
         }
@@ -72,13 +77,27 @@ impl Room {
             }
             Call::Look { post, answers } => Ok(self.look(post, answers.as_ref().map(|it| &*it.id))),
             _ if self.is_stopped => Err(Fault::Stopped),
-            Call::Open { message, .. } => {
+            Call::Open { message, followers, .. } => {
                 open(self.find(&message.id), now);
-                Ok(Reply::Opened(Past::default()))
+                let mut processed = followers.clone();
+                processed.retain(|id| self.find(id).status == Some(Delivery::Processed));
+                let earlier = self.inbox.iter().filter(|it| it.time() < message.time());
+                let history = Past { messages: earlier.cloned().collect(), has_gaps: false };
+                Ok(Reply::Opened { history, processed })
+            }
+            Call::Reopen { message, mark } => {
+                open(self.find(&message.id), now);
+                close(self.find(&message.id), Some(mark), now);
+                self.reopened.push(message.id.clone());
+                Ok(Reply::Record(self.record(&message.id, false)))
             }
             Call::Upload(_) => Ok(Reply::Uploaded("file".into())),
             Call::Send { post, .. } => self.send(post, now),
-            Call::Close { message, failure, is_final } => {
+            Call::Close { message, failure, is_final, followers } => {
+                for follower in followers {
+                    self.perform(&Call::Use(follower.clone()), now)?;
+                    self.shared.push((follower.clone(), message.clone()));
+                }
                 let message = self.find(message);
                 if *is_final && message.status != Some(Delivery::Processed) {
                     open(message, now);
@@ -87,7 +106,12 @@ impl Room {
                 Ok(Reply::Done)
             }
             Call::Use(message) => {
-                let close = Call::Close { message: message.clone(), failure: None, is_final: true };
+                let close = Call::Close {
+                    message: message.clone(),
+                    failure: None,
+                    is_final: true,
+                    followers: Vec::new(),
+                };
                 self.perform(&close, now)
             }
             Call::Event(_, text) => {

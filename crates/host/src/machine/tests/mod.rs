@@ -3,6 +3,8 @@
 mod answers;
 mod approvals;
 mod band;
+mod commands;
+mod followers;
 mod histories;
 mod setbacks;
 mod world;

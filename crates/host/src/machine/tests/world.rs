@@ -14,8 +14,9 @@ use serde_json::json;
 
 use super::band::{self, ME, OWNER};
 use crate::{
+    files::Outgoing,
     machine::{
-        Action, Answer, Brief, Call, Deeds, Ending, Fault, Input, Limits, Machine, OwnPost,
+        Action, Answer, Brief, Call, Deeds, Ending, Fault, Input, Limits, Machine, Now, OwnPost,
         RoomAction, RoomInput, Rules,
     },
     state::SavedRoom,
@@ -39,6 +40,8 @@ pub(super) struct World {
     pub(super) runs: Vec<(Duration, Brief)>,
     /// The messages on which some run has chosen to say nothing.
     pub(super) declined: Vec<String>,
+    /// The followers that a run has read, and has then ended well.
+    pub(super) read_in_good_runs: Vec<String>,
     pub(super) decisions: Vec<bool>,
     pub(super) elapsed: Duration,
     origin: Instant,
@@ -69,6 +72,16 @@ pub(super) struct Plan {
     pub(super) note: Option<&'static str>,
     pub(super) ending: Ending,
     pub(super) deeds: Deeds,
+    pub(super) steering: Steering,
+}
+
+/// What a run does with a correction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Steering {
+    Unsupported,
+    Read,
+    /// It comes too late.
+    Missed,
 }
 
 /// The chance of a crash before each action, and of trouble in each call.
@@ -103,15 +116,25 @@ enum Event {
 
 impl Plan {
     pub(super) fn ends(ending: Ending) -> Self {
-        Self { takes: SECOND, note: None, ending, deeds: Deeds::default() }
+        Self {
+            takes: SECOND,
+            note: None,
+            ending,
+            deeds: Deeds::default(),
+            steering: Steering::Unsupported,
+        }
     }
 
     pub(super) fn answers(text: &str) -> Self {
-        Self::ends(Ending::Answered(Answer::new(text, None, Vec::new())))
+        Self::ends(Ending::Answered(Answer::new(text, None, Outgoing::default())))
     }
 
     pub(super) fn taking(self, takes: Duration) -> Self {
         Self { takes, ..self }
+    }
+
+    pub(super) fn steered(self, steering: Steering) -> Self {
+        Self { steering, ..self }
     }
 
     pub(super) fn after_posting(self, note: &'static str) -> Self {
@@ -122,8 +145,13 @@ impl Plan {
 impl World {
     /// A plain program with the default limits. Its host starts with the first event.
     pub(super) fn new() -> Self {
-        let limits =
-            Limits { max_turns: 1, max_agent_turns: 20, turn_timeout: 30 * MINUTE, attempts: 1 };
+        let limits = Limits {
+            max_turns: 1,
+            max_agent_turns: 20,
+            turn_timeout: 30 * MINUTE,
+            attempts: 1,
+            budget: None,
+        };
         let rules = Rules {
             me: serde_json::from_value(json!({"id": ME, "handle": ME})).unwrap(),
             owner_id: Some(OWNER.into()),
@@ -131,6 +159,8 @@ impl World {
             limits,
             needs_history: false,
             keeps_sessions: false,
+            merges_messages: false,
+            folder: "/work".into(),
         };
         Self {
             rules,
@@ -142,6 +172,7 @@ impl World {
             dice: Rng::with_seed(0),
             runs: Vec::new(),
             declined: Vec::new(),
+            read_in_good_runs: Vec::new(),
             decisions: Vec::new(),
             elapsed: Duration::ZERO,
             origin: Instant::now(),
@@ -237,8 +268,9 @@ impl World {
     }
 
     pub(super) fn feed(&mut self, input: Input) {
+        let now = self.now();
         let Some(host) = &mut self.host else { return };
-        for action in host.machine.handle(input, self.origin + self.elapsed) {
+        for action in host.machine.handle(input, now) {
             if self.dice.f64() < self.odds.crash {
                 return self.crash();
             }
@@ -253,7 +285,7 @@ impl World {
     fn happen(&mut self, event: Event, number: u64) {
         match event {
             Event::Start => {
-                let now = self.origin + self.elapsed;
+                let now = self.now();
                 let machine = Machine::new(self.rules.clone(), self.disk.clone(), now);
                 self.host =
                     Some(Host { id: number, machine, is_listening: true, runs: BTreeMap::new() });
@@ -305,7 +337,13 @@ impl World {
                 let ended = Event::Feed(self.host_id(), Input::Room(room, RoomInput::WaitEnded));
                 self.schedule(Duration::ZERO, ended);
             }
-            RoomAction::Decide(is_allowed) => self.decisions.push(is_allowed),
+            RoomAction::Correct(message) => {
+                let run = self.host.as_mut().unwrap().runs.get_mut(&room).unwrap();
+                if run.plan.steering == Steering::Read {
+                    run.plan.deeds.corrections.push(message.id);
+                }
+            }
+            RoomAction::Decide(decision) => self.decisions.push(decision.is_allowed),
             RoomAction::Save(saved) => drop(self.disk.insert(room, *saved)),
             RoomAction::Discard(_) => {}
         }
@@ -359,6 +397,10 @@ impl World {
         if plan.deeds.has_declined {
             self.declined.push(id.clone());
         }
+        if plan.steering != Steering::Unsupported {
+            let ready = Input::Room(room.clone(), RoomInput::TakesCorrections);
+            self.schedule(Duration::ZERO, Event::Feed(self.host_id(), ready));
+        }
         self.runs.push((self.elapsed, brief));
         self.schedule(plan.takes / 2, Event::PostNote(room.clone(), number));
         self.schedule(plan.takes, Event::EndRun(room.clone(), number));
@@ -380,6 +422,10 @@ impl World {
     fn end_run(&mut self, room: RoomId, number: usize) {
         if self.run(&room, number).is_some() {
             let plan = self.host.as_mut().unwrap().runs.remove(&room).unwrap().plan;
+            if matches!(plan.ending, Ending::Answered(_)) {
+                let merged = self.runs[number].1.followers.iter().map(|message| message.id.clone());
+                self.read_in_good_runs.extend(merged.chain(plan.deeds.corrections.clone()));
+            }
             self.feed(Input::Room(room, RoomInput::Ended(plan.ending, plan.deeds)));
         }
     }
@@ -391,6 +437,11 @@ impl World {
 
     fn room(&mut self, id: &RoomId) -> &mut band::Room {
         self.rooms.iter_mut().find(|room| room.id == *id).unwrap()
+    }
+
+    fn now(&self) -> Now {
+        let wall = (SystemTime::UNIX_EPOCH + self.elapsed).try_into().unwrap();
+        Now { instant: self.origin + self.elapsed, wall }
     }
 
     fn host_id(&self) -> u64 {
