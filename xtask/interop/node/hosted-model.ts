@@ -51,7 +51,7 @@ function report(result: string): string {
 function next(api: Api, request: string): Output | Refusal {
   if (existsSync(limitFile)) return api.usageLimit;
   // A client also asks for such things as a title, and then offers no tools.
-  if (api.tools.length === 0) return "Answering";
+  if (api.tools.length === 0) return `Answering on ${api.model}`;
   const result = pending && api.result(pending);
   const message = request.slice(request.lastIndexOf("The message to answer"));
   // A refusal can end a turn before its result reaches the model.

@@ -97,8 +97,7 @@ impl ScriptedModel<'_> {
 
     pub(super) fn for_opencode(&self, mut opencode: Command) -> Command {
         let options = json!({"baseURL": format!("{}/v1", self.0), "apiKey": Self::KEY});
-        let provider =
-            json!({"npm": "@ai-sdk/anthropic", "options": options, "models": {"model": {}}});
+        let provider = json!({"npm": "@ai-sdk/anthropic", "options": options, "models": {"model": {}, "other": {}}});
         let config = json!({"provider": {"scripted": provider}, "model": "scripted/model"});
         opencode.env("OPENCODE_CONFIG_CONTENT", config.to_string());
         opencode
