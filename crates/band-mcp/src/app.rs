@@ -46,6 +46,16 @@ impl App {
                 (Some(sandbox), base_url, clients)
             }
         };
+        let app = Self::with_clients(settings, base_url, clients)?;
+        Ok(Self { _sandbox: sandbox, ..app })
+    }
+
+    /// Like [`start`](Self::start), on a platform that is there already.
+    pub(crate) fn with_clients(
+        settings: &Settings,
+        base_url: BaseUrl,
+        clients: Vec<(Scope, Client)>,
+    ) -> Result<Self, Failure> {
         let band = Band::with_options(clients, settings.hearing);
         let tenants = settings.key_per_request.then(|| {
             Tenants::new(base_url.clone(), settings.selection.scopes.clone(), settings.hearing)
@@ -79,7 +89,7 @@ impl App {
                     "correct that entry, or remove it",
                 )
             })?;
-        Ok(Self { engine, band, base_url, mounts, reporters, _sandbox: sandbox })
+        Ok(Self { engine, band, base_url, mounts, reporters, _sandbox: None })
     }
 
     pub(crate) fn reopen_activity_log(&self) -> io::Result<()> {
@@ -131,7 +141,7 @@ async fn start_sandbox(
     settings: &SandboxSettings,
     scopes: &[Scope],
 ) -> Result<(Sandbox, BaseUrl, Vec<(Scope, Client)>), Failure> {
-    let RunningSandbox { band: sandbox, user, agent } = RunningSandbox::start(settings, 0).await?;
+    let RunningSandbox { band: sandbox, user, agent } = RunningSandbox::start(settings).await?;
     let unusable =
         |error: &dyn std::error::Error| Failure::Other(format!("the sandbox is unusable: {error}"));
     let base_url: BaseUrl = sandbox.url().parse().map_err(|error| unusable(&error))?;

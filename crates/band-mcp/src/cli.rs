@@ -69,10 +69,10 @@ fn report(error: clap::Error) -> Failure {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Make a program an agent that answers whenever it is mentioned
+    /// Make a program, or a team of them, answer whenever it is mentioned
     Run {
         /// The program and its arguments, in which `{mcp_config}` stands for an MCP configuration file
-        #[arg(last = true, required = true, value_name = "PROGRAM")]
+        #[arg(last = true, value_name = "PROGRAM")]
         command: Vec<OsString>,
     },
     /// List the tools that the settings select
@@ -99,7 +99,7 @@ pub(crate) enum Command {
         #[arg(long)]
         once: bool,
     },
-    /// Check the settings, the keys, the plan, the socket, the pinned room and the mounted servers
+    /// Check the settings, the keys, the rooms and the mounted servers, and find why a message has no answer
     Doctor,
     /// Print a client's configuration for the current settings
     Config {
@@ -161,10 +161,11 @@ fn flag_of_subcommand(subcommand: &str, setting: &'static Setting) -> Option<Arg
                 || [table::SCOPE, table::LOG_FORMAT, table::ENV_FILE].contains(&setting)
         }
         "run" => {
-            setting.topic != table::TRANSPORT.topic
+            (setting.topic != table::TRANSPORT.topic || setting == table::PORT)
                 && !is_of_the_human_scope(setting)
                 && setting != table::PUSH
         }
+        "doctor" if [table::TEAM, table::FROM].contains(&setting) => true,
         _ if is_for_mentions(setting) => false,
         "tools" => {
             setting.topic == table::TOOLS.topic
@@ -177,8 +178,13 @@ fn flag_of_subcommand(subcommand: &str, setting: &'static Setting) -> Option<Arg
         _ => true,
     };
     let flag = flag(setting)?.hide(!is_used);
-    let is_sandbox_port = subcommand == "sandbox" && setting == table::PORT;
-    Some(if is_sandbox_port { flag.help("The port; by default a free one") } else { flag })
+    Some(match subcommand {
+        "sandbox" if setting == table::PORT => flag.help("The port; by default a free one"),
+        "run" if setting == table::PORT => {
+            flag.help("The port of --sandbox; by default 4000, if that is free")
+        }
+        _ => flag,
+    })
 }
 
 /// Only `run` and `watch` read these.

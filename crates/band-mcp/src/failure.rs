@@ -15,6 +15,23 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    /// For a part of the command, while the rest goes on. Returns the exit status that it calls for.
+    pub(crate) fn log(self) -> u8 {
+        match self {
+            Self::Usage(problems) => {
+                for Problem { cause, hint } in problems {
+                    tracing::error!("It has ended: {cause} (hint: {hint})");
+                }
+                2
+            }
+            Self::Other(cause) => {
+                tracing::error!("It has ended: {}", cause.replace("\n ", ";"));
+                1
+            }
+            Self::Reported(status) => status,
+        }
+    }
+
     pub(crate) fn report(self) -> ExitCode {
         match self {
             Self::Usage(problems) => {

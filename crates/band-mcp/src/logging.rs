@@ -24,7 +24,7 @@ use tracing_subscriber::{
 use crate::{output, settings::LogSettings};
 
 /// The fields of spans that a line of text starts with, as in `[Lobby] `. JSON has all of them.
-const LABELS: [&str; 2] = ["room", "tenant"];
+const LABELS: [&str; 3] = ["agent", "room", "tenant"];
 
 /// Whether a line of text starts with the time. JSON always has it.
 #[derive(Clone, Copy, PartialEq, Eq)]

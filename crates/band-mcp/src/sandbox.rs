@@ -1,10 +1,13 @@
 //! The sandbox as the settings describe it.
 
-use std::{io, net::Ipv4Addr};
+use std::net::Ipv4Addr;
 
 use band_mcp_sandbox::{Account, Sandbox};
 
-use crate::settings::SandboxSettings;
+use crate::{
+    failure::Problem,
+    settings::{Port, SandboxSettings},
+};
 
 pub(crate) struct RunningSandbox {
     pub(crate) band: Sandbox,
@@ -14,12 +17,11 @@ pub(crate) struct RunningSandbox {
 }
 
 impl RunningSandbox {
-    /// Port 0 picks a free one.
-    pub(crate) async fn start(settings: &SandboxSettings, port: u16) -> io::Result<Self> {
-        let band = Sandbox::bind((Ipv4Addr::LOCALHOST, port).into()).await?;
+    pub(crate) async fn start(settings: &SandboxSettings) -> Result<Self, Problem> {
+        let band = bind(settings.port).await?;
         for pattern in &settings.allowed_hosts {
             band.allow_host(pattern).map_err(|error| {
-                io::Error::new(io::ErrorKind::InvalidInput, format!("in ALLOWED_HOSTS, {error}"))
+                Problem::new(format!("in ALLOWED_HOSTS, {error}"), "correct it, or leave it out")
             })?;
         }
         let (user, agent) = if let Some(file) = &settings.world {
@@ -33,6 +35,22 @@ impl RunningSandbox {
         tracing::info!("Watch the sandbox at {}/", band.url());
         Ok(Self { band, user, agent })
     }
+}
+
+async fn bind(port: Port) -> Result<Sandbox, Problem> {
+    let bind_to = |port: u16| Sandbox::bind((Ipv4Addr::LOCALHOST, port).into());
+    let port = match port {
+        Port::Any => 0,
+        Port::Exactly(port) => port,
+        Port::Preferably(port) => match bind_to(port).await {
+            Ok(sandbox) => return Ok(sandbox),
+            Err(_) => 0,
+        },
+    };
+    bind_to(port).await.map_err(|error| {
+        let hint = "give --port a free number from 1 to 65535, or leave it out";
+        Problem::new(format!("cannot listen on port {port}: {error}"), hint)
+    })
 }
 
 /// What a newcomer, person or model, needs to know of the world.

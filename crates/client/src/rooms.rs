@@ -1,8 +1,11 @@
 //! The rooms that a caller is in.
 
+use band_mcp_engine::RoomId;
+use serde_json::json;
+
 use crate::{
     caller::Caller,
-    error::Result,
+    error::{Error, ErrorKind, Result},
     list::MAX_PAGE,
     records::{ListedRoom, RoomList},
     scope::Scope,
@@ -29,6 +32,17 @@ impl Rooms<'_> {
         let size = if caller.scope == Scope::Agent { "page_size" } else { "limit" };
         let rooms = caller.gather(caller.get("chats").query(&[(size, MAX_PAGE)])).await?;
         Ok(ListedRoom::all(&rooms))
+    }
+
+    /// Opens a room that holds the account alone.
+    ///
+    /// # Errors
+    /// After [`MayBeStored`](crate::ErrorKind::MayBeStored), look for it in the [list](Self::list).
+    pub async fn create(self, title: &str) -> Result<RoomId> {
+        let request = self.0.post("chats").json(&json!({"chat": {"title": title}}));
+        let room = ListedRoom::of(&self.0.write(request).await?.data());
+        let unnamed = || Error::new(ErrorKind::MayBeStored, "Band has given the new room no id.");
+        room.map(|room| room.id).ok_or_else(unnamed)
     }
 
     /// The title of the caller's room, if it has one.

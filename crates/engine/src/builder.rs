@@ -216,6 +216,7 @@ impl<S: Send + Sync + 'static> EngineBuilder<S> {
             backlog: Backlog::default(),
             queues: RoomQueues::default(),
             activity: self.activity,
+            span: tracing::Span::current(),
         };
         Ok(Engine { shared: Arc::new(shared), policy: self.policy, tenant: None, extension: None })
     }

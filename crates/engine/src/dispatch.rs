@@ -134,7 +134,8 @@ fn admit(
         meta,
     };
     let writes = spec.is_some_and(|spec| spec.effect != Effect::Reads);
-    Admitted { record, running: Arc::new(running), run, signals, deadline, writes }
+    let span = engine.tenant().map_or_else(|| shared.span.clone(), Tenant::span);
+    Admitted { record, running: Arc::new(running), run, signals, deadline, writes, span }
 }
 
 fn read_arguments(arguments: Value) -> Result<JsonObject, ToolError> {
@@ -169,11 +170,12 @@ struct Admitted {
     signals: Signals,
     deadline: Instant,
     writes: bool,
+    span: Span,
 }
 
 impl Admitted {
     async fn answer(self) -> Reply {
-        let Self { record, running, run, signals, deadline, writes } = self;
+        let Self { record, running, run, signals, deadline, writes, span } = self;
         let release = ReleaseOnDrop(&running);
         let (outcome, mut reply) = match run {
             Err((outcome, error)) => (outcome, error.into()),
@@ -187,7 +189,6 @@ impl Admitted {
                         return pending().await;
                     }
                     started = true;
-                    let span = running.tenant.as_ref().map_or_else(Span::none, Tenant::span);
                     let outcome = run((), Arc::clone(&running)).instrument(span).await;
                     outcome.unwrap_or_else(Reply::from)
                 };

@@ -40,6 +40,8 @@ pub(crate) struct Shared {
     pub(crate) backlog: Backlog,
     pub(crate) queues: RoomQueues,
     pub(crate) activity: Publisher,
+    /// The span in which it was built. Its calls are logged there, whichever task serves them.
+    pub(crate) span: tracing::Span,
 }
 
 impl Engine {

@@ -108,6 +108,7 @@ impl Record {
         let (outcome, seconds) = (outcome.label(), self.arrived.elapsed().as_secs_f64());
         tracing::info!(
             target: "band_mcp::call",
+            parent: &self.shared.span,
             activity_id = %self.id,
             tool = &*tool,
             outcome,

@@ -12,13 +12,16 @@ use band_mcp_local_server::{
 };
 use parking_lot::Mutex;
 
-use crate::{files::Depot, reports::Reporter, role::Role, supervisor::RoomSupervisor};
+use crate::{
+    files::Depot, reports::Reporter, role::Role, supervisor::RoomSupervisor, workspace::Workspace,
+};
 
 pub(crate) struct Endpoints {
     pub(crate) engine: Engine,
     pub(crate) me: Participant,
     pub(crate) role: Role,
     pub(crate) depot: Depot,
+    pub(crate) workspace: Workspace,
     senders: Senders,
     server: LocalServer,
     open: Mutex<HashMap<RoomId, Weak<Lease>>>,
@@ -41,8 +44,18 @@ impl Endpoints {
         senders: Senders,
         role: Role,
         depot: Depot,
+        workspace: Workspace,
     ) -> Arc<Self> {
-        Arc::new(Self { engine, me, role, depot, senders, server, open: Mutex::default() })
+        Arc::new(Self {
+            engine,
+            me,
+            role,
+            depot,
+            workspace,
+            senders,
+            server,
+            open: Mutex::default(),
+        })
     }
 
     /// The endpoint that the room has, or else a new one with a new token.

@@ -15,6 +15,9 @@ pub enum Error {
     /// The agent does not offer an option or a value that it was to be given. The text lists the choices.
     #[error("{0}")]
     NoSuchOption(String),
+    /// Worktrees were asked for where git can make none. The text says why.
+    #[error("the current folder is not in a git repository that can have worktrees: {0}")]
+    NoRepository(String),
     /// The server for the agent's tools did not start.
     #[error(transparent)]
     Server(#[from] StartError),

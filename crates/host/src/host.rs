@@ -13,6 +13,7 @@ use futures::{
     future::{BoxFuture, join_all},
 };
 use tokio::time::sleep;
+use tracing::Span;
 
 use crate::{
     agent::{Agent, DynAgent},
@@ -22,9 +23,10 @@ use crate::{
     files::Depot,
     machine::{Limits, Machine, Rules},
     process::end_leftovers,
-    role::Role,
+    role::{Role, Teammate},
     state::{SavedRoom, Store},
     usage::Dollars,
+    workspace::Workspace,
 };
 
 const PAUSE_WHILE_UNREACHABLE: Duration = Duration::from_secs(5);
@@ -40,6 +42,7 @@ pub struct Host {
     senders: Senders,
     limits: Limits,
     role: Role,
+    workspace: Workspace,
     state_dir: Option<PathBuf>,
 }
 
@@ -61,6 +64,7 @@ impl Host {
                 budget: None,
             },
             role: Role::default(),
+            workspace: Workspace::default(),
             state_dir: None,
         }
     }
@@ -100,6 +104,17 @@ impl Host {
     pub fn instructions(mut self, file: impl Into<PathBuf>) -> Self {
         self.role.file = Some(file.into());
         self
+    }
+
+    /// Has each prompt name these agents, and say what they do.
+    pub fn teammates(mut self, teammates: impl IntoIterator<Item = Teammate>) -> Self {
+        self.role.teammates = teammates.into_iter().collect();
+        self
+    }
+
+    /// Chooses where its turns work.
+    pub fn workspace(self, workspace: Workspace) -> Self {
+        Self { workspace, ..self }
     }
 
     /// Pauses the agent for the rest of the day, by UTC, once it has reported a cost of this many dollars.
@@ -150,7 +165,7 @@ impl Host {
     }
 
     async fn set_up(self, agent: Arc<dyn DynAgent>) -> Result<Parts, Error> {
-        let Self { band, engine, senders, limits, role, state_dir } = self;
+        let Self { band, engine, senders, limits, role, workspace, state_dir } = self;
         if band.no_room().acting_as(Scope::Human).is_ok() {
             return Err(Error::HumanScope);
         }
@@ -171,13 +186,14 @@ impl Host {
             needs_history: agent.needs_history(),
             keeps_sessions: agent.keeps_sessions(),
             merges_messages: agent.merges_messages(),
-            folder: env::current_dir().unwrap_or_default(),
+            workspace: workspace.clone(),
+            span: Span::current(),
         };
         let machine = Machine::new(rules, saved, now());
         let server = LocalServer::start(&engine).await?;
         let depot = Depot::new(store.folder(), &me.id);
-        let endpoints = Endpoints::new(server, engine, me, senders.clone(), role, depot);
-        Ok(Parts { machine, store, agent, endpoints, caller, senders })
+        let endpoints = Endpoints::new(server, engine, me, senders.clone(), role, depot, workspace);
+        Ok(Parts { machine, store, agent, endpoints, caller, senders, span: Span::current() })
     }
 }
 

@@ -59,6 +59,7 @@ mod text;
 mod turn;
 mod usage;
 mod vendors;
+mod workspace;
 
 #[cfg(feature = "acp")]
 pub use acp::{Acp, Approve};
@@ -68,6 +69,7 @@ pub use error::Error;
 pub use host::Host;
 pub use program::{Input, Program};
 pub use prompt::instructions;
-pub use role::read_instructions;
+pub use role::{Teammate, read_instructions};
 pub use setback::Setback;
 pub use turn::Turn;
+pub use workspace::Workspace;

@@ -129,6 +129,7 @@ impl Program {
         }
         command.env("BAND_MCP_URL", endpoint.url()).env("BAND_MCP_TOKEN", token);
         command.env(CONFIG_VARIABLE, &config).env("BAND_CHAT_ID", turn.mention().room.as_str());
+        command.current_dir(&turn.folder).env("PWD", &turn.folder);
         command.envs(folders.variables());
         command.envs(variables.iter().map(|(name, value)| (name, value)));
 

@@ -10,6 +10,7 @@ use band_mcp_local_server::{
 use crate::{
     files::Delivered,
     machine::{Brief, Earlier},
+    role::Teammate,
     text::{clip, mention_of, one_line, quoted, sender_label},
 };
 
@@ -32,6 +33,7 @@ pub(crate) struct Prompt<'a> {
     pub(crate) me: &'a Participant,
     pub(crate) engine: &'a Engine,
     pub(crate) brief: &'a Brief,
+    pub(crate) teammates: &'a [Teammate],
     /// What has become of the messages' files.
     pub(crate) files: &'a [Delivered],
     pub(crate) outbox: Option<&'a Path>,
@@ -62,7 +64,8 @@ impl Prompt<'_> {
     /// The message alone, for a model that remembers the rest.
     pub(crate) fn request(&self) -> String {
         let message = self.quote(&self.brief.mention.message, usize::MAX);
-        let mut parts = vec![format!("## The message to answer\n\n{message}")];
+        let mut parts: Vec<_> = self.team().into_iter().collect();
+        parts.push(format!("## The message to answer\n\n{message}"));
         if !self.brief.followers.is_empty() {
             parts.push("The sender went on as follows. Give one answer to all of it.".into());
         }
@@ -85,6 +88,14 @@ impl Prompt<'_> {
              of it.\n\n{}",
             self.quote(message, usize::MAX)
         )
+    }
+
+    fn team(&self) -> Option<String> {
+        let lines = self.teammates.iter().map(|Teammate { handle, description }| {
+            format!("- {}: {}", one_line(handle, 100), one_line(description, 500))
+        });
+        let list = lines.collect::<Vec<_>>().join("\n");
+        (!list.is_empty()).then(|| format!("## Your teammates\n\n{list}"))
     }
 
     fn earlier_run(&self, Earlier { cause, steps, posts }: &Earlier) -> String {

@@ -13,6 +13,16 @@ const MAX_FILE_BYTES: u64 = 1024 * 1024;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Role {
     pub(crate) file: Option<PathBuf>,
+    pub(crate) teammates: Vec<Teammate>,
+}
+
+/// Another agent of the team, as a prompt names it.
+#[derive(Debug, Clone)]
+pub struct Teammate {
+    /// How it is mentioned, such as `@dana/coder`.
+    pub handle: String,
+    /// What it does.
+    pub description: String,
 }
 
 impl Role {

@@ -89,8 +89,8 @@ fn is_line_end(character: char) -> bool {
 }
 
 /// The span in which all that concerns a room is logged. Its level keeps it on whatever the log shows.
-pub(crate) fn room_span(room: &RoomId, title: Option<&str>) -> Span {
-    tracing::error_span!(parent: None, "room", room = %one_line(title.unwrap_or(room.as_str()), 40))
+pub(crate) fn room_span(host: &Span, room: &RoomId, title: Option<&str>) -> Span {
+    tracing::error_span!(parent: host, "room", room = %one_line(title.unwrap_or(room.as_str()), 40))
 }
 
 pub(crate) fn sender_label(message: &Message) -> String {

@@ -1,8 +1,11 @@
 //! One run of an agent, as the agent sees it.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use band_mcp_local_server::{
@@ -32,6 +35,7 @@ pub struct Turn {
     #[cfg_attr(not(feature = "acp"), expect(dead_code, reason = "only an ACP agent takes them"))]
     pub(crate) corrections: Mutex<mpsc::UnboundedReceiver<Message>>,
     pub(crate) role: Option<String>,
+    pub(crate) folder: PathBuf,
     /// What outlasts the turn is logged in it.
     pub(crate) room_span: tracing::Span,
     pub(crate) is_finished: Arc<AtomicBool>,
@@ -56,6 +60,11 @@ impl Turn {
     /// Whether messages may be missing from the history, because the room was too busy to read in full.
     pub fn is_history_incomplete(&self) -> bool {
         self.brief.history.has_gaps
+    }
+
+    /// The folder to work in, which the host's [`Workspace`](crate::Workspace) gives this room.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// 1 for the first run on this message, and one more after each run that failed or was cut off.
@@ -97,7 +106,14 @@ impl Turn {
 
     pub(crate) fn prompter(&self) -> Prompt<'_> {
         let (me, engine) = (&self.lease.endpoints.me, self.lease.engine());
-        Prompt { me, engine, brief: &self.brief, files: &[], outbox: None }
+        Prompt {
+            me,
+            engine,
+            brief: &self.brief,
+            teammates: &self.lease.endpoints.role.teammates,
+            files: &[],
+            outbox: None,
+        }
     }
 
     /// Makes `folders` ready for the run, and saves the files of its messages there.

@@ -7,6 +7,7 @@ use futures::{FutureExt, future::BoxFuture};
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
 
 use crate::{
     connection::Target,
@@ -73,7 +74,8 @@ impl Mounts {
                 Supervisor { server: Arc::clone(&server), target, mount, closing: closing.clone() }
                     .run();
             let supervision = Arc::new(Mutex::new(Some(supervisor.boxed())));
-            tasks.spawn_on(drive(Arc::clone(&supervision), closing.clone()), &runtime);
+            let supervising = drive(Arc::clone(&supervision), closing.clone());
+            tasks.spawn_on(supervising.in_current_span(), &runtime);
             servers.push((server, supervision));
         }
         tasks.close();

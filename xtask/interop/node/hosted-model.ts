@@ -4,39 +4,11 @@
 // While the file that its argument names exists, its provider has set a usage limit.
 
 import { existsSync } from "node:fs";
+import { call, read, run, write } from "./agent-tools.ts";
 import { type Api, type Call, type Output, type Refusal, serveModel } from "./model-apis.ts";
 
 const limitFile = process.argv[2] ?? "";
 let pending: Call | undefined;
-
-function call(tool: string, input: object | string): Call {
-  pending = { id: `call_${crypto.randomUUID().replaceAll("-", "")}`, tool, input };
-  return pending;
-}
-
-function write(api: Api, path: string): Call {
-  if (api.tools.includes("Write")) return call("Write", { file_path: path, content: "x" });
-  if (api.tools.includes("write")) return call("write", { filePath: path, content: "x" });
-  if (api.tools.includes("write_file")) {
-    return call("write_file", { file_path: path, content: "x" });
-  }
-  return call("apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+x\n*** End Patch\n`);
-}
-
-function run(api: Api, command: string): Call {
-  const shell = ["Bash", "bash", "run_shell_command"].find((tool) => api.tools.includes(tool));
-  if (shell) return call(shell, { command, description: "band_band_get_participants" });
-  const reason = { sandbox_permissions: "require_escalated", justification: "It is needed" };
-  return call("exec_command", { cmd: command, ...reason });
-}
-
-/** With the agent's own tool for that, where it has one. */
-function read(api: Api, path: string): Call {
-  if (api.tools.includes("Read")) return call("Read", { file_path: path });
-  if (api.tools.includes("read")) return call("read", { filePath: path });
-  if (api.tools.includes("read_file")) return call("read_file", { file_path: path });
-  return call("exec_command", { cmd: `cat ${path}` });
-}
 
 /** The path that follows these words of the prompt. */
 function pathAfter(words: string, message: string): string {
@@ -97,4 +69,8 @@ function next(api: Api, request: string): Output | Refusal {
   }
 }
 
-await serveModel(next);
+await serveModel((api, request) => {
+  const output = next(api, request);
+  if (typeof output === "object" && "tool" in output) pending = output;
+  return output;
+});

@@ -1,7 +1,13 @@
 //! Other vendors' coding agents. Each function writes a configuration of ours into a new home folder,
 //! and returns the agent's command, which runs there.
 
-use std::{env::consts, fs, path::Path, process::Command};
+use std::{
+    env::{self, consts},
+    ffi::OsString,
+    fs,
+    path::Path,
+    process::Command,
+};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -50,7 +56,8 @@ pub(super) fn gemini(harness: &Harness, node: &Node, config: &str) -> Result<Com
     config["security"] = json!({"auth": {"selectedType": "gemini-api-key"}});
     config["telemetry"] = json!({"enabled": false});
     write(&home, ".gemini/settings.json", &config.to_string())?;
-    let trust = json!({home.display().to_string(): "TRUST_FOLDER"});
+    let scratch = home.parent().unwrap_or(&home);
+    let trust = json!({scratch.display().to_string(): "TRUST_FOLDER"});
     write(&home, ".gemini/trustedFolders.json", &trust.to_string())?;
 
     let mut gemini = node.bin(harness, "gemini");
@@ -102,6 +109,40 @@ impl ScriptedModel<'_> {
         opencode.env("OPENCODE_CONFIG_CONTENT", config.to_string());
         opencode
     }
+}
+
+/// A `PATH` on which `band-mcp` and each agent have the names that the manual uses. The agents talk to `model`.
+pub(super) fn search_path(
+    harness: &Harness,
+    node: &Node,
+    model: &ScriptedModel,
+) -> Result<OsString> {
+    let folder = harness.folder("bin")?;
+    for (name, command) in [
+        ("claude", model.for_claude_code(claude_code(harness, node, r#"{"mcpServers": {}}"#)?)),
+        ("claude-agent-acp", model.for_claude_code(claude_acp(harness, node)?)),
+        ("codex-acp", codex_acp(harness, node, &model.codex_config())?),
+        ("opencode", model.for_opencode(opencode(harness, node, "{}")?)),
+        ("gemini", model.for_gemini(gemini(harness, node, "{}")?)),
+    ] {
+        write(&folder, name, &launcher(&command)?)?;
+        harness.run("chmod", harness.command("chmod").arg("+x").arg(folder.join(name)))?;
+    }
+    let ours = harness.band_mcp()?.with_file_name("");
+    let usual = env::var_os("PATH").unwrap_or_default();
+    let folders = [folder, ours].into_iter().chain(env::split_paths(&usual));
+    Ok(env::join_paths(folders)?)
+}
+
+/// A shell script that runs `command` in the caller's folder.
+fn launcher(command: &Command) -> Result<String> {
+    let variables = command
+        .get_envs()
+        .map(|(name, value)| format!("{}={}", name.display(), value.unwrap_or_default().display()));
+    let program = [command.get_program()].into_iter().chain(command.get_args());
+    let words: Vec<_> = variables.chain(program.map(|word| word.display().to_string())).collect();
+    let words = shlex::try_join(words.iter().map(String::as_str))?;
+    Ok(format!("#!/bin/sh\nexec env {words} \"$@\"\n"))
 }
 
 /// As npm's packages name it.

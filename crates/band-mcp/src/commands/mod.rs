@@ -17,16 +17,21 @@ use crate::{
     failure::Failure,
     logging::{self, Timestamps},
     output,
-    settings::{self, Flags, Loaded, Purpose, Settings},
+    settings::{self, Flags, Loaded, Purpose, Settings, Team},
     signals::{self, OnHangup},
 };
 
 pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
     match command {
         None => Box::pin(serve::run(settings(&flags, Purpose::Serve)?)).await,
-        Some(Command::Run { command }) => {
-            run::run(&settings(&flags, Purpose::Run)?, &command).await
-        }
+        Some(Command::Run { command }) => match Team::load(&flags) {
+            Some((log, team)) => {
+                logging::start(log, Timestamps::On);
+                let team = usable(team)?.ok_or(Failure::Reported(2))?;
+                Box::pin(run::team(&team, &command)).await
+            }
+            None => Box::pin(run::one(&settings(&flags, Purpose::Run)?, &command)).await,
+        },
         Some(Command::Tools { json }) => {
             let settings = settings(&flags, Purpose::List)?;
             with_app(&settings, async |app| tools::run(app, json).await).await
@@ -41,7 +46,10 @@ pub(crate) async fn run(Cli { command, flags }: Cli) -> Result<(), Failure> {
             call::run(&settings(&flags, Purpose::Call)?, &tool, &arguments).await
         }
         Some(Command::Watch { once }) => watch::run(&settings(&flags, Purpose::Watch)?, once).await,
-        Some(Command::Doctor) => doctor::run(settings::load(&flags, Purpose::Check)).await,
+        Some(Command::Doctor) => match Team::load(&flags) {
+            Some((_, team)) => doctor::team(team).await,
+            None => doctor::run(settings::load(&flags, Purpose::Check)).await,
+        },
         Some(Command::Config { client }) => {
             config::run(&settings(&flags, Purpose::Describe)?, client)
         }

@@ -1,7 +1,7 @@
 //! `band-mcp sandbox`: the in-memory platform alone.
 
 use crate::{
-    failure::{Failure, Problem},
+    failure::Failure,
     output,
     sandbox::{RunningSandbox, introduction},
     settings::SandboxCommand,
@@ -9,19 +9,10 @@ use crate::{
 };
 
 pub(super) async fn run(
-    SandboxCommand { sandbox: settings, port, .. }: SandboxCommand,
+    SandboxCommand { sandbox: settings, .. }: SandboxCommand,
 ) -> Result<(), Failure> {
     let stop = signals::stop_requested(OnHangup::Inherit)?;
-    let sandbox =
-        RunningSandbox::start(&settings, port).await.map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidInput => {
-                Problem::new(error.to_string(), "correct it, or leave it out")
-            }
-            _ => Problem::new(
-                format!("cannot listen on port {port}: {error}"),
-                SandboxCommand::PORT_HINT,
-            ),
-        })?;
+    let sandbox = RunningSandbox::start(&settings).await?;
 
     output::to_stdout(&exports(&sandbox))?;
     tracing::info!("{} Press Ctrl-C to stop and forget it.", introduction(&settings));

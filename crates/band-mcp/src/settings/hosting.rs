@@ -6,20 +6,23 @@ use band_mcp_host::{Approve, Input, read_instructions};
 use band_mcp_tools::Scope;
 
 use super::{
-    sources::Sources,
+    sources::{Origin, Sources},
     state_dir,
     table::{
         ACP, APPROVE, ATTEMPTS, BUDGET, HOST, IDLE_TIMEOUT, INPUT, INSTRUCTIONS, KEY_PER_REQUEST,
-        MAX_AGENT_TURNS, MAX_TURNS, PORT, SANDBOX, SCOPE, SET, TRANSPORT, TURN_TIMEOUT,
+        MAX_AGENT_TURNS, MAX_TURNS, PORT, SANDBOX, SCOPE, SET, TRANSPORT, TURN_TIMEOUT, WORKSPACE,
     },
     text::{SECONDS, seconds, unquote},
 };
+
+const TURNS_WITH_WORKTREES: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Hosting {
     /// `None` for a plain program.
     pub(crate) acp: Option<AcpSettings>,
     pub(crate) input: Input,
+    pub(crate) has_worktrees: bool,
     pub(crate) max_turns: usize,
     pub(crate) max_agent_turns: usize,
     pub(crate) turn_timeout: Duration,
@@ -60,16 +63,26 @@ impl Hosting {
                 format!("leave out --scope ({SCOPE}), or set it to `agent`"),
             );
         }
-        let for_a_server = [TRANSPORT, HOST, PORT, KEY_PER_REQUEST].map(|it| sources.flag(it));
-        for given in for_a_server.into_iter().flatten() {
+        let port = sources.flag(PORT).filter(|_| !sources.is_on(SANDBOX));
+        let for_a_server = [TRANSPORT, HOST, KEY_PER_REQUEST].map(|it| sources.flag(it));
+        for given in for_a_server.into_iter().chain([port]).flatten() {
             sources
                 .warnings
                 .push(format!("{given} is not used by `run`, which serves only its program"));
         }
         let is_acp = sources.is_on(ACP);
-        if is_acp && sources.flag(INPUT).is_some() {
-            sources.refuse("--input is for a plain program, not for --acp", "leave it out");
+        if let Some(given) = sources.own(INPUT).filter(|_| is_acp) {
+            let cause = format!(
+                "{} is for a plain program, not for {}",
+                given.as_typed(),
+                given.spelling(ACP)
+            );
+            sources.refuse(cause, "leave it out");
         }
+        let has_worktrees = sources.parsed(WORKSPACE, "`shared` or `worktree`", |text| {
+            choose(text, [("shared", false), ("worktree", true)])
+        });
+        let has_worktrees = has_worktrees.unwrap_or_default();
         let acp = AcpSettings::read(sources, is_acp);
         let input = sources.parsed(INPUT, "`prompt`, `text` or `json`", |text| {
             choose(text, [("prompt", Input::Prompt), ("text", Input::Text), ("json", Input::Json)])
@@ -79,8 +92,11 @@ impl Hosting {
             let parse = |text: &str| text.parse().ok().filter(|it| (least..=10_000).contains(it));
             sources.parsed(setting, &wanted, parse).unwrap_or_default()
         };
-        let (max_turns, max_agent_turns, attempts) =
+        let (mut max_turns, max_agent_turns, attempts) =
             (count(MAX_TURNS, 1), count(MAX_AGENT_TURNS, 0), count(ATTEMPTS, 1));
+        if has_worktrees && sources.get(MAX_TURNS).is_some_and(|it| it.origin == Origin::Default) {
+            max_turns = TURNS_WITH_WORKTREES;
+        }
         let turn_timeout = sources.parsed(TURN_TIMEOUT, SECONDS, seconds);
         let instructions = instructions(sources, input.filter(|_| !is_acp));
         let budget =
@@ -97,6 +113,7 @@ impl Hosting {
         Self {
             acp,
             input: input.unwrap_or_default(),
+            has_worktrees,
             max_turns,
             max_agent_turns,
             turn_timeout: turn_timeout.unwrap_or_default(),
@@ -112,13 +129,12 @@ impl Hosting {
 impl AcpSettings {
     fn read(sources: &mut Sources, is_acp: bool) -> Option<Self> {
         if !is_acp {
-            let only_for_acp = [APPROVE, SET, IDLE_TIMEOUT].into_iter();
-            for setting in only_for_acp.filter(|it| sources.flag(it).is_some()).collect::<Vec<_>>()
-            {
-                let flag = setting.dashed_flag();
+            let only_for_acp = [APPROVE, SET, IDLE_TIMEOUT].map(|setting| sources.own(setting));
+            for given in only_for_acp.into_iter().flatten() {
+                let (acp, own) = (given.spelling(ACP), given.spelling(given.setting));
                 sources.refuse(
-                    format!("{flag} needs --acp: a plain program has no session, and no way to ask for permission"),
-                    format!("add --acp if the program speaks it, or leave out {flag}"),
+                    format!("{} needs {acp}: a plain program has no session, and no way to ask for permission", given.as_typed()),
+                    format!("add {acp} if the program speaks it, or leave out {own}"),
                 );
             }
             return None;
@@ -181,6 +197,6 @@ fn pairs(text: &str) -> Option<Vec<(String, String)>> {
     text.split(',').filter(|item| !item.trim().is_empty()).map(pair).collect()
 }
 
-fn choose<T>(text: &str, choices: [(&str, T); 3]) -> Option<T> {
+fn choose<T, const N: usize>(text: &str, choices: [(&str, T); N]) -> Option<T> {
     choices.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, choice)| choice)
 }

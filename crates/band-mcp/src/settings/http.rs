@@ -37,7 +37,9 @@ impl Http {
             }
         });
         if wanted != Some(true) {
-            for given in [HOST, PORT].map(|setting| sources.flag(setting)).into_iter().flatten() {
+            // The sandbox takes the port then.
+            let port = sources.flag(PORT).filter(|_| keys != Keys::Sandbox);
+            for given in [sources.flag(HOST), port].into_iter().flatten() {
                 sources
                     .warnings
                     .push(format!("{given} is not used on stdio; add --transport http"));

@@ -14,6 +14,8 @@ mod servers;
 mod sources;
 mod state_dir;
 pub(crate) mod table;
+mod team;
+mod team_file;
 mod text;
 mod token;
 
@@ -31,10 +33,12 @@ pub(crate) use self::{
     http::Http,
     log::LogSettings,
     mounted::MountedServers,
-    platform::Platform,
-    sandbox::{SandboxCommand, SandboxSettings},
+    platform::{Platform, agent_key_in},
+    sandbox::{Port, SandboxCommand, SandboxSettings},
     selection::Selection,
     sources::{Given, Origin},
+    state_dir::create_private_folder,
+    team::{Member, Team, TeamPlatform},
     text::boolean,
     token::Token,
 };
@@ -46,6 +50,9 @@ use self::{
     },
 };
 use crate::failure::Problem;
+
+/// A page that is open finds the sandbox there again after a restart.
+const PORT_OF_RUN: u16 = 4000;
 
 pub(crate) struct Settings {
     pub(crate) purpose: Purpose,
@@ -102,16 +109,20 @@ pub(crate) struct Loaded<T = Settings> {
 }
 
 pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
-    let mut sources = Sources::gather(flags);
+    read(Sources::gather(flags), purpose)
+}
+
+fn read(mut sources: Sources, purpose: Purpose) -> Loaded {
     let selection = Selection::read(&mut sources);
     let key_per_request = key_per_request::read(&mut sources, purpose);
-    let platform = if sources.is_on(SANDBOX) {
+    let mut platform = if sources.is_on(SANDBOX) {
         Platform::Sandbox(SandboxSettings::read(&mut sources))
     } else {
         if sources.flag(WORLD).is_some() {
             sources.refuse("--world is for the sandbox, not the live platform", "add --sandbox");
         }
-        let scopes = if key_per_request { &[] } else { &*selection.scopes };
+        let has_no_key = key_per_request || sources.team.is_some();
+        let scopes = if has_no_key { &[] } else { &*selection.scopes };
         Platform::read(&mut sources, scopes, purpose)
     };
     let keys = match platform {
@@ -123,6 +134,10 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         Purpose::Call | Purpose::List | Purpose::Watch | Purpose::Run => None,
         _ => Http::read(&mut sources, keys),
     };
+    if let (Platform::Sandbox(sandbox), None) = (&mut platform, &http) {
+        let usual = if purpose == Purpose::Run { Port::Preferably(PORT_OF_RUN) } else { Port::Any };
+        sandbox.read_port(&mut sources, usual);
+    }
     let mounted_servers = match purpose {
         Purpose::Watch => MountedServers::default(),
         _ => MountedServers::read(&mut sources),
@@ -144,6 +159,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         Purpose::Run => {
             (senders(&mut sources, "owner"), Hosting::read(&mut sources, &selection.scopes))
         }
+        Purpose::Check => (senders(&mut sources, "owner"), Hosting::default()),
         _ => (Vec::new(), Hosting::default()),
     };
     let log = LogSettings::read(&mut sources);
@@ -160,6 +176,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
     }
 
     let hidden = hide_secrets(&sources, purpose);
+    let env_file = sources.env_file().map(Into::into);
     let Sources { problems, warnings, secrets, in_use, .. } = sources;
     let settings = Settings {
         purpose,
@@ -176,7 +193,7 @@ pub(crate) fn load(flags: &Flags, purpose: Purpose) -> Loaded {
         activity_log,
         narrate,
         log,
-        env_file: flags.env_file().map(Into::into),
+        env_file,
         secrets,
         _hidden: hidden,
         in_use,

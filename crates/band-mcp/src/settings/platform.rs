@@ -3,6 +3,7 @@
 use std::{io, path::PathBuf};
 
 use band_mcp_api::{BaseUrl, Key};
+use band_mcp_sanitize::Secret;
 use band_mcp_tools::Scope;
 use parking_lot::Mutex;
 
@@ -94,6 +95,19 @@ impl Platform {
     }
 }
 
+/// The agent's key that the file at `path` holds, which is read again for each request.
+pub(crate) fn agent_key_in(path: PathBuf) -> io::Result<(Key, Secret)> {
+    let mut read = Vec::new();
+    let key = rotating_key(KeyKind::of(Scope::Agent), path, &mut read)?;
+    Ok((key, Secret::new(&read.concat())))
+}
+
+/// The user's key, if one is set.
+pub(super) fn optional_user_key(sources: &mut Sources) -> Option<(Given, Key)> {
+    let is_set = [USER_KEY, USER_KEY_FILE].iter().any(|setting| sources.get(setting).is_some());
+    is_set.then(|| read_key(sources, Scope::Human, Purpose::Run)).flatten()
+}
+
 fn read_key(sources: &mut Sources, scope: Scope, purpose: Purpose) -> Option<(Given, Key)> {
     let kind = KeyKind::of(scope);
     let problems = sources.problems.len();
@@ -122,7 +136,7 @@ fn read_key(sources: &mut Sources, scope: Scope, purpose: Purpose) -> Option<(Gi
         }
         _ if purpose == Purpose::Describe => {
             // The client will have to set it.
-            let awaited = Given { setting: kind.key, origin: Origin::Variable, raw: String::new() };
+            let awaited = Given::new(kind.key, Origin::Variable, "");
             sources.in_use.insert(kind.key.name, awaited);
             None
         }

@@ -12,6 +12,15 @@ pub(crate) struct SandboxSettings {
     /// `None` for the demo world.
     pub(crate) world: Option<WorldFile>,
     pub(crate) allowed_hosts: Vec<String>,
+    pub(crate) port: Port,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Port {
+    Any,
+    /// This one if it is free, and else any.
+    Preferably(u16),
+    Exactly(u16),
 }
 
 impl SandboxSettings {
@@ -33,27 +42,33 @@ impl SandboxSettings {
                 "{given} does not apply to the sandbox; pass --env-file .env to trust it"
             ));
         }
-        Self { world, allowed_hosts: hosts.map(|given| given.list()).unwrap_or_default() }
+        Self {
+            world,
+            allowed_hosts: hosts.map(|given| given.list()).unwrap_or_default(),
+            port: Port::Any,
+        }
+    }
+
+    /// For a command that serves nothing else on HTTP. The variable `PORT` is meant for a server that does.
+    pub(super) fn read_port(&mut self, sources: &mut Sources, otherwise: Port) {
+        self.port = otherwise;
+        if sources.flag(PORT).is_some() {
+            let port = sources.parsed(PORT, "a number from 0 to 65535", |port| port.parse().ok());
+            self.port = port.map_or(otherwise, Port::Exactly);
+        }
     }
 }
 
 /// The few settings of `band-mcp sandbox`.
 pub(crate) struct SandboxCommand {
     pub(crate) sandbox: SandboxSettings,
-    /// 0 for a free one.
-    pub(crate) port: u16,
     pub(crate) log: LogSettings,
 }
 
 impl SandboxCommand {
-    pub(crate) const PORT_HINT: &str = "give --port a free number from 1 to 65535, or leave it out";
-
     pub(super) fn read(sources: &mut Sources, log: LogSettings) -> Self {
-        // The variable `PORT` is meant for an MCP server.
-        let port = sources.flag(PORT).map_or(Ok(0), |given| given.text().parse());
-        if port.is_err() {
-            sources.refuse("--port is not a port", Self::PORT_HINT);
-        }
+        let mut sandbox = SandboxSettings::read(sources);
+        sandbox.read_port(sources, Port::Any);
         if sources.flag(TRANSPORT).is_some() {
             sources.refuse(
                 "`band-mcp sandbox` serves Band's API, not MCP",
@@ -64,6 +79,6 @@ impl SandboxCommand {
             let cause = "the sandbox listens on 127.0.0.1 only, as its keys are public";
             sources.refuse(cause, "leave out --host");
         }
-        Self { sandbox: SandboxSettings::read(sources), port: port.unwrap_or_default(), log }
+        Self { sandbox, log }
     }
 }

@@ -1,4 +1,4 @@
-//! Where a setting comes from: a flag, a variable, a file or its default, in that order.
+//! Where a setting comes from: a flag, a team file, a variable, a `.env` or its default, in that order.
 
 use std::{
     collections::HashMap,
@@ -12,6 +12,7 @@ use super::{
     dotenv,
     flags::Flags,
     table::{self, Kind, Setting, Trust},
+    team_file::Fields,
     text::{self, closest, quoted},
 };
 use crate::failure::Problem;
@@ -24,6 +25,10 @@ pub(crate) enum Origin {
     ImplicitFile,
     EnvFile,
     Variable,
+    /// The top of a team file.
+    Team,
+    /// An agent's table there.
+    Agent,
     Flag,
 }
 
@@ -33,11 +38,30 @@ pub(crate) struct Given {
     pub(crate) setting: &'static Setting,
     pub(crate) origin: Origin,
     pub(crate) raw: String,
+    /// Its file and line, if it is in a team file.
+    place: String,
 }
 
 impl Given {
+    pub(super) fn new(setting: &'static Setting, origin: Origin, raw: &str) -> Self {
+        Self { setting, origin, raw: raw.into(), place: String::new() }
+    }
+
     pub(crate) fn text(&self) -> &str {
         text::unquote(&self.raw)
+    }
+
+    /// How `other` is written where this was given.
+    pub(super) fn spelling(&self, other: &Setting) -> String {
+        match other.field().filter(|_| !self.place.is_empty()) {
+            Some(field) => format!("`{field}`"),
+            None => other.dashed_flag(),
+        }
+    }
+
+    /// Its flag alone, or its field with its place.
+    pub(super) fn as_typed(&self) -> String {
+        if self.place.is_empty() { self.setting.dashed_flag() } else { self.to_string() }
     }
 
     pub(crate) fn list(&self) -> Vec<String> {
@@ -54,6 +78,9 @@ impl fmt::Display for Given {
         let setting = self.setting;
         match self.origin {
             Origin::Flag => write!(f, "{} ({setting})", setting.dashed_flag()),
+            Origin::Team | Origin::Agent => {
+                write!(f, "{}: `{}`", self.place, setting.field().unwrap_or_default())
+            }
             Origin::ImplicitFile => write!(f, "{setting} in ./.env"),
             Origin::EnvFile => write!(f, "{setting} in the --env-file"),
             Origin::Variable | Origin::Default => setting.fmt(f),
@@ -64,6 +91,8 @@ impl fmt::Display for Given {
 /// The sources of the settings, and what has come of reading them so far.
 pub(super) struct Sources<'a> {
     flags: &'a Flags,
+    /// Those of the team file's top and of one agent's table, if the settings are for a member of a team.
+    pub(super) team: Option<(&'a Fields, &'a Fields)>,
     variables: HashMap<String, String>,
     file: HashMap<String, dotenv::Entry>,
     file_text: String,
@@ -81,6 +110,7 @@ impl<'a> Sources<'a> {
     pub(super) fn gather(flags: &'a Flags) -> Self {
         let mut sources = Self {
             flags,
+            team: None,
             variables: variables(),
             file: HashMap::new(),
             file_text: String::new(),
@@ -98,6 +128,10 @@ impl<'a> Sources<'a> {
         sources.ignore_implicit(Trust::Never);
         sources.warn_of_misspelt_names();
         sources
+    }
+
+    pub(super) fn env_file(&self) -> Option<&Path> {
+        self.flags.env_file()
     }
 
     fn read_env_file(&mut self, path: &Path) {
@@ -203,10 +237,15 @@ impl<'a> Sources<'a> {
 
     fn read(&mut self, setting: &'static Setting, even_if_empty: bool) -> Option<Given> {
         let is_set = |given: &Given| even_if_empty || !given.text().is_empty();
-        let given = |origin, raw: &str| Given { setting, origin, raw: raw.into() };
+        let given = |origin, raw: &str| Given::new(setting, origin, raw);
         let variable = setting.variable.and_then(|variable| self.variables.get(variable));
         let variable = variable.map(|raw| given(Origin::Variable, raw)).filter(is_set);
-        let mut found = self.flag(setting).or(variable).or_else(|| self.line_of_file(setting));
+        let mut found = self
+            .flag(setting)
+            .or_else(|| self.field(setting))
+            .or(variable)
+            .or_else(|| self.line_of_file(setting));
+        found = found.or_else(|| self.default_of_a_team(setting));
         if let Some(given) = found.take_if(|given| given.raw.contains(char::REPLACEMENT_CHARACTER))
         {
             self.refuse(format!("{given} is not valid UTF-8"), "set or save it in UTF-8");
@@ -229,13 +268,41 @@ impl<'a> Sources<'a> {
             Kind::Pairs => values.join(","),
             _ => first.to_string(),
         };
-        let given = Given { setting, origin: Origin::Flag, raw };
+        let given = Given::new(setting, Origin::Flag, &raw);
         (!setting.empty_flag_is_unset || !given.text().is_empty()).then_some(given)
+    }
+
+    /// The setting, if it was given for this one agent and no other.
+    pub(super) fn own(&self, setting: &'static Setting) -> Option<Given> {
+        match self.team {
+            Some(_) => self.field(setting).filter(|given| given.origin == Origin::Agent),
+            None => self.flag(setting),
+        }
+    }
+
+    fn field(&self, setting: &'static Setting) -> Option<Given> {
+        let (of_all, of_agent) = self.team?;
+        [(Origin::Agent, of_agent), (Origin::Team, of_all)].into_iter().find_map(
+            |(origin, fields)| {
+                let field = fields.get(setting.name)?;
+                Some(Given {
+                    place: field.place.clone(),
+                    ..Given::new(setting, origin, &field.text)
+                })
+            },
+        )
+    }
+
+    /// Teammates ask each other, and do so for long.
+    fn default_of_a_team(&self, setting: &'static Setting) -> Option<Given> {
+        let defaults = [(table::TOOLS, "inbox"), (table::MAX_AGENT_TURNS, "200")];
+        let (_, raw) = defaults.iter().find(|(known, _)| *known == setting)?;
+        self.team.map(|_| Given::new(setting, Origin::Default, raw))
     }
 
     fn line_of_file(&mut self, setting: &'static Setting) -> Option<Given> {
         let entry = self.file.get(setting.variable?)?;
-        let given = |raw: &str| Given { setting, origin: self.file_origin, raw: raw.into() };
+        let given = |raw: &str| Given::new(setting, self.file_origin, raw);
         let fault = match &entry.value {
             // A template lists every name with nothing after it.
             Ok(value) if value.is_empty() => return None,
@@ -310,7 +377,6 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// Names count in any case, as they do for the Python server; the one in upper case wins.
 fn read_dot_env() -> io::Result<String> {
     let path = Path::new(".env");
     // Opening a named pipe would block the start.
@@ -320,6 +386,7 @@ fn read_dot_env() -> io::Result<String> {
     text::read_file(path)
 }
 
+/// Names count in any case, as they do for the Python server; the one in upper case wins.
 fn variables() -> HashMap<String, String> {
     let mut variables = HashMap::new();
     for (name, value) in env::vars_os() {

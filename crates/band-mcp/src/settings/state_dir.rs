@@ -1,6 +1,10 @@
 //! The folder in which the command keeps what must outlast it.
 
-use std::path::PathBuf;
+use std::{
+    fs::DirBuilder,
+    io,
+    path::{Path, PathBuf},
+};
 
 use etcetera::{BaseStrategy, base_strategy::choose_native_strategy};
 
@@ -19,4 +23,12 @@ pub(super) fn usual() -> Option<PathBuf> {
     // Only Linux has a place for state apart from data.
     let base = folders.state_dir().unwrap_or_else(|| folders.data_dir());
     Some(base.join("band-mcp"))
+}
+
+/// Makes it, and any above it, for this user alone.
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
 }

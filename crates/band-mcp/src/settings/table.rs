@@ -99,6 +99,9 @@ settings! {
         FROM: List, flag: Some("from");
     }
     "Hosting" {
+        /// Run all the agents that this file describes, in place of one program
+        /// See [Teams](teams.md)
+        TEAM: Path("FILE"), flag: Some("team");
         /// Speak the Agent Client Protocol with the program, and keep a session for each room
         /// See [Hosting](hosting.md)
         ACP: Switch, flag: Some("acp");
@@ -116,8 +119,10 @@ settings! {
         INSTRUCTIONS: Path("FILE"), flag: Some("instructions");
         /// Pause the agent for the rest of the day, by UTC, once it has spent this many dollars
         BUDGET: Text("DOLLARS"), flag: Some("budget");
+        /// Where turns work: all in the current folder, or each room in a git worktree of its own
+        WORKSPACE: Choice(&["shared", "worktree"]), flag: Some("workspace"), default: "shared";
         /// How many turns may run at once, over all rooms
-        /// Rooms share one folder, so raise it only for a program that changes no files
+        /// With `--workspace worktree` the default is 4. In a shared folder, raise it only for a program that changes no files
         MAX_TURNS: Text("COUNT"), flag: Some("max-turns"), default: "1";
         /// How many turns in a row agents may start in one room; 0 for no limit
         MAX_AGENT_TURNS: Text("COUNT"), flag: Some("max-agent-turns"), default: "20";
@@ -136,6 +141,7 @@ settings! {
         /// The address to listen on
         HOST: Text("HOST"), flag: Some("host"), variable: Some("HOST"), default: "127.0.0.1", trust: Always;
         /// The port; 0 picks a free one
+        /// With `--sandbox` and no MCP server on HTTP, the flag sets the port of the sandbox and its page
         PORT: Text("PORT"), flag: Some("port"), short: Some('p'), variable: Some("PORT"), default: "8000", trust: Always;
         /// The bearer token that HTTP clients must send
         /// Without it, a server that holds a real key makes one. See [The token](deploying.md#the-token)
@@ -224,6 +230,14 @@ pub(crate) enum Trust {
 }
 
 impl Setting {
+    /// Its name in a team file, if it concerns one agent.
+    pub(crate) fn field(&self) -> Option<String> {
+        let concerns_one_agent =
+            [ACP.topic, TOOLS.topic].contains(&self.topic) || [FROM, NARRATE].contains(&self);
+        let is_field = concerns_one_agent && ![TEAM, SCOPE].contains(&self);
+        self.flag.filter(|_| is_field).map(|flag| flag.replace('-', "_"))
+    }
+
     /// Its flag as it is typed; empty if it has none.
     pub(crate) fn dashed_flag(&self) -> String {
         self.flag.map(|flag| format!("--{flag}")).unwrap_or_default()

@@ -1,7 +1,6 @@
 //! The token that HTTP clients must send: the user's own, or one that we make and keep.
 
 use std::{
-    fs::DirBuilder,
     io::{self, Write},
     path::{Path, PathBuf},
 };
@@ -90,10 +89,7 @@ fn create_unless_present(folder: &Path, file: &Path) -> io::Result<()> {
     if file.exists() {
         return Ok(());
     }
-    let mut private_folder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut private_folder, 0o700);
-    private_folder.recursive(true).create(folder)?;
+    state_dir::create_private_folder(folder)?;
 
     // Only its owner can read a temporary file, and it appears under its name whole or not at all.
     let mut draft = NamedTempFile::new_in(folder)?;

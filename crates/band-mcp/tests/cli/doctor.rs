@@ -67,3 +67,20 @@ fn a_socket_that_is_held_or_blocked_draws_a_warning_and_nobody_is_evicted() {
     shell.band.inject(Fault::status(403).on("GET", "/socket"));
     assert!(shell.run("doctor").success().contains("would poll, since it does not open"));
 }
+
+#[test]
+fn it_says_why_a_message_has_no_answer() {
+    let shell = Shell::new();
+    let (scout, dana, stranger) = (&shell.demo.agent, &shell.demo.user, shell.band.user("zed"));
+    let room = shell.band.room("Help", [scout, dana, &stranger]);
+    room.post(&stranger, "Hello?", [scout]);
+    let paused = room.post(dana, "Go on", [scout]);
+    let mark =
+        format!("--tools inbox call band_mark_message chat_id={} message_id={paused}", room.id());
+    shell.run(&format!("{mark} status=failed 'error=Paused: its login has expired'")).success();
+
+    let report = shell.run("doctor").success().to_owned();
+    assert!(report.contains("pass --from owner,zed"), "{report}");
+    assert!(report.contains("a message of @dana waits, because its login has expired"), "{report}");
+    assert!(!shell.run("doctor --from owner,zed").success().contains("may not start a turn"));
+}

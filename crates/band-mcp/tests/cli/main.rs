@@ -12,5 +12,6 @@ mod sandbox;
 mod servers;
 mod settings;
 mod shell;
+mod team;
 mod token;
 mod watch;

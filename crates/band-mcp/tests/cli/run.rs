@@ -17,7 +17,7 @@ fn what_cannot_work_is_refused_before_any_request() {
     ] {
         shell.run(&format!("run {flags} -- {program}")).refused(words);
     }
-    shell.run("run").refused(&["PROGRAM"]);
+    shell.run("run").refused(&["no program is named", "--team"]);
     shell.run("run -- ./missing.sh").refused(&["\"./missing.sh\" was not found", "hint"]);
     assert_eq!(shell.band.requests("*", ""), 0);
 }

@@ -18,6 +18,8 @@ mod protocol;
 mod relay;
 mod secrets;
 mod stdio;
+#[cfg(unix)]
+mod team;
 mod tenants;
 mod traces;
 

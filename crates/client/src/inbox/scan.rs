@@ -12,6 +12,7 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use crate::{
     caller::Caller,
@@ -55,7 +56,8 @@ impl Scan {
         let (sender, updates) = mpsc::channel(MAX_UNREAD_UPDATES);
         let (listed, rooms) = watch::channel(None);
         // Other scans use its list of rooms too, so no one call's deadline may cut that short.
-        let task = tokio::spawn(follow_rooms(caller.unbounded(), floor, listed, sender));
+        let task =
+            tokio::spawn(follow_rooms(caller.unbounded(), floor, listed, sender).in_current_span());
         Self { updates, rooms, _task: AbortOnDropHandle::new(task) }
     }
 }
@@ -106,7 +108,7 @@ async fn follow_rooms(
                 });
                 let follow = |id: &RoomId| {
                     let room = follow_room(caller.in_room(id), id.clone(), floor, updates.clone());
-                    AbortOnDropHandle::new(tokio::spawn(room))
+                    AbortOnDropHandle::new(tokio::spawn(room.in_current_span()))
                 };
                 let kept = ids
                     .into_iter()

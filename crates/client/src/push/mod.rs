@@ -16,6 +16,7 @@ use tokio::{
     time::{Instant, interval_at, sleep},
 };
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use self::control::Controls;
 pub use self::control::{Command, Control, SocketState};
@@ -87,7 +88,8 @@ impl Push {
                 failures: 0,
                 dropped: None,
             };
-            let task = AbortOnDropHandle::new(tokio::spawn(connection.keep_open()));
+            let task =
+                AbortOnDropHandle::new(tokio::spawn(connection.keep_open().in_current_span()));
             Started { signals, controls, messages, _task: task }
         })
     }

@@ -95,9 +95,7 @@ impl Session {
     }
 
     fn spawn(settings: &Settings, turn: &Turn) -> Result<Self, Setback> {
-        let folder = env::current_dir().map_err(|error| {
-            Setback::unavailable(&format!("the working folder is gone: {error}"))
-        })?;
+        let folder = turn.folder.clone();
         let is_ours_to_set =
             |name: &str| settings.approve != Approve::All && env::var_os(name).is_none();
         let asking = vendors::asking_variables().filter(|(name, _)| is_ours_to_set(name));

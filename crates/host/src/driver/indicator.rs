@@ -12,6 +12,7 @@ use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::AbortOnDropHandle,
 };
+use tracing::Instrument;
 
 use crate::{
     machine::Input,
@@ -31,11 +32,14 @@ impl Indicators {
         let (room, off) = (reporter.room.clone(), CancellationToken::new());
         let guard = off.clone().drop_guard();
         let last_turns = self.0.remove(&room);
-        let task = tokio::spawn(async move {
-            // Its late report would clear this turn's indicator.
-            OptionFuture::from(last_turns).await;
-            show(&caller, &reporter, &off).await;
-        });
+        let task = tokio::spawn(
+            async move {
+                // Its late report would clear this turn's indicator.
+                OptionFuture::from(last_turns).await;
+                show(&caller, &reporter, &off).await;
+            }
+            .in_current_span(),
+        );
         self.0.insert(room, AbortOnDropHandle::new(task));
         guard
     }

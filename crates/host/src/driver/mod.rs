@@ -28,10 +28,11 @@ use crate::{
     endpoints::Endpoints,
     error::Error,
     files,
-    machine::{Action, Decision, Input, Machine, Now, RoomAction, RoomInput},
+    machine::{Action, Decision, Input, Machine, Now, RoomAction, RoomInput, Team},
     reports::{Report, Reporter},
     state::Store,
     text::{mention_of, one_line, room_span},
+    workspace::Seat,
 };
 
 /// All that a host has set up before it listens.
@@ -43,10 +44,13 @@ pub(crate) struct Parts {
     /// In the pinned room, or in none.
     pub(crate) caller: Caller,
     pub(crate) senders: Senders,
+    pub(crate) span: Span,
 }
 
 struct Driver {
     parts: Parts,
+    /// `None` unless other hosts work in the same folder.
+    seat: Option<Seat>,
     /// `None` while the machine does not listen.
     mentions: Option<Mentions>,
     reports: mpsc::UnboundedSender<Report>,
@@ -70,6 +74,7 @@ pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Re
         (parts.caller.runtime().control(), parts.caller.runtime().control());
     let mut driver = Driver {
         mentions: Some(parts.caller.mentions()),
+        seat: parts.endpoints.workspace.seat(&parts.endpoints.me.id),
         tasks: JoinSet::new(),
         runs: HashMap::new(),
         tokens: HashMap::new(),
@@ -87,6 +92,7 @@ pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Re
         let tick =
             OptionFuture::from(driver.parts.machine.next_tick().map(|at| sleep_until(at.into())));
         let mention = OptionFuture::from(driver.mentions.as_mut().map(Mentions::next));
+        let teammates = OptionFuture::from(driver.seat.as_mut().map(Seat::changed));
         tokio::select! {
             biased;
             () = &mut stop => driver.feed(Input::Shutdown),
@@ -97,6 +103,7 @@ pub(crate) async fn drive(parts: Parts, mut stop: Fuse<BoxFuture<'_, ()>>) -> Re
                 driver.feed(Input::Socket(state));
             }
             Some(()) = tick => driver.feed(Input::Tick),
+            Some(()) = teammates => driver.feed(Input::Tick),
             Some(report) = received.recv() => driver.receive(report),
             Some(_) = driver.tasks.join_next() => {}
             Some(mention) = mention => match mention {
@@ -116,7 +123,7 @@ pub(crate) fn now() -> Now {
 
 impl Driver {
     fn feed(&mut self, input: Input) {
-        for action in self.parts.machine.handle(input, now()) {
+        for action in self.decide(input) {
             match action {
                 Action::Listen(is_on) => {
                     self.mentions = is_on.then(|| self.parts.caller.mentions());
@@ -125,6 +132,18 @@ impl Driver {
                 Action::Exit => self.is_done = true,
             }
         }
+    }
+
+    fn decide(&mut self, input: Input) -> Vec<Action> {
+        let machine = &mut self.parts.machine;
+        let Some(seat) = &self.seat else { return machine.handle(input, now()) };
+        let mut actions = Vec::new();
+        seat.decide(|others| {
+            machine.set_team(others.map_or(Team::Idle, Team::WorksIn));
+            actions = machine.handle(input, now());
+            machine.room_at_work().cloned()
+        });
+        actions
     }
 
     fn receive(&mut self, report: Report) {
@@ -147,7 +166,7 @@ impl Driver {
         match action {
             RoomAction::Call(number, call) => {
                 let (caller, histories) = (self.caller_in(&room), self.histories.clone());
-                let span = room_span(&room, None);
+                let span = room_span(&self.parts.span, &room, None);
                 let reporter = self.reporter(room);
                 self.spawn(span, async move {
                     let reply =
@@ -156,7 +175,7 @@ impl Driver {
                 });
             }
             RoomAction::Run(brief) => {
-                let room_span = room_span(&room, brief.mention.title.as_deref());
+                let room_span = room_span(&self.parts.span, &room, brief.mention.title.as_deref());
                 let span = tracing::error_span!(
                     parent: &room_span,
                     "turn",

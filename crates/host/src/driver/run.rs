@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     panic::AssertUnwindSafe,
+    path::PathBuf,
     pin::pin,
     sync::{Arc, atomic::Ordering},
     time::{Duration, SystemTime},
@@ -78,6 +79,7 @@ pub(super) fn start(
             room_span,
             corrections: received.into(),
             role: None,
+            folder: PathBuf::new(),
             is_finished: Arc::default(),
         };
         let returned = tokio::select! {
@@ -106,12 +108,8 @@ enum Returned {
 }
 
 async fn answer(agent: &dyn DynAgent, mut turn: Turn) -> Returned {
-    match turn.lease.endpoints.role.read() {
-        Ok(role) => turn.role = role,
-        Err(error) => {
-            let setback = Setback::unavailable("the agent's instructions cannot be read");
-            return Returned::InTime(Err(setback.output(&error.to_string())));
-        }
+    if let Err(setback) = equip(&mut turn).await {
+        return Returned::InTime(Err(setback));
     }
     let (cancel, is_finished) = (turn.cancel.clone(), Arc::clone(&turn.is_finished));
     let caught = AssertUnwindSafe(agent.answer(turn)).catch_unwind();
@@ -129,6 +127,18 @@ async fn answer(agent: &dyn DynAgent, mut turn: Turn) -> Returned {
     }
     let setback = timeout(CANCEL_TIME, answer).await.ok().and_then(Result::err);
     Returned::Cancelled(setback.and_then(|setback| setback.cause.output))
+}
+
+/// Gives the turn its role and its folder.
+async fn equip(turn: &mut Turn) -> Result<(), Setback> {
+    let endpoints = Arc::clone(&turn.lease.endpoints);
+    turn.role = endpoints.role.read().map_err(|error| {
+        Setback::unavailable("the agent's instructions cannot be read").output(&error.to_string())
+    })?;
+    let prepared =
+        turn.cancel.run_until_cancelled(endpoints.workspace.prepare(&turn.mention().room));
+    turn.folder = prepared.await.ok_or_else(Setback::cancelled)??;
+    Ok(())
 }
 
 fn into_setback(error: AgentError) -> Setback {

@@ -56,7 +56,7 @@ pub(crate) use self::{
         Action, Answer, Brief, Call, Decision, Deeds, Earlier, Ending, Fault, Input, Need, Now,
         OwnPost, Past, Record, Reply, Reset, RoomAction, RoomInput,
     },
-    surroundings::{Limits, Rules},
+    surroundings::{Limits, Rules, Team},
 };
 use self::{room::Room, run::Cancel, surroundings::Surroundings};
 use crate::state::SavedRoom;
@@ -84,7 +84,7 @@ impl Machine {
                 machine.around.note_finished(follower);
             }
             machine.around.offer = machine.around.offer.or_else(|| saved.offer.clone());
-            machine.rooms.insert(id.clone(), Room::new(id, saved, now.instant));
+            machine.rooms.insert(id.clone(), Room::new(id, saved, &machine.around));
         }
         machine
     }
@@ -94,11 +94,11 @@ impl Machine {
         self.rooms.values_mut().for_each(|room| room.count_time(now));
         match input {
             Input::Heard(mention) => {
-                let room = room_of(&mut self.rooms, &mention.room, now);
+                let room = room_of(&mut self.rooms, &mention.room, &self.around);
                 room.hear(*mention, &mut self.around);
             }
             Input::Room(id, input) => {
-                room_of(&mut self.rooms, &id, now).handle(input, &mut self.around);
+                room_of(&mut self.rooms, &id, &self.around).handle(input, &mut self.around);
             }
             Input::Socket(state) => self.follow_socket(state),
             Input::Command(command, room) => self.obey(command, room.as_ref()),
@@ -107,6 +107,16 @@ impl Machine {
         }
         self.advance();
         std::mem::take(&mut self.around.actions)
+    }
+
+    /// It holds for the inputs that follow.
+    pub(crate) fn set_team(&mut self, team: Team) {
+        self.around.team = team;
+    }
+
+    /// A room in which it has a turn.
+    pub(crate) fn room_at_work(&self) -> Option<&RoomId> {
+        self.rooms.iter().find(|(_, room)| room.has_turn()).map(|(id, _)| id)
     }
 
     /// When it next needs an [`Input::Tick`].
@@ -212,16 +222,21 @@ impl Machine {
     /// Gives the free slots to the oldest requests. One that may be the cause of a pause lets others try first.
     fn start_turns(&mut self) {
         let taken = self.rooms.values().filter(|room| room.has_turn()).count();
-        let free = self.around.rules.limits.max_turns.saturating_sub(taken);
+        let slots =
+            if self.around.team == Team::None { self.around.rules.limits.max_turns } else { 1 };
+        let mut free = slots.saturating_sub(taken);
         let mut contenders = Vec::new();
-        for room in self.rooms.values_mut() {
+        for (id, room) in &mut self.rooms {
             if let Some(request) = room.next_request(&self.around) {
-                contenders.push(((request.suspicion(), request.sent()), room));
+                contenders.push(((request.suspicion(), request.sent()), id, room));
             }
         }
-        contenders.sort_by_key(|(rank, _)| *rank);
-        for (place, (_, room)) in contenders.into_iter().enumerate() {
-            if place < free {
+        contenders.sort_by_key(|(rank, ..)| *rank);
+        for (_, id, room) in contenders {
+            let is_team_elsewhere =
+                matches!(&self.around.team, Team::WorksIn(other) if other != id);
+            if free > 0 && !is_team_elsewhere {
+                free -= 1;
                 room.start_turn(&mut self.around);
             } else {
                 room.wait_for_slot(&self.around);
@@ -230,6 +245,10 @@ impl Machine {
     }
 }
 
-fn room_of<'a>(rooms: &'a mut BTreeMap<RoomId, Room>, id: &RoomId, now: Instant) -> &'a mut Room {
-    rooms.entry(id.clone()).or_insert_with(|| Room::new(id.clone(), SavedRoom::default(), now))
+fn room_of<'a>(
+    rooms: &'a mut BTreeMap<RoomId, Room>,
+    id: &RoomId,
+    around: &Surroundings,
+) -> &'a mut Room {
+    rooms.entry(id.clone()).or_insert_with(|| Room::new(id.clone(), SavedRoom::default(), around))
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::VecDeque,
-    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -18,7 +17,7 @@ use super::{
     io::{Action, Call, Now, RoomAction},
     pause::Pause,
 };
-use crate::{offer::Offer, usage::Dollars};
+use crate::{offer::Offer, usage::Dollars, workspace::Workspace};
 
 const REMEMBERED_MESSAGES: usize = 1_024;
 
@@ -45,7 +44,19 @@ pub(crate) struct Rules {
     pub(crate) keeps_sessions: bool,
     /// Whether one run can answer several messages.
     pub(crate) merges_messages: bool,
-    pub(crate) folder: PathBuf,
+    pub(crate) workspace: Workspace,
+    /// All that the host logs is in it.
+    pub(crate) span: tracing::Span,
+}
+
+/// What other hosts do in this one's folder.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Team {
+    /// There are none.
+    None,
+    Idle,
+    /// No turn may start in another room.
+    WorksIn(RoomId),
 }
 
 pub(super) struct Surroundings {
@@ -58,6 +69,7 @@ pub(super) struct Surroundings {
     pub(super) budget: Budget,
     /// How many rooms have a turn.
     pub(super) turns: usize,
+    pub(super) team: Team,
     /// What the agent last offered in any room.
     pub(super) offer: Option<Arc<Offer>>,
     pub(super) no_turns_until: Instant,
@@ -79,6 +91,7 @@ impl Surroundings {
             pause: Pause::default(),
             budget: Budget::default(),
             turns: 0,
+            team: Team::None,
             offer: None,
             no_turns_until: now,
             closing_since: None,

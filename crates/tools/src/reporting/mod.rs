@@ -10,6 +10,7 @@ use band_mcp_client::{Band, Tenants};
 use band_mcp_engine::Engine;
 use tokio::{task::JoinHandle, time::timeout};
 use tokio_util::sync::DropGuard;
+use tracing::Instrument;
 
 use self::{activity_log::LogFile, events::Events, narration::Speaker};
 
@@ -44,7 +45,11 @@ impl Reporter {
 
     fn narrate(engine: &Engine, speaker: Speaker) -> Self {
         let (events, running) = Events::new("narration", engine);
-        Self { task: tokio::spawn(narration::narrate(events, speaker)), running, file: None }
+        Self {
+            task: tokio::spawn(narration::narrate(events, speaker).in_current_span()),
+            running,
+            file: None,
+        }
     }
 
     /// Appends each call to the file at `path`, as JSON lines. On Unix, a new file is its owner's alone.
@@ -54,7 +59,7 @@ impl Reporter {
     pub fn activity_log(engine: &Engine, path: impl AsRef<Path>) -> io::Result<Self> {
         let file = Arc::new(LogFile::open(path.as_ref())?);
         let (events, running) = Events::new("activity log", engine);
-        let task = tokio::spawn(activity_log::write(events, Arc::clone(&file)));
+        let task = tokio::spawn(activity_log::write(events, Arc::clone(&file)).in_current_span());
         Ok(Self { task, running, file: Some(file) })
     }
 

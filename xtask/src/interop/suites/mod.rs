@@ -15,6 +15,7 @@ mod packages;
 mod page;
 mod peer;
 mod replicas;
+mod team;
 mod tls;
 
 use std::fmt;
@@ -50,6 +51,8 @@ pub(super) enum Suite {
     CodingAgents,
     /// `band-mcp run` with each of those four, as the manual has it
     Hosting,
+    /// Three vendors' agents as a team, in two worktrees, with a kill of their host
+    Team,
     /// nginx before two replicas, one of which restarts: with one key, then with 100
     Replicas,
     /// nginx before the sandbox, with TLS and HTTP/2; bad certificates and a dead proxy
@@ -75,6 +78,7 @@ impl Suite {
             Self::CommandLines => command_lines::run(harness),
             Self::CodingAgents => coding_agents::run(harness),
             Self::Hosting => hosting::run(harness),
+            Self::Team => team::run(harness),
             Self::Replicas => replicas::run(harness),
             Self::Tls => tls::run(harness),
             Self::Mounts => mounts::run(harness),

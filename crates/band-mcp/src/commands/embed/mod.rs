@@ -17,7 +17,11 @@ use self::{
     pipe::{Pipe, Request, RpcError},
     server::Server,
 };
-use crate::{failure::Failure, sandbox::RunningSandbox, settings::SandboxSettings};
+use crate::{
+    failure::Failure,
+    sandbox::RunningSandbox,
+    settings::{Port, SandboxSettings},
+};
 
 /// The only version so far. What is added to it is optional, so it keeps its number.
 const PROTOCOL: u64 = 1;
@@ -90,9 +94,14 @@ impl Session {
                 RpcError::invalid(format!("the world {} cannot be used: {error}", path.display()))
             })
         });
-        let settings = SandboxSettings { world: world.transpose()?, allowed_hosts: Vec::new() };
-        let RunningSandbox { band, user, agent } =
-            RunningSandbox::start(&settings, 0).await.map_err(RpcError::failed)?;
+        let settings = SandboxSettings {
+            world: world.transpose()?,
+            allowed_hosts: Vec::new(),
+            port: Port::Any,
+        };
+        let RunningSandbox { band, user, agent } = RunningSandbox::start(&settings)
+            .await
+            .map_err(|problem| RpcError::failed(problem.cause))?;
         let described = json!({
             "url": band.url(), "socket_url": band.socket_url(),
             "agent_id": agent.id(), "agent_key": agent.key(), "user_key": user.key(),

@@ -68,12 +68,12 @@ pub(super) struct Room {
 }
 
 impl Room {
-    pub(super) fn new(id: RoomId, saved: SavedRoom, now: Instant) -> Self {
+    pub(super) fn new(id: RoomId, saved: SavedRoom, around: &Surroundings) -> Self {
         // The driver has ended the saved process by now.
         let mut memory = SavedRoom { process: None, ..saved.clone() };
         let late_answers = std::mem::take(&mut memory.late_answers);
         Self {
-            span: room_span(&id, None),
+            span: room_span(&around.rules.span, &id, None),
             title: None,
             waiting: VecDeque::new(),
             orders: VecDeque::new(),
@@ -82,7 +82,7 @@ impl Room {
             pace: Pace::default(),
             passed_over_since: None,
             turn: None,
-            outbox: Outbox::restored(memory.verdict.take(), late_answers, now),
+            outbox: Outbox::restored(memory.verdict.take(), late_answers, around.now),
             question: None,
             is_owed_an_answer: false,
             always_allowed: HashSet::new(),
@@ -96,7 +96,7 @@ impl Room {
 
     pub(super) fn hear(&mut self, mention: Mention, around: &mut Surroundings) {
         self.title.clone_from(&mention.title);
-        self.span = room_span(&self.id, mention.title.as_deref());
+        self.span = room_span(&around.rules.span, &self.id, mention.title.as_deref());
         let _in_room = self.span.clone().entered();
         let message = &mention.message;
         self.latest = self.latest.max(message.time());

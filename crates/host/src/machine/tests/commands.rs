@@ -51,7 +51,8 @@ fn status_tells_what_runs_what_waits_and_what_it_has_cost() {
     spend(&mut world, 1.2);
     world.say(0, PEER, "/status");
     world.wait(MINUTE + SECOND / 2);
-    insta::assert_snapshot!(reply_to(&mut world, "/status"), @"
+    let status = reply_to(&mut world, "/status").replace(env!("CARGO_MANIFEST_DIR"), "/work");
+    insta::assert_snapshot!(status, @"
     [band-mcp] I have been working on “Prune the hedge” for 1 min 5 s. My latest step is `cargo test`.
     - Waiting: “/status” from ivy
     - Folder: `/work`

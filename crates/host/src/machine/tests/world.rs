@@ -20,6 +20,7 @@ use crate::{
         RoomAction, RoomInput, Rules,
     },
     state::SavedRoom,
+    workspace::Workspace,
 };
 
 pub(super) const SECOND: Duration = Duration::from_secs(1);
@@ -160,7 +161,8 @@ impl World {
             needs_history: false,
             keeps_sessions: false,
             merges_messages: false,
-            folder: "/work".into(),
+            workspace: Workspace::default(),
+            span: tracing::Span::none(),
         };
         Self {
             rules,
