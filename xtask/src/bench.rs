@@ -15,7 +15,7 @@ pub(crate) struct Args {
     /// Rewrite the table and the chart in docs/performance.md
     #[arg(long, conflicts_with_all = ["debug", "only"])]
     write: bool,
-    /// Measure only these: session, filter, http, echo, embedded, rooms, keys, waiting-keys, waiting, hearing, hosting, push, python-package
+    /// Measure only these: hosting, team, busy-host, session, filter, keys, python-package
     #[arg(long)]
     only: Option<String>,
 }

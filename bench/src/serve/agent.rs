@@ -61,8 +61,12 @@ fn parent() -> Result<Option<String>> {
 }
 
 async fn post(content: &str) -> Result<()> {
-    let (url, token) = (env::var("BAND_MCP_URL")?, env::var("BAND_MCP_TOKEN").ok());
-    let client = Client::streamable(&Address { sse_url: url.clone(), url, token }).await?;
     let message = json!({"content": content, "mentions": ["dana"]});
-    client.call("band_send_message", message).await.map(drop)
+    connect().await?.call("band_send_message", message).await.map(drop)
+}
+
+/// To the endpoint that the host has opened for this turn.
+pub(super) async fn connect() -> Result<Client> {
+    let (url, token) = (env::var("BAND_MCP_URL")?, env::var("BAND_MCP_TOKEN").ok());
+    Client::streamable(&Address { sse_url: url.clone(), url, token }).await
 }

@@ -2,8 +2,7 @@
 
 pub(crate) mod adapter;
 pub(crate) mod agent;
-mod echo;
-mod floor;
+pub(crate) mod asker;
 
 use std::{env, future::pending, path::PathBuf};
 
@@ -16,25 +15,22 @@ use crate::{client::Address, process::isolated};
 
 #[derive(Clone, clap::Subcommand)]
 pub(crate) enum Role {
-    /// An echo tool on rmcp and hyper alone
-    Floor,
-    /// The same tool on the engine, in an embedded server
-    Echo,
     /// Band's tools in an embedded server, with these rooms open
     Adapter { rooms: Vec<String> },
     /// One turn of a hosted program
     Agent { folder: PathBuf },
-    /// What such a program leaves behind
+    /// One turn that asks a teammate
+    Asker,
+    /// What a hosted program leaves behind
     Child { folder: PathBuf },
 }
 
 impl Role {
     pub(crate) async fn serve(self) -> Result<()> {
         match self {
-            Self::Floor => floor::serve().await,
-            Self::Echo => echo::serve().await,
             Self::Adapter { rooms } => adapter::serve(&rooms).await,
             Self::Agent { folder } => agent::take_turn(&folder).await,
+            Self::Asker => asker::take_turn().await,
             Self::Child { .. } => pending().await,
         }
     }

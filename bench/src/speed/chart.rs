@@ -1,19 +1,19 @@
 //! The figures that have a Python counterpart, as pairs of bars.
 
-use super::figure::{Figure, PYTHON};
+use super::figure::{Figure, PYTHON, SDK};
 
 const WIDTH: usize = 760;
 const HEADER: usize = 48;
 const ROW: usize = 54;
-const BARS_AT: usize = 220;
-const LONGEST_BAR: f64 = 420.0;
+const BARS_AT: usize = 300;
+const LONGEST_BAR: f64 = 340.0;
 const OURS: &str = "#0b6bcb";
 const THEIRS: &str = "#aab2bd";
 
 /// Each pair has its own linear scale. The background is opaque, so that it reads on a dark page.
 pub(super) fn draw(figures: &[Figure]) -> String {
     let pairs = figures.iter().filter_map(|figure| match figure.baseline {
-        Some((PYTHON, theirs)) => Some((figure, theirs)),
+        Some((PYTHON | SDK, theirs)) => Some((figure, theirs)),
         _ => None,
     });
     let rows: Vec<_> = pairs
@@ -23,11 +23,11 @@ pub(super) fn draw(figures: &[Figure]) -> String {
     let height = HEADER + rows.len() * ROW + 4;
     format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" role="img" font-family="system-ui, sans-serif" font-size="13" fill="#1f2328">
-<title>band-mcp beside the Python server</title>
+<title>band-mcp beside Band's SDK and its Python server</title>
 <rect width="{WIDTH}" height="{height}" rx="8" fill="#fff"/>
 <g transform="translate({BARS_AT} 16)">
 <rect width="14" height="14" fill="{OURS}"/><text x="20" y="12">band-mcp</text>
-<rect x="110" width="14" height="14" fill="{THEIRS}"/><text x="130" y="12">The Python server</text>
+<rect x="110" width="14" height="14" fill="{THEIRS}"/><text x="130" y="12">Band's SDK, or its Python server</text>
 </g>
 {}
 </svg>
@@ -48,13 +48,11 @@ fn row(figure: &Figure, theirs: f64, top: usize) -> String {
     };
     format!(
         r#"<g transform="translate({BARS_AT} {top})">
-<text x="-12" y="13" text-anchor="end" font-weight="600">{}</text>
-<text x="-12" y="32" text-anchor="end" fill="{OURS}">{}</text>
+<text x="-12" y="22" text-anchor="end" font-weight="600">{}</text>
 {}
 {}
 </g>"#,
         figure.name,
-        figure.comparison(),
         bar(figure.value, 0, OURS),
         bar(theirs, 19, THEIRS),
     )

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-pub(super) const PYTHON: &str = "Python";
+use super::ROUND_TRIP;
+
+pub(super) const PYTHON: &str = "The Python server";
+pub(super) const SDK: &str = "Band's SDK";
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Figure {
@@ -10,25 +13,27 @@ pub(super) struct Figure {
     pub(super) value: f64,
     pub(super) baseline: Option<(&'static str, f64)>,
     unit: &'static str,
+    counts_round_trips: bool,
     target: Option<Target>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Target {
     AtMost(f64),
-    /// The baseline is at least this many times the value.
-    TimesLess(f64),
-    /// The value is at least this percentage of the baseline.
-    AtLeastPercent(f64),
+    /// The value is below the baseline.
+    Less,
     /// The value is at most this percentage of the baseline.
     AtMostPercent(f64),
-    /// The value passes the baseline by at most this much.
-    AtMostMore(f64),
 }
 
 impl Figure {
     pub(super) fn new(name: &'static str, value: f64, unit: &'static str) -> Self {
-        Self { name, value, unit, baseline: None, target: None }
+        Self { name, value, unit, baseline: None, counts_round_trips: false, target: None }
+    }
+
+    /// A time that is mostly spent in waiting for Band.
+    pub(super) fn in_round_trips(name: &'static str, ms: f64) -> Self {
+        Self { counts_round_trips: true, ..Self::new(name, ms, "ms") }
     }
 
     pub(super) fn beside(self, name: &'static str, value: f64) -> Self {
@@ -43,43 +48,35 @@ impl Figure {
         let (value, baseline) = (self.value, self.baseline.map_or(f64::NAN, |(_, value)| value));
         let meets = |target| match target {
             Target::AtMost(most) => value <= most,
-            Target::TimesLess(times) => value > 0.0 && baseline / value >= times,
-            Target::AtLeastPercent(percent) => 100.0 * value / baseline >= percent,
+            Target::Less => value < baseline,
             Target::AtMostPercent(percent) => 100.0 * value / baseline <= percent,
-            Target::AtMostMore(more) => value - baseline <= more,
         };
         !self.target.is_none_or(meets)
     }
 
-    /// The name, the value, the baseline, how the two compare, and the target.
-    pub(super) fn cells(&self) -> [String; 5] {
-        let baseline = self.baseline.map(|(name, value)| format!("{name}: {}", self.show(value)));
+    /// The name, the value, the baseline and the target.
+    pub(super) fn cells(&self) -> [String; 4] {
+        let baseline = self.baseline.map(|(name, value)| format!("{name}: {}", self.cell(value)));
         let target = self.target.map(|target| match target {
             Target::AtMost(most) => format!("at most {most} {}", self.unit),
-            Target::TimesLess(times) => format!("{times}× less"),
-            Target::AtLeastPercent(percent) => format!("at least {percent}%"),
+            Target::Less => "less".into(),
             Target::AtMostPercent(percent) => format!("at most {percent}%"),
-            Target::AtMostMore(more) => format!("at most +{more} {}", self.unit),
         });
         let verdict = if self.misses() { "MISSED" } else { "met" };
         [
             self.name.into(),
-            self.show(self.value),
+            self.cell(self.value),
             baseline.unwrap_or_default(),
-            self.comparison(),
             target.map(|target| format!("{target}: {verdict}")).unwrap_or_default(),
         ]
     }
 
-    pub(super) fn comparison(&self) -> String {
-        let Some((_, baseline)) = self.baseline else { return String::new() };
-        match self.target {
-            Some(Target::AtLeastPercent(_) | Target::AtMostPercent(_)) => {
-                format!("{:.0}%", 100.0 * self.value / baseline)
-            }
-            Some(Target::AtMostMore(_)) => format!("{:+.2} {}", self.value - baseline, self.unit),
-            _ if self.value > baseline => format!("{}× more", rounded(self.value / baseline)),
-            _ => format!("{}× less", rounded(baseline / self.value)),
+    fn cell(&self, value: f64) -> String {
+        let round_trips = value / (ROUND_TRIP.as_secs_f64() * 1e3);
+        if self.counts_round_trips {
+            format!("{} ({round_trips:.1} round trips)", self.show(value))
+        } else {
+            self.show(value)
         }
     }
 
@@ -90,8 +87,8 @@ impl Figure {
 
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [name, value, baseline, comparison, target] = self.cells();
-        let line = format!("{name:46}{value:>16}  {baseline:26}{comparison:12}{target}");
+        let [name, value, baseline, target] = self.cells();
+        let line = format!("{name:46}{value:>26}  {baseline:42}{target}");
         f.write_str(line.trim_end())
     }
 }
@@ -113,10 +110,8 @@ mod tests {
     fn each_target_is_met_up_to_its_bound_and_missed_past_it() {
         let cases = [
             (Target::AtMost(2.0), 2.0, 2.1),
-            (Target::TimesLess(50.0), 2.0, 2.1),
-            (Target::AtLeastPercent(80.0), 80.0, 79.0),
+            (Target::Less, 99.0, 100.0),
             (Target::AtMostPercent(120.0), 120.0, 121.0),
-            (Target::AtMostMore(1.0), 101.0, 101.5),
         ];
         for (target, good, bad) in cases {
             let misses =

@@ -11,7 +11,7 @@ use band_mcp_sanitize::{Secret, filter, holds_secret};
 
 use super::{
     figure::{Figure, Target},
-    throughput::Load,
+    load::keep_calling,
 };
 use crate::{process::Process, world::World};
 
@@ -23,18 +23,18 @@ pub(super) async fn measure(command: &Path) -> Result<Vec<Figure>> {
     let text = "The band's new release is ready for your review. ".repeat(20);
     let (server, client) = Process::on_stdio(&mut world.command(command)).await?;
     let cpu_before = server.cpu_seconds()?;
-    let load = Load::apply([&client; 8], Duration::from_secs(4), async |client, turn| {
+    let sends = keep_calling([&client; 8], Duration::from_secs(4), async |client, turn| {
         let message = world.message(world.room(turn), &format!("{turn}: {text}"));
         client.call("band_send_message", message).await.map(drop)
     });
-    let sends = load.await?.latencies.0.len();
-    let send_us = (server.cpu_seconds()? - cpu_before) * 1e6 / sends as f64;
+    let sends = sends.await?;
+    let send_us = (server.cpu_seconds()? - cpu_before) * 1e6 / sends;
 
     let request = world.message(world.room(0), &text);
     let result = client.call("band_send_message", request.clone()).await?;
     let filter_us = time_filter(&request.to_string(), &result);
-    let figure = Figure::new("The filter for secrets, in a send of 1 KB", filter_us, "µs");
-    Ok(vec![figure.beside("The send's CPU", send_us).target(Target::AtMostPercent(10.0))])
+    let figure = Figure::new("Keeping secrets out of a message", filter_us, "µs");
+    Ok(vec![figure.beside("The CPU of its send", send_us).target(Target::AtMostPercent(10.0))])
 }
 
 /// The microseconds that it takes to search a send's request and its result.

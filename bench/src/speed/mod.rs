@@ -1,17 +1,18 @@
 //! The benchmark. `docs/performance.md` gives the method of each figure.
 
+mod busy_host;
 mod chart;
+mod conversation;
 mod figure;
 mod filter;
-mod footprint;
-mod hearing;
 mod hosting;
+mod keys;
+mod load;
 mod page;
-mod push;
 mod python_package;
+mod sdk;
 mod session;
-mod throughput;
-mod waiting;
+mod team;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -20,8 +21,6 @@ use clap::ValueEnum;
 
 /// What the sandbox adds to each request, where a figure depends on Band being far away.
 const ROUND_TRIP: Duration = Duration::from_millis(40);
-/// The tools that both servers have.
-const SHARED_TOOLS: [&str; 4] = ["--scope", "agent,human", "--tools", "contacts,memory,tasks"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,18 +43,12 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    Hosting,
+    Team,
+    BusyHost,
     Session,
     Filter,
-    Http,
-    Echo,
-    Embedded,
-    Rooms,
     Keys,
-    WaitingKeys,
-    Waiting,
-    Hearing,
-    Hosting,
-    Push,
     PythonPackage,
 }
 
@@ -65,18 +58,12 @@ pub(crate) async fn run(args: &Args) -> Result<()> {
     for part in Part::value_variants().iter().filter(|part| only.is_empty() || only.contains(part))
     {
         let measured = match part {
+            Part::Hosting => hosting::measure(command, peer).await?,
+            Part::Team => team::measure(command, peer).await?,
+            Part::BusyHost => busy_host::measure(command).await?,
             Part::Session => session::compare(command, peer).await?,
             Part::Filter => filter::measure(command).await?,
-            Part::Http => throughput::band_tool(command, peer).await?,
-            Part::Echo => throughput::echo().await?,
-            Part::Embedded => footprint::embedded_start_and_stop().await?,
-            Part::Rooms => footprint::memory_by_rooms(command).await?,
-            Part::Keys => footprint::memory_by_keys(command).await?,
-            Part::WaitingKeys => footprint::memory_by_waiting_keys(command).await?,
-            Part::Waiting => waiting::measure(command).await?,
-            Part::Hearing => hearing::measure(command).await?,
-            Part::Hosting => hosting::measure(command, peer).await?,
-            Part::Push => push::measure().await?,
+            Part::Keys => keys::measure(command).await?,
             Part::PythonPackage => python_package::compare(command, python).await?,
         };
         for figure in &measured {

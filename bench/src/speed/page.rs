@@ -17,7 +17,7 @@ pub(super) fn rewrite(path: &Path, figures: &[Figure]) -> Result<()> {
     let rows: Vec<_> =
         figures.iter().map(|row| format!("| {} |", row.cells().join(" | "))).collect();
     let table = format!(
-        "| Figure | band-mcp | Beside | Comparison | Target |\n| --- | ---: | --- | --- | --- |\n{}",
+        "| What | band-mcp | Beside | Target |\n| --- | --- | --- | --- |\n{}",
         rows.join("\n")
     );
     fs::write(

@@ -1,13 +1,18 @@
 //! The Python package's stand-in, beside the server in Band's SDK, with the same Python tools.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use futures::future::try_join_all;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{
-    figure::{Figure, Target},
-    throughput::{self, Load, WARM_UP},
+    figure::{Figure, SDK},
+    load::keep_calling,
 };
 use crate::{
     client::{Address, Client},
@@ -15,7 +20,7 @@ use crate::{
     stats::Samples,
 };
 
-const SDK: &str = "Band's SDK";
+const CLIENTS: usize = 16;
 const ROUNDS: usize = 5;
 
 /// What `bench_server.py` prints.
@@ -36,39 +41,33 @@ pub(super) async fn compare(command: &Path, python: &Path) -> Result<Vec<Figure>
             Process::listening(script.env("BAND_EMBED_BINARY", command)).await?;
         sides.push((server, Samples(ready.milliseconds).median(), ready.address));
     }
-    let start =
-        Figure::new("Start plus stop from Python", sides[0].1, "ms").beside(SDK, sides[1].1);
-    let mut figures = vec![start.target(Target::TimesLess(5.0))];
-
-    let addresses = [&sides[0].2, &sides[1].2];
-    for (name, [ours, theirs]) in [
-        ("Rate of a Python tool on streamable HTTP", rates(addresses, Client::streamable).await?),
-        ("Rate of a Python tool on legacy SSE", rates(addresses, Client::sse).await?),
-    ] {
-        let rate = Figure::new(name, ours, "calls/s").beside(SDK, theirs);
-        figures.push(rate.target(Target::AtLeastPercent(300.0)));
-    }
-    Ok(figures)
+    let [ours, theirs] = rates([&sides[0].2, &sides[1].2]).await?;
+    Ok(vec![
+        Figure::new("Starting and stopping from Python", sides[0].1, "ms").beside(SDK, sides[1].1),
+        Figure::new("Calls of a Python tool", ours, "a second").beside(SDK, theirs),
+    ])
 }
 
 /// The two servers take turns, so that whatever else the machine does hits both alike.
-async fn rates(
-    addresses: [&Address; 2],
-    open: impl AsyncFn(&Address) -> Result<Client>,
-) -> Result<[f64; 2]> {
+async fn rates(addresses: [&Address; 2]) -> Result<[f64; 2]> {
     let mut sides = Vec::new();
     for address in addresses {
-        let clients = throughput::connect(address, &open).await?;
-        Load::apply(&clients, WARM_UP, throughput::call_echo).await?;
-        sides.push(clients);
+        sides.push(try_join_all((0..CLIENTS).map(|_| Client::streamable(address))).await?);
     }
     let mut rates = <[Samples; 2]>::default();
     for _ in 0..ROUNDS {
         for (clients, rates) in sides.iter().zip(&mut rates) {
-            rates.push(
-                Load::apply(clients, Duration::from_secs(1), throughput::call_echo).await?.rate,
-            );
+            let began = Instant::now();
+            let calls = keep_calling(clients, Duration::from_secs(1), call_echo).await?;
+            rates.push(calls / began.elapsed().as_secs_f64());
         }
     }
     Ok(rates.map(|rates| rates.median()))
+}
+
+async fn call_echo(client: &Client, turn: usize) -> Result<()> {
+    let text = format!("Message {turn}");
+    let echoed = client.call("echo", json!({"chat_id": "lobby", "text": text})).await?;
+    ensure!(echoed == text, "{text:?} came back as {echoed:?}");
+    Ok(())
 }

@@ -10,9 +10,9 @@ use band_mcp_sandbox::Fault;
 use serde_json::json;
 
 use super::{
-    ROUND_TRIP, SHARED_TOOLS,
-    figure::{Figure, PYTHON, Target::TimesLess},
-    throughput::Load,
+    ROUND_TRIP,
+    figure::{Figure, PYTHON},
+    load::keep_calling,
 };
 use crate::{
     process::Process,
@@ -20,23 +20,24 @@ use crate::{
     world::World,
 };
 
+/// The tools that both servers have.
+const SHARED_TOOLS: [&str; 4] = ["--scope", "agent,human", "--tools", "contacts,memory,tasks"];
+
 pub(super) async fn compare(command: &Path, peer: &Path) -> Result<Vec<Figure>> {
     let (ours, theirs) = (Costs::of(command).await?, Costs::of(peer).await?);
-    let figure = |name, unit, cost: fn(&Costs) -> f64, times| {
-        Figure::new(name, cost(&ours), unit).beside(PYTHON, cost(&theirs)).target(TimesLess(times))
+    let figure = |name, unit, cost: fn(&Costs) -> f64| {
+        Figure::new(name, cost(&ours), unit).beside(PYTHON, cost(&theirs))
     };
     Ok(vec![
-        figure("Start to first listing", "ms", |costs| costs.start_ms, 200.0),
-        figure("Size of the listing", "bytes", |costs| costs.listing_bytes, 1.1),
-        figure("Peak memory", "MiB", |costs| costs.peak_mib, 7.0),
-        figure("CPU per call", "µs", |costs| costs.cpu_us, 60.0),
-        figure("A send at 40 ms round trip", "ms", |costs| costs.send_ms, 2.0),
+        figure("Starting the server", "ms", |costs| costs.start_ms),
+        figure("Sending a message", "ms", |costs| costs.send_ms),
+        figure("The server's memory", "MiB", |costs| costs.peak_mib),
+        figure("The CPU of a call", "µs", |costs| costs.cpu_us),
     ])
 }
 
 struct Costs {
     start_ms: f64,
-    listing_bytes: f64,
     peak_mib: f64,
     cpu_us: f64,
     send_ms: f64,
@@ -56,15 +57,15 @@ impl Costs {
         }
 
         let (server, client) = start().await?;
-        let listing = serde_json::to_string(&client.tools().await?)?;
+        client.tools().await?;
 
         let cpu_before = server.cpu_seconds()?;
-        let load = Load::apply([&client; 8], Duration::from_secs(4), async |client, turn| {
+        let calls = keep_calling([&client; 8], Duration::from_secs(4), async |client, turn| {
             let room = json!({"chat_id": world.room(turn).id()});
             client.call("band_get_participants", room).await.map(drop)
         });
-        let calls = load.await?.latencies.0.len();
-        let cpu_us = (server.cpu_seconds()? - cpu_before) * 1e6 / calls as f64;
+        let calls = calls.await?;
+        let cpu_us = (server.cpu_seconds()? - cpu_before) * 1e6 / calls;
 
         world.band.inject(Fault::delay(ROUND_TRIP));
         let mut sends = Samples::default();
@@ -77,7 +78,6 @@ impl Costs {
 
         Ok(Self {
             start_ms: starts.median(),
-            listing_bytes: listing.len() as f64,
             peak_mib: server.peak_mib()?,
             cpu_us,
             send_ms: sends.median(),

@@ -43,11 +43,15 @@ class Repeater(SimpleAdapter[object]):
         await tools.send_message(f"{self.name} heard {text}", mentions=[msg.sender_id])
 
 
-async def main() -> None:
-    # Without these, the SDK would go to the live platform.
+def require_sandbox() -> None:
+    """Without these variables, the SDK would go to the live platform."""
     for variable in ("BAND_REST_URL", "BAND_WS_URL"):
         if "//127.0.0.1:" not in os.environ.get(variable, ""):
             sys.exit(f"{variable} must point at the sandbox")
+
+
+async def main() -> None:
+    require_sandbox()
     agent = Agent.create(
         adapter=Repeater(sys.argv[1]),
         agent_id=os.environ["BAND_AGENT_ID"],

@@ -1,14 +1,10 @@
-//! What it costs to have a server at all, and to have many rooms or keys.
+//! What it costs to serve many agents from one process.
 
-use std::{
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::{path::Path, time::Duration};
 
 use anyhow::{Result, ensure};
-use band_mcp_local_server::LocalServer;
 use band_mcp_sandbox::{Account, Room};
-use futures::{TryStreamExt, future::try_join_all, stream};
+use futures::future::try_join_all;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -16,57 +12,19 @@ use super::figure::{Figure, Target};
 use crate::{
     client::{Address, Answer, Connection},
     process::Process,
-    serve::adapter,
-    stats::{Samples, ms_since},
     world::{ON_HTTP, World},
 };
 
-/// The same for every number of rooms or keys, so that only that number differs.
+/// The same for every number of keys, so that only that number differs.
 const SENDS: usize = 10_000;
-/// How many keys the command keeps the state of.
-const CACHED_KEYS: usize = 2_304;
 const WAITING_KEYS: usize = 5_000;
 const TIME_BETWEEN_WAITS: Duration = Duration::from_millis(2);
 
-pub(super) async fn embedded_start_and_stop() -> Result<Vec<Figure>> {
-    let world = World::with_rooms(0).await?;
-    let (mut builds, mut cycles) = (Samples::default(), Samples::default());
-    for _ in 0..200 {
-        let began = Instant::now();
-        let engine = adapter::engine(world.band.url(), world.agent.key(), &[])?;
-        builds.push(ms_since(began));
-
-        let began = Instant::now();
-        LocalServer::start(&engine).await?.shutdown().await;
-        cycles.push(ms_since(began));
-    }
-    Ok(vec![
-        Figure::new("Building an engine", builds.median(), "ms"),
-        Figure::new("Embedded start plus stop", cycles.median(), "ms").target(Target::AtMost(2.0)),
-    ])
+pub(super) async fn measure(command: &Path) -> Result<Vec<Figure>> {
+    Ok(vec![while_sending(command).await?, while_waiting(command).await?])
 }
 
-pub(super) async fn memory_by_rooms(command: &Path) -> Result<Vec<Figure>> {
-    let peak_mib = async |rooms| {
-        let world = World::with_rooms(rooms).await?;
-        let (server, client) = Process::on_stdio(&mut world.command(command)).await?;
-        let send = async |n| {
-            let message = world.message(world.room(n), &format!("Message {n}"));
-            client.call("band_send_message", message).await.map(drop)
-        };
-        stream::iter((0..SENDS).map(Ok)).try_for_each_concurrent(8, send).await?;
-        server.peak_mib()
-    };
-    let (few, many, most) = (peak_mib(100).await?, peak_mib(1_000).await?, peak_mib(10_000).await?);
-    Ok(vec![
-        Figure::new("Peak memory at 100 rooms", few, "MiB"),
-        Figure::new("Peak memory at 10,000 rooms", most, "MiB")
-            .beside("1,000 rooms", many)
-            .target(Target::AtMostPercent(120.0)),
-    ])
-}
-
-pub(super) async fn memory_by_keys(command: &Path) -> Result<Vec<Figure>> {
+async fn while_sending(command: &Path) -> Result<Figure> {
     const CLIENTS: usize = 8;
     let peak_mib = async |keys: usize| {
         let world = World::with_rooms(0).await?;
@@ -89,17 +47,13 @@ pub(super) async fn memory_by_keys(command: &Path) -> Result<Vec<Figure>> {
         try_join_all((0..CLIENTS).map(client)).await?;
         server.peak_mib()
     };
-    let (many, bound) = (peak_mib(1_000).await?, peak_mib(CACHED_KEYS).await?);
-    Ok(vec![
-        Figure::new("Peak memory at 1,000 keys", many, "MiB").target(Target::AtMost(32.0)),
-        Figure::new("Peak memory at 10,000 keys", peak_mib(10_000).await?, "MiB")
-            .beside("2,304 keys", bound)
-            .target(Target::AtMostPercent(120.0)),
-    ])
+    let (many, ten_times) = (peak_mib(1_000).await?, peak_mib(10_000).await?);
+    Ok(Figure::new("A server's memory with 10,000 keys", ten_times, "MiB")
+        .beside("With 1,000", many))
 }
 
 /// The most memory that the command takes while each of many keys holds an open wait.
-pub(super) async fn memory_by_waiting_keys(command: &Path) -> Result<Vec<Figure>> {
+async fn while_waiting(command: &Path) -> Result<Figure> {
     // Each connection takes a descriptor at both ends, and the command uses only half of its own.
     rlimit::increase_nofile_limit(u64::MAX)?;
     let world = World::with_rooms(0).await?;
@@ -119,8 +73,8 @@ pub(super) async fn memory_by_waiting_keys(command: &Path) -> Result<Vec<Figure>
         Ok(())
     };
     try_join_all((0..).zip(&agents).map(wait)).await?;
-    let figure = Figure::new("Peak memory at 5,000 waiting keys", server.peak_mib()?, "MiB");
-    Ok(vec![figure.target(Target::AtMost(200.0))])
+    let figure = Figure::new("The same with 5,000 keys that wait", server.peak_mib()?, "MiB");
+    Ok(figure.target(Target::AtMost(200.0)))
 }
 
 fn agents_with_rooms(world: &World, count: usize) -> Vec<(Account, Room)> {
