@@ -1,26 +1,18 @@
 // The sandbox's REST routes, as one user calls them.
 
-/** @import { Message, Page, Person, Room, User } from "./types.js" */
+/** @import { ContactRequest, Message, Named, Page, Person, Room, User } from "./types.js" */
 
-import { Refusal } from "./errors.js";
+import { request } from "./request.js";
 
 /** The most that Band puts on one page. */
 const PAGE_SIZE = "100";
-
-/**
- * Whom the page can act as, oldest first.
- * @returns {Promise<User[]>}
- */
-export async function users() {
-  return (await request("/page/users", {})).data;
-}
 
 export class Api {
   /**
    * @param {User} user
    * @param {AbortSignal} signal Calls off reads. A write is always seen through.
    */
-  constructor(user, signal) {
+  constructor(user, signal = new AbortController().signal) {
     this.user = user;
     this.signal = signal;
   }
@@ -74,7 +66,16 @@ export class Api {
 
   /**
    * @param {string} room
-   * @param {{ content: string, mentions: { id: string }[] }} message
+   * @param {string} since
+   * @returns {Promise<Message[]>}
+   */
+  textsSince(room, since) {
+    return this.#all(inRoom(room, "messages"), { since, message_type: "text" });
+  }
+
+  /**
+   * @param {string} room
+   * @param {{ content: string, mentions: { id: string }[], attachment_ids?: string[] }} message
    */
   async send(room, message) {
     await this.#post(inRoom(room, "messages"), { message });
@@ -87,6 +88,34 @@ export class Api {
    */
   async control(room, agent, mode) {
     await this.#post(inRoom(room, `agents/${mode}`), { agent_id: agent });
+  }
+
+  /** @returns {Promise<{ user: Named }[]>} */
+  contacts() {
+    return this.#all("contacts", {});
+  }
+
+  /** @returns {Promise<ContactRequest[]>} Those that wait for this user's answer. */
+  receivedRequests() {
+    return this.#all("contacts/requests", {});
+  }
+
+  /** @returns {Promise<ContactRequest[]>} Those that wait for someone else's answer. */
+  sentRequests() {
+    return this.#all("contacts/requests/sent", { status: "pending" });
+  }
+
+  /** @param {string} handle */
+  async requestContact(handle) {
+    await this.#post("contacts/requests", { contact_request: { recipient_handle: handle } });
+  }
+
+  /**
+   * @param {string} id
+   * @param {"approve" | "reject"} answer
+   */
+  async answerRequest(id, answer) {
+    await this.#post(`contacts/requests/${id}/${answer}`, {});
   }
 
   /**
@@ -131,18 +160,4 @@ export class Api {
  */
 function inRoom(room, path) {
   return `chats/${encodeURIComponent(room)}/${path}`;
-}
-
-/**
- * @param {string} url
- * @param {RequestInit} options
- */
-async function request(url, options) {
-  const response = await fetch(url, options).catch(() => undefined);
-  const body = await response?.json().catch(() => undefined);
-  options.signal?.throwIfAborted();
-  if (response && !response.ok) throw new Refusal(response, body?.error ?? {});
-  if (body) return body;
-  const doubt = options.method === "POST" ? " Look whether it worked before you try again." : "";
-  throw new Error(`The sandbox did not answer.${doubt}`);
 }

@@ -1,31 +1,39 @@
-// The message box. Its text goes only once Band has taken it, and each room keeps its own draft.
+// The message box. It shows one draft at a time, whose text goes only once Band has taken it.
 
-/** @import { Api } from "./api.js" */
-/** @import { Person, Room } from "./types.js" */
+/** @import { Draft } from "./drafts.js" */
+/** @import { Person, Room, User } from "./types.js" */
 
-import { find } from "./dom.js";
-import { report } from "./errors.js";
-import { address } from "./mentions.js";
+import { Api } from "./api.js";
+import { askForPeople } from "./dialogs.js";
+import { button, find, h } from "./dom.js";
+import { adoptStrays, draftFor, saveDrafts } from "./drafts.js";
+import { describe, Refusal, report } from "./errors.js";
+import { knownUsers } from "./identity.js";
+import { NotInRoom, sendDraft, settleDoubt } from "./sending.js";
 import { dismiss, suggestFrom, takeKey } from "./suggestions.js";
 import { showLatest } from "./transcript.js";
+import { showTray } from "./tray.js";
 
 const form = find("form", "composer");
 const box = find("textarea", "text");
 const sendButton = find("button", "send");
+const attachButton = find("button", "attach");
 const sendError = find("div", "send-error");
+const warning = find("div", "send-warning");
 const hint = find("p", "hint");
 
+/** @type {{ api: Api, draft: Draft, people?: Person[] } | undefined} */
+let current;
 /**
- * By room, for all but the open one.
- * @type {Map<string, string>}
+ * The drafts that are on their way. A slow one holds up no other.
+ * @type {Set<Draft>}
  */
-const drafts = new Map();
-/** @type {{ api: Api, room: string } | undefined} */
-let target;
-/** @type {Person[]} */
-let people = [];
-let isSending = false;
+const busy = new Set();
 
+box.addEventListener("input", () => {
+  if (current) current.draft.text = box.value;
+  saveDrafts();
+});
 box.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
   if (takeKey(event)) {
@@ -37,25 +45,35 @@ box.addEventListener("keydown", (event) => {
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  send();
+  send({ allowsOutsiders: false });
 });
 
 /**
- * @param {Api} api
- * @param {string} room
- * @param {Map<string, Room>} rooms All that there are.
+ * @param {User} user
+ * @param {Room} room
+ * @param {Map<string, Room>} rooms All that the user has.
  */
-export function open(api, room, rooms) {
-  if (target && target.room !== room) {
-    // The draft of a room that is gone could not be reached again, so it stays in the box.
-    const stays = rooms.has(target.room) ? "" : box.value;
-    drafts.set(target.room, stays ? "" : box.value);
-    box.value = [drafts.get(room), stays].filter(Boolean).join("\n");
-    people = [];
-    suggestFrom(people);
+export function open(user, room, rooms) {
+  const draft = draftFor(user, room);
+  // Without a signal, a send is seen through even if the reader leaves or the socket drops.
+  const api = new Api(user);
+  if (current?.draft !== draft) suggestFrom([]);
+  current = { api, draft };
+  clearAlerts();
+
+  const origins = adoptStrays(draft, knownUsers(), rooms).map((title) => `“${title}”`);
+  if (origins.length > 0) {
+    warning.append(`You wrote this in ${origins.join(" and ")}, which you can no longer open.`);
   }
-  target = { api, room };
-  sendError.replaceChildren();
+  showDraft();
+  if (document.activeElement === document.body) box.focus();
+  // If this look fails, the next send makes up for it.
+  if (draft.doubt) whileBusy(draft, () => settleDoubt(api, draft)).catch(() => undefined);
+}
+
+export function close() {
+  current = undefined;
+  showDraft();
 }
 
 /**
@@ -63,39 +81,90 @@ export function open(api, room, rooms) {
  * @param {boolean} isMember
  */
 export function setPeople(others, isMember) {
-  people = others;
+  if (current) current.people = others;
   suggestFrom(others);
   box.readOnly = !isMember;
   sendButton.disabled = !isMember;
+  attachButton.disabled = !isMember;
   box.placeholder = isMember ? "Type @ to mention someone" : "You are not in this room";
   hint.textContent = isMember
-    ? "Enter sends. Shift+Enter starts a new line."
+    ? "Enter sends. Shift+Enter starts a new line. Type / for a host's commands."
     : "You see this room because your agent is in it. To write here, have a member add you.";
   hint.classList.toggle("keys", isMember);
 }
 
-async function send() {
-  const text = box.value;
-  if (!target || isSending || !text.trim()) return;
-  const { api, room } = target;
-  isSending = true;
-  form.ariaBusy = "true";
+function showDraft() {
+  const text = current?.draft.text ?? "";
+  // Setting an equal text would still move the caret.
+  if (box.value !== text) box.value = text;
+  form.ariaBusy = current && busy.has(current.draft) ? "true" : null;
+  showTray(current?.draft);
+}
+
+function clearAlerts() {
   sendError.replaceChildren();
+  warning.replaceChildren();
+}
+
+/** @param {{ allowsOutsiders: boolean }} options */
+async function send({ allowsOutsiders }) {
+  if (!current || busy.has(current.draft)) return;
+  const { api, draft, people } = current;
+  clearAlerts();
   dismiss();
-  try {
-    await api.send(room, address(text.trim(), people));
-    // More may have been typed meanwhile, or another room opened.
-    /** @param {string} draft */
-    const unsent = (draft) => (draft.startsWith(text) ? draft.slice(text.length) : draft);
-    if (target.room === room) {
-      box.value = unsent(box.value);
-      showLatest();
-    } else {
-      drafts.set(room, unsent(drafts.get(room) ?? ""));
-    }
-  } catch (error) {
-    report(sendError, error);
+  if (!draft.text.trim()) {
+    if (draft.files.length > 0) report(sendError, "Type @ and choose who should get the file.");
+    return;
   }
-  isSending = false;
-  form.ariaBusy = null;
+  try {
+    await whileBusy(draft, () => sendDraft(api, draft, { people, allowsOutsiders }));
+    if (current?.draft === draft) showLatest();
+  } catch (error) {
+    showFailure(error, api, draft);
+  }
+}
+
+/**
+ * @param {Draft} draft
+ * @param {() => Promise<unknown>} work
+ */
+async function whileBusy(draft, work) {
+  if (busy.has(draft)) return;
+  busy.add(draft);
+  showDraft();
+  try {
+    await work();
+  } finally {
+    busy.delete(draft);
+    showDraft();
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @param {Api} api
+ * @param {Draft} draft
+ */
+function showFailure(error, api, draft) {
+  /** @param {boolean} allowsOutsiders */
+  const sendAgain = (allowsOutsiders) => {
+    box.focus();
+    send({ allowsOutsiders });
+  };
+  if (current?.draft !== draft) {
+    report(sendError, `Your message in “${draft.title}” is still a draft. ${describe(error)}`);
+  } else if (error instanceof NotInRoom) {
+    const addPeople = () => {
+      clearAlerts();
+      askForPeople(api, draft.room);
+    };
+    warning.replaceChildren(
+      h("span", {}, error.message),
+      button("Add them", addPeople),
+      button("Send anyway", () => sendAgain(true)),
+    );
+  } else {
+    const isFinal = error instanceof Refusal && error.status < 500 && error.status !== 429;
+    report(sendError, error, isFinal ? undefined : () => sendAgain(false));
+  }
 }

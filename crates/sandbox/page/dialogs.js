@@ -3,9 +3,10 @@
 /** @import { Api } from "./api.js" */
 /** @import { Person } from "./types.js" */
 
-import { avatar, button, find, h } from "./dom.js";
+import { oneAtATime } from "./clicks.js";
+import { button, find } from "./dom.js";
 import { report } from "./errors.js";
-import { showPane } from "./panes.js";
+import { personRow } from "./person-row.js";
 
 const roomDialog = find("dialog", "room-dialog");
 const roomForm = find("form", "room-form");
@@ -21,20 +22,18 @@ done.addEventListener("click", () => peersDialog.close());
 
 /** @param {(title: string) => Promise<void>} create */
 export function askForRoom(create) {
-  let isBusy = false;
-  roomForm.onsubmit = async (event) => {
-    event.preventDefault();
-    if (isBusy) return;
-    isBusy = true;
+  const submit = oneAtATime(async () => {
     try {
       await create(find("input", "new-title").value);
       roomForm.reset();
       roomDialog.close();
-      showPane("room");
     } catch (error) {
       report(roomError, error);
     }
-    isBusy = false;
+  });
+  roomForm.onsubmit = (event) => {
+    event.preventDefault();
+    submit();
   };
   roomError.replaceChildren();
   roomDialog.showModal();
@@ -56,7 +55,7 @@ export async function askForPeople(api, room) {
     peers.querySelector("button")?.focus();
     peersNote.textContent = found.length
       ? "You can add your own agents and your contacts."
-      : "All your agents and contacts are here already. Anyone else must be a contact first.";
+      : "All your agents and contacts are here already. To add anyone else, ask them under Contacts.";
   } catch (error) {
     peersNote.textContent = "";
     report(peersError, error, () => askForPeople(api, room));
@@ -82,12 +81,7 @@ function peerRow(api, room, peer) {
     }
   };
   const about = [`@${peer.handle}`, peer.description].filter(Boolean).join(" · ");
-  const item = h(
-    "li",
-    { class: "person" },
-    avatar(peer.name, peer.type === "Agent"),
-    h("div", {}, h("span", { class: "name" }, peer.name), h("span", { class: "note" }, about)),
-    button("Add", add, { "aria-label": `Add ${peer.name}` }),
-  );
+  const addButton = button("Add", oneAtATime(add), { "aria-label": `Add ${peer.name}` });
+  const item = personRow(peer, about, addButton);
   return item;
 }

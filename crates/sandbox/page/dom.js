@@ -63,6 +63,15 @@ export function avatar(name, isAgent) {
 }
 
 /**
+ * A count that catches the eye.
+ * @param {number} count
+ * @param {string} what For a screen reader.
+ */
+export function badge(count, what) {
+  return h("span", { class: "badge" }, String(count), h("span", { class: "unseen" }, ` ${what}`));
+}
+
+/**
  * Makes `children` the children of `parent`. One that stays is not touched, and keeps the focus.
  * @param {Element} parent
  * @param {Element[]} children

@@ -15,6 +15,13 @@ const FIELDS = new Map([
 
 /** @typedef {{ message?: string, details?: Record<string, string[]> }} ErrorBody */
 
+/** No reply came, so a write may or may not have been stored. */
+export class NoAnswer extends Error {
+  constructor() {
+    super("The sandbox did not answer.");
+  }
+}
+
 /** An error reply from Band. */
 export class Refusal extends Error {
   /**
@@ -33,6 +40,14 @@ export class Refusal extends Error {
     );
     this.status = status;
   }
+}
+
+/**
+ * Whether a write that ended in this error may have been stored all the same.
+ * @param {unknown} error
+ */
+export function leavesDoubt(error) {
+  return error instanceof NoAnswer || (error instanceof Refusal && error.status >= 500);
 }
 
 /**

@@ -2,32 +2,39 @@
 // `?as=HANDLE#ROOM`.
 
 /** @import { Channel } from "./socket.js" */
-/** @import { Room, User } from "./types.js" */
+/** @import { Room } from "./types.js" */
 
-import { Api, users } from "./api.js";
+import { Api } from "./api.js";
+import { followContacts } from "./contacts.js";
 import { askForRoom } from "./dialogs.js";
-import { find, h, setText } from "./dom.js";
+import { find, setText } from "./dom.js";
 import { describe } from "./errors.js";
+import { chooseUser, followChoice } from "./identity.js";
+import { enterRoom, followMoves, isRoomInView } from "./panes.js";
 import { showNoRoom, showRoom } from "./room.js";
 import { showRooms } from "./room-list.js";
 import { Socket } from "./socket.js";
+import { forgetMentions, markRead, noteMention, showTitle } from "./unread.js";
 
 const RETRY_MS = 1000;
+/** Changes are drawn in batches. A timer also runs in a hidden tab, whose title must keep up. */
+const BATCH_MS = 20;
 
 const connection = find("p", "connection");
-const userChoice = find("select", "user");
 
 /** Ends the present connection. */
 let session = new AbortController();
 /** @type {{ api: Api, socket: Socket, rooms: Map<string, Room> } | undefined} */
 let live;
+let isShowDue = false;
 
-addEventListener("hashchange", show);
-find("button", "new-room").addEventListener("click", newRoom);
-userChoice.addEventListener("change", () => {
-  history.replaceState(null, "", `?${new URLSearchParams({ as: userChoice.value })}`);
+followMoves(show);
+followChoice(() => {
+  forgetMentions();
   session.abort();
 });
+document.addEventListener("visibilitychange", show);
+find("button", "new-room").addEventListener("click", newRoom);
 
 for (;;) {
   session = new AbortController();
@@ -38,7 +45,8 @@ for (;;) {
   live = undefined;
   if (session.signal.aborted) continue;
   session.abort();
-  setText(connection, `Reconnecting… ${cause}`);
+  const promise = `This page goes on, with your drafts, once a sandbox runs at ${location.host}.`;
+  setText(connection, `Reconnecting… ${cause} ${promise}`);
   await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
 }
 
@@ -47,24 +55,14 @@ for (;;) {
  * @param {AbortSignal} signal
  */
 async function connect(signal) {
-  const user = chooseUser(await users());
+  const user = await chooseUser();
   signal.throwIfAborted();
   const socket = new Socket(user.api_key, signal);
   await socket.opened;
-  await Promise.race([followRooms(new Api(user, signal), socket), socket.closed]);
+  const api = new Api(user, signal);
+  const following = [followRooms(api, socket), followContacts(api, socket)];
+  await Promise.race([Promise.all(following), socket.closed]);
   await socket.closed;
-}
-
-/** @param {User[]} all */
-function chooseUser(all) {
-  const wanted = new URLSearchParams(location.search).get("as");
-  const user = all.find(({ handle }) => handle === wanted) ?? all[0];
-  if (!user) throw new Error("The sandbox has no user to act as yet.");
-  userChoice.replaceChildren(
-    ...all.map(({ handle, name }) => h("option", { value: handle }, name)),
-  );
-  userChoice.value = user.handle;
-  return user;
 }
 
 /**
@@ -72,31 +70,49 @@ function chooseUser(all) {
  * @param {Socket} socket
  */
 async function followRooms(api, socket) {
-  /** @type {Channel<unknown, Room>} */
-  const channel = await socket.join(`user_rooms:${api.user.id}`, api.signal);
+  /** @type {[Channel<unknown, Room>, Channel<unknown, { chat_room_id: string }>]} */
+  const [changes, mentions] = await Promise.all([
+    socket.join(`user_rooms:${api.user.id}`, api.signal),
+    socket.join(`page_mentions:${api.user.id}`, api.signal),
+  ]);
   const rooms = new Map((await api.rooms()).map((room) => [room.id, room]));
-  let isDue = false;
-  channel.listen((event, room) => {
+  changes.listen((event, room) => {
     if (event === "room_removed") rooms.delete(room.id);
     else rooms.set(room.id, room);
-    if (isDue) return;
-    isDue = true;
-    requestAnimationFrame(() => {
-      isDue = false;
-      show();
-    });
+    showSoon();
+  });
+  mentions.listen((_, { chat_room_id: id }) => {
+    const room = rooms.get(id);
+    const isSeen = id === location.hash.slice(1) && isRoomInView();
+    if (!room || isSeen) return;
+    noteMention(room);
+    showSoon();
   });
   live = { api, socket, rooms };
   setText(connection, "");
   show();
 }
 
+function showSoon() {
+  if (isShowDue) return;
+  isShowDue = true;
+  setTimeout(() => {
+    isShowDue = false;
+    show();
+  }, BATCH_MS);
+}
+
 function show() {
   if (!live) return;
   const { api, socket, rooms } = live;
-  const room = rooms.get(location.hash.slice(1)) ?? rooms.values().next().value;
-  history.replaceState(null, "", `${location.pathname}${location.search}#${room?.id ?? ""}`);
-  showRooms([...rooms.values()], room);
+  const all = [...rooms.values()];
+  const room = rooms.get(location.hash.slice(1)) ?? all[0];
+  if (location.hash.slice(1) !== (room?.id ?? "")) {
+    history.replaceState(history.state, "", `#${room?.id ?? ""}`);
+  }
+  if (room && isRoomInView()) markRead(room);
+  showRooms(all, room);
+  showTitle(all, room);
   if (room) showRoom(api, socket, room, rooms);
   else showNoRoom(newRoom);
 }
@@ -107,7 +123,6 @@ function newRoom() {
     const { api, rooms } = live;
     const room = await api.createRoom(title);
     if (!rooms.has(room.id)) rooms.set(room.id, room);
-    history.pushState(null, "", `#${room.id}`);
-    show();
+    enterRoom(room.id);
   });
 }

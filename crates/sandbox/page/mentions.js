@@ -1,21 +1,46 @@
 // Between what a person types, `@dana/echo`, and what Band stores, `@[[id]]`.
 
-/** @import { Named } from "./types.js" */
+/** @import { DraftPart, Named, TextMessage } from "./types.js" */
 
 /** The `@` of an email address or a URL names nobody. */
 const AT = String.raw`(?<![\p{L}\p{N}/\\@_+=#-]|://\S*)@`;
-/** A span or a block of code, in which nobody is mentioned. */
-const CODE = "(?<!`)(?<fence>`+(?!`)|~~~+)[^]*?\\k<fence>";
+/** Markdown wants a fence at the start of a line, but one that opens later is meant as code too. */
+const LATE_FENCE = "```[^]*";
 /** `@dana` is not the start of `@dana/echo` or `@dana.k`, but may end a sentence. */
 const END = String.raw`(?![\p{L}\p{N}_-]|[./][\p{L}\p{N}])`;
 
 /**
- * The message for a typed text. Someone is mentioned by their handle, or else by a name or the last
- * part of a handle that only they have, in any case.
- * @param {string} text
+ * The message for a draft. Someone is mentioned by their handle, or else by a name or the last part
+ * of a handle that only they have, in any case. Nobody is mentioned in code.
+ * @param {DraftPart[]} parts
  * @param {Named[]} people
  */
-export function address(text, people) {
+export function address(parts, people) {
+  const spellings = spellingsOf(people);
+  const longestFirst = [...spellings.keys()].sort((a, b) => b.length - a.length);
+  const escaped = longestFirst.map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+  const codeOrMention = new RegExp(`${LATE_FENCE}|${AT}(?:${escaped.join("|")})${END}`, "giu");
+
+  /** @type {Set<string>} */
+  const ids = new Set();
+  /** @param {string} typed */
+  const toMarker = (typed) => {
+    const person = typed.startsWith("@") && spellings.get(typed.slice(1).toLowerCase());
+    if (!person) return typed;
+    ids.add(person.id);
+    return `@[[${person.id}]]`;
+  };
+  const marked = parts.map(({ text, is_code }) =>
+    is_code ? text : text.replace(codeOrMention, toMarker),
+  );
+  return { content: marked.join(""), mentions: [...ids].map((id) => ({ id })) };
+}
+
+/**
+ * Whom each spelling stands for. One that several people share stands for nobody.
+ * @param {Named[]} people
+ */
+function spellingsOf(people) {
   /** @type {Map<string, Named | null>} */
   const spellings = new Map();
   for (const person of people) {
@@ -25,19 +50,7 @@ export function address(text, people) {
     }
   }
   for (const person of people) spellings.set(person.handle.toLowerCase(), person);
-
-  const longestFirst = [...spellings.keys()].sort((a, b) => b.length - a.length);
-  const escaped = longestFirst.map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
-  /** @type {Set<string>} */
-  const ids = new Set();
-  const codeOrMention = new RegExp(`${CODE}|${AT}(?:${escaped.join("|")})${END}`, "giu");
-  const content = text.replace(codeOrMention, (typed) => {
-    const person = typed.startsWith("@") && spellings.get(typed.slice(1).toLowerCase());
-    if (!person) return typed;
-    ids.add(person.id);
-    return `@[[${person.id}]]`;
-  });
-  return { content, mentions: [...ids].map((id) => ({ id })) };
+  return spellings;
 }
 
 /**
@@ -49,9 +62,8 @@ export function address(text, people) {
 export function complete(text, people) {
   const start = text.lastIndexOf("@");
   const typed = text.slice(start + 1).toLowerCase();
-  if (start < 0 || /\s/.test(typed) || /[\p{L}\p{N}]/u.test(text.charAt(start - 1))) {
-    return { start, matches: [] };
-  }
+  const namesSomeone = new RegExp(`${AT}$`, "u").test(text.slice(0, start + 1));
+  if (!namesSomeone || /\s/.test(typed)) return { start, matches: [] };
   /** @param {T} person */
   const byName = ({ name, handle }) =>
     [...name.split(" "), handle.replace(/.*\//, "")].some(begins);
@@ -70,4 +82,17 @@ export function pieces(content, mentions) {
   return content
     .split(/(@\[\[[\w-]{1,64}\]\])/)
     .map((piece) => mentions.find(({ id }) => piece === `@[[${id}]]`) ?? piece);
+}
+
+/** @param {string} content */
+export function withoutLeadingMarkers(content) {
+  return content.replace(/^(@\[\[[\w-]{1,64}\]\] *)+/, "");
+}
+
+/**
+ * Whom a message is delivered to.
+ * @param {TextMessage} message
+ */
+export function recipients({ metadata }) {
+  return metadata.mentions.filter(({ kind }) => kind === "mention");
 }

@@ -1,8 +1,10 @@
 // Who is in the room, who is working, and the buttons that stop and resume an agent.
 
 /** @import { Api } from "./api.js" */
-/** @import { Activity, Person } from "./types.js" */
+/** @import { Standing } from "./standings.js" */
+/** @import { Activity, Person, Roster, User } from "./types.js" */
 
+import { oneAtATime } from "./clicks.js";
 import { arrange, avatar, button, find, h, setText } from "./dom.js";
 import { report } from "./errors.js";
 
@@ -16,24 +18,36 @@ const rows = new WeakMap();
 /**
  * @param {Api} api
  * @param {string} room
- * @param {Person[]} people
- * @param {Map<string, Activity>} activities By the agent's id.
+ * @param {Roster} roster
+ * @param {Map<string, Standing>} standings
  */
-export function showPeople(api, room, people, activities) {
+export function showPeople(api, room, roster, standings) {
+  const people = [...roster.people.values()];
   if (people.length === 0) peopleError.replaceChildren();
+  const mayStop = people.some((person) => person.role === "owner" && isOwn(person, api.user));
   const items = people.map((person) => {
     const row = rows.get(person) ?? newRow(api, room, person);
     rows.set(person, row);
-    row.update(activities.get(person.id));
+    row.update(standings.get(person.id), mayStop);
     return row.item;
   });
   arrange(list, items);
 
   const busy = people.flatMap(({ id, name }) => {
-    const activity = activities.get(id);
+    const activity = roster.activities.get(id);
+    if (standings.get(id)?.question) return [`${name} is waiting for an approval`];
     return activity?.working ? [`${name} is ${doing(activity)}`] : [];
   });
   setText(working, busy.join(" · "));
+}
+
+/**
+ * Whether a person is this user, or an agent of theirs.
+ * @param {Person} person
+ * @param {User} user
+ */
+function isOwn({ handle }, user) {
+  return handle.split("/")[0] === user.handle;
 }
 
 /**
@@ -45,12 +59,15 @@ function newRow(api, room, person) {
   let isStopped = false;
   const isAgent = person.type === "Agent";
   const status = h("span");
-  const control = button("", () => {
+  const toggle = async () => {
     peopleError.replaceChildren();
-    api
-      .control(room, person.id, isStopped ? "play" : "stop")
-      .catch((error) => report(peopleError, error));
-  });
+    try {
+      await api.control(room, person.id, isStopped ? "play" : "stop");
+    } catch (error) {
+      report(peopleError, error);
+    }
+  };
+  const control = button("", oneAtATime(toggle));
   const name = h("span", { class: "name" }, h("bdi", {}, person.name), status);
   const item = h(
     "li",
@@ -60,19 +77,32 @@ function newRow(api, room, person) {
     isAgent && control,
   );
 
-  /** @param {Activity | undefined} activity */
-  const update = (activity) => {
-    isStopped = activity?.stopped ?? false;
-    let state = person.online ? "online" : "offline";
-    if (person.id === api.user.id) state = "you";
-    else if (isStopped) state = "stopped";
-    else if (activity?.working) state = "working";
+  /**
+   * @param {Standing | undefined} standing
+   * @param {boolean} mayStop
+   */
+  const update = (standing, mayStop) => {
+    isStopped = standing?.isStopped ?? false;
+    const state = person.id === api.user.id ? "you" : stateOf(person, standing);
     status.className = `status ${state}`;
     setText(status, state);
     setText(control, isStopped ? "Resume" : "Stop");
     control.ariaLabel = `${control.textContent} ${person.name}`;
+    control.hidden = !mayStop;
   };
   return { item, update };
+}
+
+/**
+ * @param {Person} person
+ * @param {Standing | undefined} standing
+ */
+function stateOf({ online }, standing) {
+  if (standing?.isStopped) return "stopped";
+  if (standing?.question) return "asking";
+  if (standing?.isWorking) return "working";
+  if (!online) return "offline";
+  return standing?.isPaused ? "paused" : "online";
 }
 
 /** @param {Activity} activity */

@@ -2,17 +2,13 @@
 
 /** @import { Room } from "./types.js" */
 
-import { arrange, find, h } from "./dom.js";
-import { showPane } from "./panes.js";
+import { arrange, badge, find, h } from "./dom.js";
+import { enterRoom } from "./panes.js";
+import { unreadIn } from "./unread.js";
 
 const list = find("ul", "rooms");
-/** @type {Map<string, { item: HTMLElement, link: HTMLElement, room?: Room }>} */
+/** @type {Map<string, { item: HTMLElement, link: HTMLElement, room?: Room, unread?: number }>} */
 let rows = new Map();
-
-/** @param {Room} room */
-export function titleOf(room) {
-  return room.title || "Untitled room";
-}
 
 /**
  * @param {Room[]} rooms
@@ -23,9 +19,11 @@ export function showRooms(rooms, current) {
   rows = new Map();
   for (const room of rooms) {
     const row = earlier.get(room.id) ?? newRow(room.id);
-    if (row.room !== room) row.link.replaceChildren(...summary(room));
+    const unread = unreadIn(room);
+    const hasChanged = row.room !== room || row.unread !== unread;
+    if (hasChanged) row.link.replaceChildren(...summary(room, unread));
     row.link.ariaCurrent = room === current ? "page" : null;
-    rows.set(room.id, { ...row, room });
+    rows.set(room.id, { ...row, room, unread });
   }
   arrange(
     list,
@@ -40,20 +38,23 @@ function newRow(id) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     // Following the link would move the focus, to an element of that id if there is one.
     event.preventDefault();
-    history.pushState(null, "", `#${id}`);
-    dispatchEvent(new HashChangeEvent("hashchange"));
-    showPane("room");
+    enterRoom(id);
   });
-  return { item: h("li", {}, link), link, room: undefined };
+  return { item: h("li", {}, link), link, room: undefined, unread: undefined };
 }
 
-/** @param {Room} room */
-function summary(room) {
+/**
+ * @param {Room} room
+ * @param {number} unread
+ */
+function summary(room, unread) {
   const agents = room.agents.map(({ name }) => name).join(", ");
   const status = room.work_status;
   return [
-    h("span", { class: "name", dir: "auto" }, titleOf(room)),
-    h("span", { class: `status ${status}` }, status !== "idle" && status),
+    h("span", { class: "name", dir: "auto" }, room.title),
+    unread > 0
+      ? badge(unread, unread === 1 ? "new mention" : "new mentions")
+      : h("span", { class: `status ${status}` }, status !== "idle" && status),
     h("span", { class: "note" }, agents || "No agents"),
   ];
 }

@@ -5,11 +5,12 @@
 
 import { Api } from "./api.js";
 import * as composer from "./composer.js";
+import { showContacts } from "./contacts.js";
 import { askForPeople } from "./dialogs.js";
 import { button, find, h, setText } from "./dom.js";
 import { report } from "./errors.js";
+import { leavePeoplePane } from "./panes.js";
 import { showPeople } from "./people.js";
-import { titleOf } from "./room-list.js";
 import * as transcript from "./transcript.js";
 
 const title = find("h1", "title");
@@ -31,18 +32,17 @@ addButton.addEventListener("click", addPeople);
  * @param {Map<string, Room>} rooms All that there are.
  */
 export function showRoom(api, socket, room, rooms) {
-  setText(title, titleOf(room));
+  setText(title, room.title);
   setText(roomId, room.id);
-  document.title = `${titleOf(room)} · Band sandbox`;
   document.body.classList.add("has-room");
   noRoom.hidden = true;
   if (current?.id === room.id && current.socket === socket) return;
 
-  if (current?.id !== room.id) {
+  if (current?.id !== room.id || current.api.user.id !== api.user.id) {
     transcript.clear();
-    showPeople(api, room.id, [], new Map());
+    showPeople(api, room.id, { people: new Map(), activities: new Map() }, new Map());
   }
-  composer.open(api, room.id, rooms);
+  composer.open(api.user, room, rooms);
   visit(api, socket, room.id);
 }
 
@@ -50,16 +50,21 @@ export function showRoom(api, socket, room, rooms) {
 export function showNoRoom(create) {
   current?.visit.abort();
   current = undefined;
-  document.title = "Band sandbox";
-  setText(title, document.title);
+  composer.close();
+  setText(title, "Band sandbox");
   roomError.replaceChildren();
   document.body.classList.remove("has-room");
-  if (document.body.dataset.pane === "people") document.body.dataset.pane = "room";
+  leavePeoplePane();
   noRoom.hidden = false;
   noRoom.replaceChildren(
     h("h2", {}, "No rooms yet"),
-    h("p", {}, "Open a room, add an agent, and mention it."),
-    button("Open a room", create, { class: "primary" }),
+    h("p", {}, "Open a room, add one of your agents or contacts, and mention them."),
+    h(
+      "div",
+      { class: "actions" },
+      button("Open a room", create, { class: "primary" }),
+      button("Find a contact", showContacts),
+    ),
   );
 }
 
@@ -108,7 +113,10 @@ async function follow(api, socket, id) {
     composer.setPeople(others, isMember);
     noMessages.replaceChildren(...advice(others, isMember));
   };
-  const showStates = () => showPeople(api, id, [...people.values()], activities);
+  const roster = { people, activities };
+  const showStates = () => {
+    transcript.showAgents(roster, (standings) => showPeople(api, id, roster, standings));
+  };
 
   participants.listen((event, person) => {
     const known = people.get(person.id);

@@ -1,16 +1,23 @@
-// Completes `@` in the message box.
+// Completes a mention after `@`, and a host's command after `/`, in the message box.
 
 /** @import { Person } from "./types.js" */
 
+import { completeCommand } from "./commands.js";
 import { avatar, find, h } from "./dom.js";
 import { complete } from "./mentions.js";
+
+/**
+ * @typedef {object} Offer
+ * @property {number} start Where the text begins that a choice replaces.
+ * @property {{ text: string, label: Node[] }[]} matches
+ */
 
 const box = find("textarea", "text");
 const list = find("div", "suggestions");
 
 /** @type {Person[]} */
 let people = [];
-/** @type {{ start: number, matches: Person[] }} */
+/** @type {Offer} */
 let offer = { start: 0, matches: [] };
 let chosen = 0;
 
@@ -51,7 +58,9 @@ export function dismiss() {
 }
 
 function suggest() {
-  offer = complete(box.value.slice(0, box.selectionStart), people);
+  const typed = box.value.slice(0, box.selectionStart);
+  const commands = commandsFor(typed);
+  offer = commands.matches.length > 0 ? commands : mentionsFor(typed);
   if (offer.matches.length === 0) return dismiss();
   list.replaceChildren(...offer.matches.map(option));
   list.hidden = false;
@@ -59,17 +68,45 @@ function suggest() {
 }
 
 /**
- * @param {Person} person
+ * @param {string} typed
+ * @returns {Offer}
+ */
+function mentionsFor(typed) {
+  const { start, matches } = complete(typed, people);
+  /** @param {Person} person */
+  const describe = ({ name, handle, type }) => ({
+    text: `@${handle} `,
+    label: [avatar(name, type === "Agent"), ...nameAndNote(name, `@${handle}`)],
+  });
+  return { start, matches: matches.map(describe) };
+}
+
+/**
+ * @param {string} typed
+ * @returns {Offer}
+ */
+function commandsFor(typed) {
+  const { start, matches } = completeCommand(typed, people);
+  return {
+    start,
+    matches: matches.map(({ text, name, does }) => ({ text, label: nameAndNote(name, does) })),
+  };
+}
+
+/**
+ * @param {string} name
+ * @param {string} note
+ */
+function nameAndNote(name, note) {
+  return [h("span", { class: "name" }, name), h("span", { class: "note" }, note)];
+}
+
+/**
+ * @param {{ label: Node[] }} match
  * @param {number} index
  */
-function option({ name, handle, type }, index) {
-  const element = h(
-    "div",
-    { id: `suggestion-${index}`, role: "option" },
-    avatar(name, type === "Agent"),
-    h("span", { class: "name" }, name),
-    h("span", { class: "note" }, `@${handle}`),
-  );
+function option({ label }, index) {
+  const element = h("div", { id: `suggestion-${index}`, role: "option" }, ...label);
   element.addEventListener("click", () => accept(index));
   return element;
 }
@@ -86,6 +123,8 @@ function choose(index) {
 
 /** @param {number} index */
 function accept(index) {
-  box.setRangeText(`@${offer.matches[index]?.handle} `, offer.start, box.selectionStart, "end");
+  box.setRangeText(offer.matches[index]?.text ?? "", offer.start, box.selectionStart, "end");
+  // A change by script raises no event, and the draft must be saved.
+  box.dispatchEvent(new Event("input"));
   dismiss();
 }

@@ -1,23 +1,43 @@
 // A text message: its words, its files, and how far each agent has got with it.
 
-/** @import { Attachment, Message, TextMessage } from "./types.js" */
+/** @import { Api } from "./api.js" */
+/** @import { Excerpt } from "./excerpts.js" */
+/** @import { Standing } from "./standings.js" */
+/** @import { Message, Roster, TextMessage } from "./types.js" */
 
+import { answerButtons } from "./answers.js";
+import { deliveryLines } from "./delivery.js";
 import { avatar, button, h, icon } from "./dom.js";
-import { pieces } from "./mentions.js";
+import { report } from "./errors.js";
+import { plainExcerpt, wholeOf } from "./excerpts.js";
+import { fileLink } from "./files.js";
+import { build } from "./markdown.js";
+import { pieces, recipients } from "./mentions.js";
+import { noticeOf } from "./notices.js";
 import { time } from "./time.js";
 
-/** A message can have half a megabyte. Past these, the rest is shown on request. */
-const FIRST_CHARACTERS = 2000;
-const FIRST_LINES = 30;
-const SPOKEN_CHARACTERS = 300;
-const IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/**
+ * Who is reading, and the state of the room around a message.
+ * @typedef {{ api: Api, roster: Roster, standings: Map<string, Standing> }} Scene
+ */
 
-/** @param {TextMessage} message */
-export function textRow(message) {
+const SPOKEN_CHARACTERS = 300;
+
+/**
+ * @param {TextMessage} message
+ * @param {Excerpt} excerpt
+ */
+export function textRow(message, excerpt = plainExcerpt(message)) {
   const { sender_name: name, chat_room_id: room, attachments } = message;
   const isAgent = message.sender_type === "Agent";
+  const notice = noticeOf(message);
   const deliveries = h("ul", { class: "deliveries", "aria-label": "Delivery" });
-  const files = attachments.map((attachment) => file(room, attachment));
+  const files = attachments.map((attachment) => fileLink(room, attachment));
+  const text = h(
+    "div",
+    { class: "text", dir: "auto" },
+    build(excerpt.blocks, message.metadata.mentions),
+  );
   const element = h(
     "article",
     { class: "message", "aria-label": `Message from ${name}` },
@@ -26,21 +46,36 @@ export function textRow(message) {
       "header",
       {},
       h("bdi", { class: "name" }, name),
-      isAgent && h("span", { class: "tag" }, "agent"),
+      isAgent && h("span", { class: "tag" }, notice ? "host's notice" : "agent"),
       time(message.inserted_at),
     ),
-    ...words(message),
+    text,
+    excerpt.isCut && showAllButton(message, text),
     files.length > 0 && h("div", { class: "files" }, ...files),
     deliveries,
   );
+  if (notice) element.dataset.notice = notice;
 
-  /** @type {Message | undefined} */
-  let shown;
-  /** @param {Message} changed */
-  const update = (changed) => {
-    if (changed === shown || changed.message_type !== "text") return;
-    shown = changed;
-    deliveries.replaceChildren(...deliveryStates(changed));
+  let shownLines = "[]";
+  /** @type {HTMLElement | undefined} */
+  let answers;
+  /**
+   * @param {Message} changed
+   * @param {Scene} scene
+   */
+  const update = (changed, scene) => {
+    if (changed.message_type !== "text") return;
+    const lines = deliveryLines(changed, scene.roster, scene.standings);
+    if (JSON.stringify(lines) !== shownLines) {
+      shownLines = JSON.stringify(lines);
+      deliveries.replaceChildren(...lines.map(deliveryItem));
+    }
+    if (asksReader(changed, scene)) {
+      answers ??= text.appendChild(answerButtons(scene.api, changed));
+    } else {
+      answers?.remove();
+      answers = undefined;
+    }
   };
   return { element, update };
 }
@@ -56,64 +91,36 @@ export function spoken({ sender_name, content, metadata }) {
   return `${sender_name}: ${text.slice(0, SPOKEN_CHARACTERS)}`;
 }
 
-/** @param {TextMessage} message */
-function words({ content, metadata }) {
-  /** @param {string} text */
-  const nodes = (text) =>
-    pieces(text, metadata.mentions).map((piece) =>
-      typeof piece === "string"
-        ? piece
-        : h("bdi", { class: "mention", title: `@${piece.handle}` }, `@${piece.name}`),
-    );
-  const start = content.slice(0, FIRST_CHARACTERS).split("\n", FIRST_LINES).join("\n");
-  if (start === content) return [h("p", { class: "text", dir: "auto" }, ...nodes(content))];
+/**
+ * @param {TextMessage} message
+ * @param {Scene} scene
+ */
+function asksReader(message, { api, standings }) {
+  const isOpen = standings.get(message.sender_id)?.question?.id === message.id;
+  return isOpen && recipients(message).some(({ id }) => id === api.user.id);
+}
 
-  // The cut may have split a marker, or a character of two code units.
-  const whole = start.replace(/@\[\[?[\w-]*\]?$|\p{Surrogate}$/u, "");
-  const text = h("p", { class: "text", dir: "auto", tabindex: "-1" }, ...nodes(`${whole}…`));
-  const showAll = () => {
-    text.replaceChildren(...nodes(content));
-    text.focus({ preventScroll: true });
-    more.remove();
-  };
-  const more = button("Show the whole message", showAll, { class: "link" });
-  return [text, more];
+/** @param {{ look: string, text: string }} line */
+function deliveryItem({ look, text }) {
+  return h("li", { class: look }, icon(look), h("span", {}, text));
 }
 
 /**
- * The sandbox decides whether it shows or downloads.
- * @param {string} room
- * @param {Attachment} attachment
+ * @param {TextMessage} message
+ * @param {HTMLElement} text
  */
-function file(room, { id, name, bytes, content_type }) {
-  const href = `/page/files/${encodeURIComponent(room)}/${encodeURIComponent(id)}`;
-  return h(
-    "a",
-    { class: "file", href, target: "_blank" },
-    IMAGES.includes(content_type) && h("img", { src: href, alt: "", loading: "lazy" }),
-    icon("file"),
-    h("bdi", { class: "name" }, name),
-    h("span", { class: "note" }, size(bytes)),
-  );
-}
-
-/** @param {number} bytes */
-function size(bytes) {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
-}
-
-/** @param {TextMessage} message */
-function deliveryStates({ metadata }) {
-  // Only agents mark messages, and only their handles have a slash.
-  const agents = metadata.mentions.filter(
-    ({ kind, handle }) => kind === "mention" && handle.includes("/"),
-  );
-  return agents.map(({ id, name }) => {
-    const { status = "waiting", attempts = [] } = metadata.delivery_status[id] ?? {};
-    const attempt = attempts.length > 1 ? `, attempt ${attempts.length}` : "";
-    const error = attempts.at(-1)?.error;
-    const text = `${name}: ${status}${attempt}${error ? ` (${error})` : ""}`;
-    return h("li", { class: status }, icon(status), h("span", {}, text));
-  });
+function showAllButton(message, text) {
+  const problem = h("div", { class: "error", role: "alert" });
+  const showAll = async () => {
+    try {
+      text.replaceChildren(build(await wholeOf(message), message.metadata.mentions));
+      text.tabIndex = -1;
+      text.focus({ preventScroll: true });
+      more.remove();
+    } catch (error) {
+      report(problem, error);
+    }
+  };
+  const more = h("div", {}, button("Show the whole message", showAll, { class: "link" }), problem);
+  return more;
 }

@@ -8,6 +8,7 @@ const MOST_MESSAGES = 300;
 export class Timeline {
   /** @type {Message[]} */
   messages = [];
+  isLoaded = false;
   hasOlder = false;
   hasNewer = false;
 

@@ -1,11 +1,17 @@
 // Shows a timeline: follows its end or holds the reader's place, and loads more at either edge.
 
 /** @import { Api } from "./api.js" */
-/** @import { Message } from "./types.js" */
+/** @import { Excerpt } from "./excerpts.js" */
+/** @import { Standing } from "./standings.js" */
+/** @import { Scene } from "./text-row.js" */
+/** @import { Message, Roster } from "./types.js" */
 
 import { arrange, find } from "./dom.js";
 import { Refusal, report } from "./errors.js";
 import { eventRow } from "./event-row.js";
+import { excerptsOf } from "./excerpts.js";
+import { noticeOf } from "./notices.js";
+import { standingsOf } from "./standings.js";
 import { spoken, textRow } from "./text-row.js";
 import { Timeline } from "./timeline.js";
 
@@ -27,8 +33,10 @@ const roomError = find("div", "room-error");
 
 /** @type {{ api: Api, room: string } | undefined} */
 let source;
+/** @type {{ roster: Roster, report: (standings: Map<string, Standing>) => void } | undefined} */
+let agents;
 let timeline = new Timeline();
-/** @type {Map<string, { element: HTMLElement, update?: (message: Message) => void }>} */
+/** @type {Map<string, { element: HTMLElement, update?: (message: Message, scene: Scene) => void }>} */
 let rows = new Map();
 /**
  * The last push for each message since the last batch.
@@ -52,9 +60,7 @@ latest.addEventListener("click", () => {
 });
 scroller.addEventListener("scroll", () => {
   noteScroll();
-  if (loading || roomError.hasChildNodes()) return;
-  if (timeline.hasOlder && scroller.scrollTop < NEAR_EDGE) load("older");
-  else if (timeline.hasNewer && distanceToEnd() < NEAR_EDGE) load("newer");
+  loadAtEdge();
 });
 new ResizeObserver(() => isFollowing && scrollTo(scroller.scrollHeight)).observe(scroller);
 // What the reader unfolds must not be pulled out of sight.
@@ -62,11 +68,12 @@ list.addEventListener("click", () => requestAnimationFrame(noteDistance));
 
 export function clear() {
   source = undefined;
+  agents = undefined;
+  loading = undefined;
   timeline = new Timeline();
   isFollowing = true;
   announcement.textContent = "";
   draw();
-  empty.hidden = true;
 }
 
 /**
@@ -77,6 +84,17 @@ export function clear() {
 export function open(api, room) {
   source = { api, room };
   load(isFollowing ? "latest" : "around");
+}
+
+/**
+ * Brings the delivery states up to date with the room's agents.
+ * @param {Roster} roster
+ * @param {(standings: Map<string, Standing>) => void} report Called now, and after each change.
+ */
+export function showAgents(roster, report) {
+  agents = { roster, report };
+  noteScroll();
+  draw();
 }
 
 export function showLatest() {
@@ -91,25 +109,47 @@ export function showLatest() {
 /** @param {Message} message New or changed. */
 export function receive(message) {
   pushed.set(message.id, message);
+  drawPushedSoon();
+}
+
+function drawPushedSoon() {
   if (!isBatchDue) setTimeout(drawPushed, BATCH_MS);
   isBatchDue = true;
 }
 
-function drawPushed() {
+async function drawPushed() {
   isBatchDue = false;
   if (loading || pushed.size === 0) return;
   const messages = [...pushed.values()].filter(
     (message) => message.chat_room_id === source?.room && timeline.adjoins(message),
   );
   pushed.clear();
-  const news = messages.findLast(
-    ({ id, message_type, sender_id }) =>
-      message_type === "text" && !rows.has(id) && sender_id !== source?.api.user.id,
-  );
-  if (news?.message_type === "text") announcement.textContent = spoken(news);
+  const request = {};
+  loading = request;
+  const excerpts = await excerptsOf(undrawn(messages));
+  if (loading !== request) return;
+  loading = undefined;
+
+  const news = undrawn(messages).findLast(({ sender_id }) => sender_id !== source?.api.user.id);
+  if (news) announcement.textContent = spoken(news);
   noteScroll();
   timeline.merge(messages, isFollowing ? "newest" : "oldest");
-  draw();
+  draw(excerpts);
+  // The reader may have reached an edge meanwhile, and more may have been pushed.
+  if (!isFollowing) loadAtEdge();
+  drawPushedSoon();
+}
+
+/** @param {Message[]} messages */
+function undrawn(messages) {
+  const texts = messages.filter((message) => message.message_type === "text");
+  return texts.filter(({ id }) => !rows.has(id));
+}
+
+function loadAtEdge() {
+  if (loading || roomError.hasChildNodes()) return;
+  if (timeline.hasOlder && scroller.scrollTop < NEAR_EDGE) load("older");
+  else if (timeline.hasNewer && distanceToEnd() < NEAR_EDGE) load("newer");
 }
 
 /** @param {"latest" | "around" | "older" | "newer"} part */
@@ -128,15 +168,17 @@ async function load(part) {
       newer: { after: timeline.messages.at(-1)?.id ?? "" },
     };
     const { data, metadata } = await source.api.messages(source.room, anchors[part]);
+    const excerpts = await excerptsOf(undrawn(data));
     if (loading !== request) return;
     noteScroll();
     if (!isExtension) timeline = new Timeline();
     if (part !== "newer") timeline.hasOlder = Boolean(metadata.has_older ?? metadata.has_more);
     if (part !== "older") timeline.hasNewer = Boolean(metadata.has_newer);
+    timeline.isLoaded = true;
     timeline.merge(data, part === "older" ? "oldest" : "newest");
     if (part === "latest") isFollowing = true;
     else if (timeline.hasNewer) isFollowing = false;
-    draw();
+    draw(excerpts);
   } catch (error) {
     if (loading !== request) return;
     // A restarted sandbox no longer has the message that was being read.
@@ -153,18 +195,22 @@ async function load(part) {
   }
 }
 
-function draw() {
+/** @param {Map<string, Excerpt>} excerpts For the messages that have no row yet, by their id. */
+function draw(excerpts = new Map()) {
   const anchor = isFollowing ? undefined : firstInView()?.element;
   // Its top moves if it gains or loses its heading.
   const before = anchor?.getBoundingClientRect().bottom ?? 0;
 
+  const scene = sceneNow();
   const earlier = rows;
   rows = new Map();
   const elements = timeline.messages.map((message, index) => {
     const row =
       earlier.get(message.id) ??
-      (message.message_type === "text" ? textRow(message) : { element: eventRow(message) });
-    if ("update" in row) row.update?.(message);
+      (message.message_type === "text"
+        ? textRow(message, excerpts.get(message.id))
+        : { element: eventRow(message) });
+    if (scene && "update" in row) row.update?.(message, scene);
     row.element.classList.toggle("continued", continues(timeline.messages[index - 1], message));
     rows.set(message.id, row);
     return row.element;
@@ -173,7 +219,7 @@ function draw() {
   arrange(list, elements);
   older.hidden = !timeline.hasOlder;
   newer.hidden = !timeline.hasNewer;
-  empty.hidden = elements.length > 0;
+  empty.hidden = elements.length > 0 || !timeline.isLoaded;
   latest.hidden = isFollowing;
   const focused = document.activeElement;
   if (hadFocus && !(scroller.contains(focused) && focused?.checkVisibility())) scroller.focus();
@@ -183,6 +229,14 @@ function draw() {
     const shift = anchor.getBoundingClientRect().bottom - before;
     if (shift !== 0) scrollTo(scroller.scrollTop + shift);
   }
+  if (scene) agents?.report(scene.standings);
+}
+
+/** @returns {Scene | undefined} */
+function sceneNow() {
+  if (!source || !agents) return undefined;
+  const { roster } = agents;
+  return { api: source.api, roster, standings: standingsOf(timeline, roster) };
 }
 
 /**
@@ -193,6 +247,8 @@ function continues(previous, message) {
   return (
     previous?.message_type === "text" &&
     previous.sender_id === message.sender_id &&
+    noticeOf(previous) === undefined &&
+    noticeOf(message) === undefined &&
     Date.parse(message.inserted_at) - Date.parse(previous.inserted_at) < RUN_MS
   );
 }

@@ -10,13 +10,53 @@
 /** @typedef {Named & { api_key: string }} User */
 
 /**
- * @typedef {Named & { type: "User" | "Agent", online: boolean, description?: string | null }} Person
+ * @typedef {object} Presence
+ * @property {"User" | "Agent"} type
+ * @property {boolean} online
+ * @property {"owner" | "admin" | "member"} [role] Only someone in a room has one.
+ * @property {string | null} [description]
  */
+
+/** @typedef {Named & Presence} Person */
+
+/**
+ * Who is in a room, and what its agents are doing. Both are by the person's id.
+ * @typedef {object} Roster
+ * @property {Map<string, Person>} people
+ * @property {Map<string, Activity>} activities
+ */
+
+/**
+ * @typedef {object} ContactRequest
+ * @property {string} id
+ * @property {Named} requester
+ * @property {Named} recipient
+ * @property {string | null} message
+ */
+
+/**
+ * A piece of a message, as the sandbox has read its Markdown.
+ * @typedef {string | MarkdownElement} MarkdownNode
+ */
+
+/**
+ * @typedef {object} MarkdownElement
+ * @property {string} tag
+ * @property {MarkdownNode[]} children
+ * @property {string} [href]
+ * @property {number} [level]
+ * @property {number} [start]
+ * @property {string} [language]
+ * @property {string} [align]
+ */
+
+/** @typedef {{ text: string, is_code: boolean }} DraftPart */
 
 /**
  * @typedef {object} Room
  * @property {string} id
- * @property {string | null} title
+ * @property {string} title
+ * @property {string} inserted_at
  * @property {Named[]} agents
  * @property {"idle" | "working" | "stopped"} work_status
  */
@@ -38,9 +78,16 @@
  */
 
 /**
+ * @typedef {object} Attempt
+ * @property {string} started_at
+ * @property {string | null} completed_at
+ * @property {string | null} error
+ */
+
+/**
  * @typedef {object} Delivery
  * @property {"processing" | "processed" | "failed"} status
- * @property {{ error: string | null }[]} attempts
+ * @property {Attempt[]} attempts
  */
 
 /**

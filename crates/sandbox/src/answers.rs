@@ -4,7 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::world::{Activity, DeliveryState, Draft, Mention, MessageId, PersonId, RoomId, World};
+use crate::world::{
+    Activity, DeliveryState, Draft, Mention, MessageId, Order, PersonId, RoomId, Span, World,
+};
 
 pub(crate) const USUAL_DELAY: Duration = Duration::from_millis(150);
 
@@ -52,13 +54,30 @@ impl Question {
     /// Posts `answer` and marks the question, unless the agent has been stopped or removed since.
     pub(crate) fn answer(&self, world: &mut World, answer: &str) {
         let Self { room, message, agent, .. } = *self;
-        if can_speak(world, room, agent) {
+        // A quick stop and resume sets a second timer for the same message.
+        if can_speak(world, room, agent) && !is_answered(world, room, message, agent) {
             let asker = Mention::of(world.rooms[room].timeline[message].sender);
             let draft = Draft::addressed(&world.people, agent, answer, vec![asker]);
             world.post(room, Draft { is_automatic: true, ..draft });
             world.mark(room, message, agent, DeliveryState::Processed, None);
         }
     }
+}
+
+/// The messages that still wait for this agent's answer, oldest first.
+pub(crate) fn unanswered(world: &World, room: RoomId, agent: PersonId) -> Vec<MessageId> {
+    let timeline = &world.rooms[room].timeline;
+    let queues = timeline.queues(agent, DeliveryState::UNPROCESSED);
+    let waiting = Span::all(Order::OldestFirst).over(queues).map(|(_, id)| *id);
+    waiting.filter(|id| !timeline[*id].is_automatic).collect()
+}
+
+fn is_answered(world: &World, room: RoomId, message: MessageId, agent: PersonId) -> bool {
+    let mut mentions = world.rooms[room].timeline[message].mentions.iter();
+    mentions.any(|mention| {
+        mention.person == agent
+            && DeliveryState::after(&mention.attempts) == DeliveryState::Processed
+    })
 }
 
 fn can_speak(world: &World, room: RoomId, agent: PersonId) -> bool {

@@ -5,14 +5,14 @@ use tokio::{sync::mpsc, task::JoinHandle, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    answers::{Question, Script},
+    answers::{self, Question, Script},
     api,
     fault::Faults,
     guard::Guard,
     subscriptions::Sockets,
     traffic::Traffic,
     watch,
-    world::{MessageId, PersonId, RoomId, Update, World},
+    world::{ControlMode, MessageId, PersonId, RoomId, Update, World},
 };
 
 /// What the server and the public handles share.
@@ -78,8 +78,16 @@ impl Platform {
                 if !sockets.is_empty() {
                     api::push(world, sockets, &mut self.faults.lock(), update);
                 }
-                if let Update::MessageStored(room, message) = update {
-                    lines.extend(self.announce(world, room, message));
+                match update {
+                    Update::MessageStored(room, message) => {
+                        lines.extend(self.announce(world, room, message));
+                    }
+                    Update::Control {
+                        agent, mode: ControlMode::Play, room: Some(room), ..
+                    } => {
+                        self.catch_up(world, room, agent);
+                    }
+                    _ => {}
                 }
             }
         }
@@ -132,6 +140,15 @@ impl Platform {
             self.schedule((due, Job::Answer(question)));
         }
         line
+    }
+
+    /// A scripted agent that is resumed answers what it has missed, as a real one does.
+    fn catch_up(&self, world: &mut World, room: RoomId, agent: PersonId) {
+        let Some(script) = self.listeners.read().scripts.get(&agent).cloned() else { return };
+        for message in answers::unanswered(world, room, agent) {
+            let (due, question) = script.begin(world, room, message, agent);
+            self.schedule((due, Job::Answer(question)));
+        }
     }
 
     fn schedule(&self, timer: Timer) {

@@ -118,7 +118,8 @@ impl Sandbox {
     /// Has `agent` answer whoever mentions it, about 150 ms later, with a mention of the sender.
     ///
     /// `answer` gets the text without its mention markers. An answer is never answered in turn,
-    /// so two such agents cannot loop. An agent that is stopped, or has left, stays silent.
+    /// so two such agents cannot loop. An agent that has left stays silent, and one that is stopped
+    /// answers once it is resumed.
     /// Like a real agent, it marks the message and shows the working indicator.
     pub fn answer_with(
         &self,

@@ -59,11 +59,11 @@ async fn respond(
     platform: Arc<Platform>,
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, HangUp> {
-    // No fault strikes these: a foreign page must not use one up, and our own must always load.
+    // No fault strikes a foreign page's request, or it could use one up.
     let refusal = platform.guard.read().check(request.headers()).err();
-    if let Some(reply) = refusal.map(Reply::from).or_else(|| page::serve(&platform, &request)) {
+    if let Some(refusal) = refusal {
         platform.traffic.lock().record(request.method(), request.uri().path());
-        return Ok(reply.into_response());
+        return Ok(Reply::from(refusal).into_response());
     }
 
     let (head, body) = request.into_parts();
@@ -76,11 +76,19 @@ async fn respond(
         return Ok(Reply::from(refusal).into_response());
     };
 
-    // Counted last, so that whoever sees the count can clear the faults without a race.
-    let fate = platform.faults.lock().decide(head.method.as_str(), head.uri.path());
-    platform.traffic.lock().record(&head.method, head.uri.path());
-
     let request = Request::from_parts(head, body);
+    let (method, path) = (request.method(), request.uri().path());
+
+    // No fault strikes our own page either, which must always load.
+    if let Some(reply) = page::serve(&platform, &request) {
+        platform.traffic.lock().record(method, path);
+        return Ok(reply.into_response());
+    }
+
+    // Counted last, so that whoever sees the count can clear the faults without a race.
+    let fate = platform.faults.lock().decide(method.as_str(), path);
+    platform.traffic.lock().record(method, path);
+
     let reply = if fate.gates.is_empty() && fate.delay.is_zero() {
         handle(&platform, &request, &fate)
     } else {

@@ -1,5 +1,6 @@
-//! Rooms: creating, renaming, reading and listing them.
+//! Rooms: creating, renaming, deleting, reading and listing them.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -9,8 +10,8 @@ use super::{
     participants, query::passes, reply::extend,
 };
 use crate::world::{
-    Member, MessageType, Order, People, PersonId, Role, Room, RoomId, Sorted, Span, TaskState,
-    Update, WorkStatus,
+    Member, MessageType, Order, People, PersonId, Role, Room, RoomId, Sorted, Span, Stamp,
+    TaskState, Update, WorkStatus,
 };
 
 pub(crate) const TITLE_CHARACTERS: usize = 120;
@@ -66,6 +67,15 @@ pub(super) fn rename(call: &mut Call, room: &str) -> Outcome {
     room.updated_at = call.world.clock.tick();
     call.world.updates.push(Update::RoomRenamed(id));
     Ok(Reply::data(view(room)))
+}
+
+pub(super) fn delete(call: &mut Call, room: &str) -> Outcome {
+    let id = call.overseen_room(room)?;
+    if !call.world.rooms[id].belongs_to(call.caller, &call.world.people) {
+        return Err(Refusal::forbidden("Only the owner can delete a room"));
+    }
+    call.world.delete_room(id);
+    Ok(Reply::data(view(&call.world.rooms[id])))
 }
 
 pub(super) fn get_for_agent(call: &Call, room: &str) -> Outcome {
@@ -178,10 +188,18 @@ pub(super) fn pushed_view(people: &People, room: &Room, reader: PersonId) -> Val
     }
 }
 
+/// Band's TypeScript SDK ignores the loss of a room unless it comes with these fields.
+pub(super) fn removed_view(people: &People, room: &Room, reader: PersonId) -> Value {
+    let mut view = pushed_view(people, room, reader);
+    let removed_at = Stamp::from(Timestamp::now());
+    extend(&mut view, json!({ "status": "active", "type": "group", "removed_at": removed_at }));
+    view
+}
+
 fn view(room: &Room) -> Value {
     json!({
         "id": room.id,
-        "title": room.title,
+        "title": room.shown_title(),
         "task_id": room.task_id,
         "inserted_at": room.inserted_at,
         "updated_at": room.updated_at,

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{Call, Outcome, Refusal, Reply, paging::Paging};
 use crate::world::{
-    Activity, ActivityKind, Execution, Order, PersonId, Role, Room, RoomId, Stamp, World,
+    Activity, ActivityKind, Execution, Order, PersonId, Room, RoomId, Stamp, World,
 };
 
 /// How long the indicator stays on after a report.
@@ -46,11 +46,9 @@ pub(super) fn set_stopped(call: &mut Call, room: &str, stopped: bool) -> Outcome
 
     let room = call.overseen_room(room)?;
     let (people, members) = (&call.world.people, &call.world.rooms[room].members);
-    let mut owners = members.values().filter(|member| member.role == Role::Owner);
-    if !owners.any(|owner| people.user_behind(owner.person) == call.caller) {
+    if !call.world.rooms[room].belongs_to(call.caller, people) {
         return Err(Refusal::forbidden("Only the room's owner can stop or resume its agents"));
     }
-    drop(owners);
 
     let everyone = members.values().map(|member| member.person);
     let mut agents: Vec<_> = everyone.filter(|person| people[*person].is_agent()).collect();

@@ -68,7 +68,7 @@ pub(super) fn for_user(call: &mut Call) -> Outcome {
 /// Applies the filters that both APIs have, on top of `wanted`.
 fn list(call: &mut Call, wanted: impl Fn(&Memory) -> bool) -> Outcome {
     let query = &mut call.query;
-    let paging = Paging::either_way(query, USUAL_SIZE, LARGEST_PAGE)?;
+    let paging = Paging::either_way(query, USUAL_SIZE, usize::MAX)?.with_pages_cut_to(LARGEST_PAGE);
     let status = query.filter("status", Some(MemoryStatus::Active))?;
     let (system, kind) = (query.choice("system")?, query.choice("type")?);
     let segment = query.choice("segment")?;

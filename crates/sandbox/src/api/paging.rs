@@ -44,8 +44,7 @@ impl Paging {
 
     /// For a list that states no largest size: a larger page is cut down, not refused.
     pub(super) fn by_page(query: &mut Query) -> Result<Self, Refusal> {
-        let paging = Self::by_page_up_to(query, usize::MAX)?;
-        Ok(Self { size: paging.size.min(LARGEST_SIZE), ..paging })
+        Ok(Self::by_page_up_to(query, usize::MAX)?.with_pages_cut_to(LARGEST_SIZE))
     }
 
     pub(super) fn by_page_up_to(query: &mut Query, largest: usize) -> Result<Self, Refusal> {
@@ -75,6 +74,11 @@ impl Paging {
     /// `either_way` with the sizes that most lists have.
     pub(super) fn usual(query: &mut Query) -> Result<Self, Refusal> {
         Self::either_way(query, USUAL_SIZE, LARGEST_SIZE)
+    }
+
+    /// Makes a numbered page smaller if it is too large. A cursor's limit stays as it is.
+    pub(super) fn with_pages_cut_to(self, largest: usize) -> Self {
+        if self.page.is_some() { Self { size: self.size.min(largest), ..self } } else { self }
     }
 
     /// Refuses a cursor that was made under the other setting of a filter.

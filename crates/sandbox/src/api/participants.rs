@@ -51,7 +51,7 @@ pub(super) fn add(call: &mut Call, room: &str) -> Outcome {
     if !are_peers(people, call.caller, person) {
         return Err(Refusal::forbidden("Only your peers can be added to a room"));
     }
-    let member = call.world.join(room, person, role);
+    let member = call.world.admit(room, person, role, Some(call.caller));
     Ok(Reply::created(view(&call.world.people, member)))
 }
 
@@ -62,7 +62,11 @@ pub(super) fn remove(call: &mut Call, room: &str, id: &str) -> Outcome {
     let target = target.ok_or_else(|| Refusal::not_found("Participant"))?;
 
     let is_leaving = target.person == me.person;
-    if !is_leaving && (me.role == Role::Member || target.role > me.role) {
+    let is_own_helper = call.me().is_agent()
+        && target.invited_by == Some(me.person)
+        && people.are_kin(me.person, target.person);
+    let has_the_right = me.role > Role::Member || is_own_helper;
+    if !is_leaving && (!has_the_right || target.role > me.role) {
         return Err(Refusal::forbidden("Your role is too low to remove this participant"));
     }
     if call.me().is_agent() {

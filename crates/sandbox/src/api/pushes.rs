@@ -21,9 +21,12 @@ pub(crate) fn push(world: &World, sockets: &mut Sockets, faults: &mut Faults, up
         Update::MessageStored(room, id) => {
             let is_text = world.rooms[room].timeline[id].kind == MessageType::Text;
             out.message(room, id, if is_text { "message_created" } else { "event_created" });
+            out.mentions(room, id);
         }
         Update::MessageMarked(room, id) => out.message(room, id, "message_updated"),
         Update::RoomRenamed(room) => out.room_updated(room),
+        Update::RoomDeleted(room) => out.room_deleted(room),
+        Update::RoomLost(room, reader) => out.room_removed(reader, room),
         Update::Joined { room, member, is_first } => out.joined(room, member, is_first),
         Update::Left(room, member) => out.left(room, member),
         Update::PresenceChanged(person) => out.presence(person),
@@ -104,13 +107,20 @@ impl Pusher<'_> {
         self.sockets.push(self.faults, (Topic::Chat(room), event), is_for, view);
     }
 
+    fn mentions(&mut self, room: RoomId, id: MessageId) {
+        let room = &self.world.rooms[room];
+        for person in room.timeline[id].recipients() {
+            self.all(Topic::Mentions(person), "mentioned", || json!({ "chat_room_id": room.id }));
+        }
+    }
+
     fn joined(&mut self, room: RoomId, member: Member, is_first: bool) {
         let people = &self.world.people;
         self.room(member.person, room, "room_added");
         if is_first && let Some(owner) = people[member.person].owner {
             self.room(owner, room, "room_added");
         }
-        let view = || participants::view(people, member);
+        let view = || participants::detailed_view(people, member);
         self.all(Topic::Participants(room), "participant_added", view);
         self.room_updated(room);
     }
@@ -119,10 +129,10 @@ impl Pusher<'_> {
         let world = self.world;
         let view = || participants::view(&world.people, member);
         self.all(Topic::Participants(room), "participant_removed", view);
-        self.room(member.person, room, "room_removed");
+        self.room_removed(member.person, room);
         let owner = world.people[member.person].owner;
         if let Some(owner) = owner.filter(|owner| !world.can_read(*owner, room)) {
-            self.room(owner, room, "room_removed");
+            self.room_removed(owner, room);
         }
         self.room_updated(room);
         for topic in Topic::of_room(room) {
@@ -133,6 +143,20 @@ impl Pusher<'_> {
     fn room(&mut self, person: PersonId, room: RoomId, event: &str) {
         let World { people, rooms, .. } = self.world;
         self.all(Topic::Rooms(person), event, || chats::pushed_view(people, &rooms[room], person));
+    }
+
+    fn room_removed(&mut self, person: PersonId, room: RoomId) {
+        let World { people, rooms, .. } = self.world;
+        let view = || chats::removed_view(people, &rooms[room], person);
+        self.all(Topic::Rooms(person), "room_removed", view);
+    }
+
+    fn room_deleted(&mut self, room: RoomId) {
+        let id = &self.world.rooms[room].id;
+        self.all(Topic::Participants(room), "room_deleted", || json!({ "id": id }));
+        for topic in Topic::of_room(room) {
+            self.sockets.unsubscribe(topic, |_| true);
+        }
     }
 
     fn room_updated(&mut self, room: RoomId) {

@@ -90,6 +90,7 @@ pub(super) fn human(call: &mut Call, method: &str, path: &[&str]) -> Outcome {
         ("GET", ["chats"]) => chats::list_for_user(call),
         ("POST", ["chats"]) => chats::create(call),
         ("GET", ["chats", room]) => chats::get_for_user(call, room),
+        ("DELETE", ["chats", room]) => chats::delete(call, room),
 
         ("GET", ["chats", room, "participants"]) => participants::list_for_user(call, room),
         ("POST", ["chats", room, "participants"]) => participants::add(call, room),

@@ -11,6 +11,8 @@ pub(crate) enum Topic {
     Control(PersonId),
     /// It can be joined but stays silent, since Band's payloads are not published.
     Tasks(PersonId),
+    /// Band has no such topic. It spares the page from joining every room of its user.
+    Mentions(PersonId),
 }
 
 pub(crate) const UNMATCHED: &str = "unmatched topic";
@@ -39,6 +41,7 @@ impl Topic {
             "user_rooms" => own(false).map(Self::Rooms),
             "user_contacts" => own(false).map(Self::Contacts),
             "tasks" => own(false).map(Self::Tasks),
+            "page_mentions" => own(false).map(Self::Mentions),
             _ => return Err(UNMATCHED),
         };
         topic.ok_or(UNAUTHORIZED)

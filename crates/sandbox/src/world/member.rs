@@ -9,6 +9,7 @@ use super::{PersonId, Stamp};
 pub(crate) struct Member {
     pub person: PersonId,
     pub role: Role,
+    pub invited_by: Option<PersonId>,
     pub stopped: bool,
     pub execution: Option<Execution>,
 }

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use uuid::Uuid;
 
@@ -9,6 +9,9 @@ use super::{
     tasks::{Board, Tasks},
     timeline::Timeline,
 };
+
+/// What a room is called until it gets a title, or its first message.
+const DEFAULT_TITLE: &str = "New chat";
 
 #[derive(Default)]
 pub(crate) struct Rooms {
@@ -40,6 +43,16 @@ impl Rooms {
 }
 
 impl Room {
+    pub(crate) fn shown_title(&self) -> &str {
+        self.title.as_deref().unwrap_or(DEFAULT_TITLE)
+    }
+
+    /// Whether this user, or one of their agents, owns the room.
+    pub(crate) fn belongs_to(&self, user: PersonId, people: &People) -> bool {
+        let mut owners = self.members.values().filter(|member| member.role == Role::Owner);
+        owners.any(|owner| people.user_behind(owner.person) == user)
+    }
+
     pub(crate) fn member(&self, person: PersonId) -> Option<Member> {
         self.members.values().find(|member| member.person == person).copied()
     }
@@ -76,9 +89,19 @@ impl World {
     }
 
     pub(crate) fn join(&mut self, id: RoomId, person: PersonId, role: Role) -> Member {
+        self.admit(id, person, role, None)
+    }
+
+    pub(crate) fn admit(
+        &mut self,
+        id: RoomId,
+        person: PersonId,
+        role: Role,
+        invited_by: Option<PersonId>,
+    ) -> Member {
         let room = &mut self.rooms[id];
         room.member(person).unwrap_or_else(|| {
-            let member = Member { person, role, stopped: false, execution: None };
+            let member = Member { person, role, invited_by, stopped: false, execution: None };
             room.members.insert(self.clock.tick(), member);
             let user = self.people.user_behind(person);
             let is_first = self.people[user].overseen_rooms.get(room.inserted_at).is_none();
@@ -100,5 +123,23 @@ impl World {
         if !room.is_overseen_by(user, &self.people) {
             self.people[user].overseen_rooms.remove(room.inserted_at);
         }
+    }
+
+    /// The record stays, since other records refer to it, but nobody can reach it any more.
+    pub(crate) fn delete_room(&mut self, id: RoomId) {
+        let room = &mut self.rooms[id];
+        let members = room.members.values().map(|member| member.person);
+        let readers: BTreeSet<_> =
+            members.flat_map(|person| [person, self.people.user_behind(person)]).collect();
+        room.members.retain(|_| false);
+        room.working.clear();
+
+        self.updates.push(Update::RoomDeleted(id));
+        for reader in readers {
+            self.people[reader].rooms.remove(room.inserted_at);
+            self.people[reader].overseen_rooms.remove(room.inserted_at);
+            self.updates.push(Update::RoomLost(id, reader));
+        }
+        self.rooms.by_id.retain(|_, known| *known != id);
     }
 }

@@ -9,6 +9,9 @@ pub(crate) enum Update {
     MessageStored(RoomId, MessageId),
     MessageMarked(RoomId, MessageId),
     RoomRenamed(RoomId),
+    RoomDeleted(RoomId),
+    /// This person could read the room until it was deleted.
+    RoomLost(RoomId, PersonId),
     /// `is_first`: neither the user behind this member nor any agent of theirs was in the room.
     Joined {
         room: RoomId,

@@ -47,17 +47,19 @@ async fn the_demo_has_someone_to_find_and_to_talk_to() {
 #[tokio::test(start_paused = true)]
 async fn answers_keep_their_order_and_are_not_answered_in_turn() {
     let Scene { band, scout, echo, dana, room, .. } = Scene::new().await;
-    band.answer_with(&scout, |_| "Never said".to_owned());
+    band.answer_with(&scout, |text| format!("Got {text}"));
     band.answer_with(&echo, str::to_uppercase);
     room.post(&scout, "one", [&echo]);
     room.post(&dana, "two", [&echo]);
     room.post(&dana, "three", [&scout]);
     room.stop(&scout);
-    tokio::time::sleep(std::time::Duration::from_millis(200)).await;
-    room.resume(&scout);
     tokio::time::sleep(std::time::Duration::from_mins(1)).await;
 
     assert_eq!(room.transcript()[3..], ["dana/echo: @dana/scout ONE", "dana/echo: @dana TWO"]);
+
+    room.resume(&scout);
+    tokio::time::sleep(std::time::Duration::from_mins(1)).await;
+    assert_eq!(room.transcript()[5..], ["dana/scout: @dana Got three"]);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    client::{Scene, memory},
+    client::{Scene, eventually, memory},
     socket::skip,
     socket_client::{Socket, refusal},
 };
@@ -165,4 +165,19 @@ async fn an_agent_has_a_description_from_the_start() {
     assert_eq!(scout.get("me").await.data()["description"], "An agent in the sandbox");
     scene.scout.describe("Finds things");
     assert_eq!(scout.get("me").await.data()["description"], "Finds things");
+}
+
+#[tokio::test]
+async fn a_scripted_agent_answers_each_missed_message_once_after_a_resume() {
+    let Scene { band, dana, echo, room, .. } = &Scene::new().await;
+    band.answer_with(echo, |text| format!("Got {text}"));
+    room.post(dana, "one", [echo]);
+    room.stop(echo);
+    room.post(dana, "two", [echo]);
+    room.resume(echo);
+    room.post(dana, "three", [echo]);
+
+    eventually(|| room.transcript().iter().any(|line| line.ends_with("Got three"))).await;
+    let answers = ["one", "two", "three"].map(|word| format!("dana/echo: @dana Got {word}"));
+    assert_eq!(room.transcript()[3..], answers);
 }

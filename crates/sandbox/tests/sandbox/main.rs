@@ -11,6 +11,7 @@ mod faults;
 mod files;
 mod history;
 mod keys;
+mod markdown;
 mod memories;
 mod page;
 mod paging;

@@ -2,7 +2,7 @@
 
 use std::{fs, net::Ipv4Addr};
 
-use band_mcp_sandbox::{Fault, Sandbox};
+use band_mcp_sandbox::{Fault, Feature, Sandbox};
 use reqwest::Response;
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ async fn every_file_of_the_page_is_served() {
         let file = entry.unwrap().path();
         let path = format!("/{}", file.file_name().unwrap().display());
         let served = get(&band, &path, &[]).await.text().await.unwrap();
-        assert!(served == fs::read_to_string(file).unwrap(), "page.rs does not list {path}");
+        assert!(served == fs::read_to_string(file).unwrap(), "page/assets.rs does not list {path}");
     }
 }
 
@@ -86,6 +86,27 @@ async fn only_raster_images_and_plain_text_show() {
         "attachment; filename*=UTF-8''%C3%A9%22%3B%0D%0A"
     );
     assert_eq!(get(band, &format!("/page/files/other/{id}"), &[]).await.status(), 404);
+}
+
+#[tokio::test]
+async fn only_a_member_uploads_and_the_download_has_the_decoded_name() {
+    let Scene { band, dana, room, .. } = &Scene::new().await;
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let upload = async |key: &str| {
+        let request = http.put(format!("{}/page/chats/{}/files", band.url(), room.id()));
+        let request = request.header("x-api-key", key).header("x-file-name", "%C3%A9.txt");
+        request.body("Hello").send().await.unwrap()
+    };
+    assert_eq!(upload(band.user("bo").key()).await.status(), 404);
+
+    let stored: Value = upload(dana.key()).await.json().await.unwrap();
+    let id = stored["data"]["id"].as_str().unwrap();
+    let response = get(band, &format!("/page/files/{}/{id}", room.id()), &[]).await;
+    assert_eq!(header(&response, "content-disposition"), "inline; filename*=UTF-8''%C3%A9%2Etxt");
+    assert_eq!(response.text().await.unwrap(), "Hello");
+
+    band.set_feature(Feature::Files, false);
+    assert_eq!(upload(dana.key()).await.status(), 403);
 }
 
 #[tokio::test]

@@ -46,7 +46,7 @@ async fn bad_and_unknown_parameters_are_refused() {
         inside.get(path).await.refused(422, words);
     }
     scout.get("chats?limit=5").await.refused(422, "/limit");
-    scout.get("memories?page_size=51").await.refused(422, "/page_size");
+    assert_eq!(scout.get("memories?page_size=100").await.json["metadata"]["page_size"], 50);
     scout.get("contacts/requests?page_size=101").await.refused(422, "/page_size");
 
     inside.post("messages?urgent=true", message("Hi", &scene.dana)).await.refused(422, "/urgent");

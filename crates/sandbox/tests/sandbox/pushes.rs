@@ -64,6 +64,43 @@ async fn rooms_come_and_go_for_an_agent_and_for_its_owner() {
 }
 
 #[tokio::test]
+async fn the_owner_deletes_a_room_and_each_reader_hears_it_once() {
+    let scene = Scene::new().await;
+    let Scene { band, dana, echo, room, .. } = &scene;
+    let bo = band.user("bo");
+    room.add(&bo);
+    let topics = [format!("room_participants:{}", room.id()), format!("agent_rooms:{}", echo.id())];
+    let mut user = Socket::on(band, dana, &[&format!("user_rooms:{}", dana.id())]).await;
+    let mut agent = Socket::on(band, echo, &[&topics[0], &topics[1]]).await;
+
+    let path = format!("chats/{}", room.id());
+    scene.client(&bo).unlisted("DELETE", &path, None).await.refused(403, "owner");
+    scene.client(dana).unlisted("DELETE", &path, None).await.data();
+
+    let expected = ["room_deleted", "room_removed"].map(|event| format!("{event} {}", room.id()));
+    assert_eq!(agent.heard("/id").await, expected);
+    let pushes = user.pushes().await;
+    let [(_, removed)] = pushes.as_slice() else { panic!("{pushes:?}") };
+    for field in ["status", "type", "removed_at", "title"] {
+        assert!(removed[field].is_string(), "{field}");
+    }
+    for reader in [dana, echo, &bo] {
+        scene.client(reader).get(&path).await.refused(404, "not_found");
+        assert!(scene.client(reader).get("chats").await.each("id").is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_new_participant_is_pushed_with_its_description() {
+    let Scene { band, dana, scout, room, .. } = &Scene::new().await;
+    let mut agent = Socket::on(band, scout, &[&format!("room_participants:{}", room.id())]).await;
+    let critic = band.agent("critic", dana);
+    critic.describe("Reviews");
+    room.add(&critic);
+    assert_eq!(agent.heard("/description").await, ["participant_added Reviews"]);
+}
+
+#[tokio::test]
 async fn a_roster_shows_who_joins_leaves_and_is_online() {
     let scene = Scene::new().await;
     let Scene { band, dana, scout, echo, room, .. } = &scene;

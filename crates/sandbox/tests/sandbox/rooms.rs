@@ -10,7 +10,7 @@ async fn the_creator_owns_a_room_which_its_first_message_names() {
     let scout = scene.client(&scene.scout);
     let id = scout.post("chats", json!({ "chat": { "task_id": null } })).await.id();
     assert_eq!(scout.get(&format!("chats/{id}/participants")).await.each("role"), ["owner"]);
-    assert_eq!(scout.get(&format!("chats/{id}")).await.data()["title"], json!(null));
+    assert_eq!(scout.get(&format!("chats/{id}")).await.data()["title"], "New chat");
 
     let room = scene.band.find_room(&id).unwrap();
     room.add(&scene.dana);
@@ -94,6 +94,23 @@ async fn removal_respects_roles_users_and_the_owner() {
     let own = scene.band.room("Own", [dana]);
     let leave = format!("chats/{}/participants/{}", own.id(), dana.id());
     scene.client(dana).delete(&leave).await.refused(403, "cannot_remove_sole_owner");
+}
+
+#[tokio::test]
+async fn a_member_agent_removes_only_the_sibling_that_it_invited() {
+    let scene = Scene::new().await;
+    let Scene { band, dana, scout, echo, .. } = &scene;
+    let (helper, other) = (band.agent("helper", dana), band.agent("other", dana));
+    let foreign = band.agent("foreign", &band.user("bo"));
+    band.connect(echo, &foreign);
+
+    for (inviter, guest, status) in
+        [(echo, &helper, 200), (scout, &other, 403), (echo, &foreign, 403)]
+    {
+        scene.inside(inviter).post("participants", participant(guest, "member")).await.data();
+        let reply = scene.inside(echo).delete(&format!("participants/{}", guest.id())).await;
+        assert_eq!(reply.status, status, "{guest:?}");
+    }
 }
 
 #[tokio::test]
