@@ -3,7 +3,7 @@
 /** @import { DraftPart, Named, TextMessage } from "./types.js" */
 
 /** The `@` of an email address or a URL names nobody. */
-const AT = String.raw`(?<![\p{L}\p{N}/\\@_+=#-]|://\S*)@`;
+const AT = String.raw`@(?<![\p{L}\p{N}/\\@_+=#-]@|://\S*@)`;
 /** Markdown wants a fence at the start of a line, but one that opens later is meant as code too. */
 const LATE_FENCE = "```[^]*";
 /** `@dana` is not the start of `@dana/echo` or `@dana.k`, but may end a sentence. */

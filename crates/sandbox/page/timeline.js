@@ -8,9 +8,10 @@ const MOST_MESSAGES = 300;
 export class Timeline {
   /** @type {Message[]} */
   messages = [];
-  isLoaded = false;
   hasOlder = false;
   hasNewer = false;
+  /** An empty stretch means an empty room only once the room has been read. */
+  isLoaded = false;
 
   /**
    * Whether a message lies within the stretch, or next to an end at which the room ends too.

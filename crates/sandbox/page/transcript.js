@@ -4,7 +4,7 @@
 /** @import { Excerpt } from "./excerpts.js" */
 /** @import { Standing } from "./standings.js" */
 /** @import { Scene } from "./text-row.js" */
-/** @import { Message, Roster } from "./types.js" */
+/** @import { Message, Page, Roster } from "./types.js" */
 
 import { arrange, find } from "./dom.js";
 import { Refusal, report } from "./errors.js";
@@ -15,6 +15,10 @@ import { standingsOf } from "./standings.js";
 import { spoken, textRow } from "./text-row.js";
 import { Timeline } from "./timeline.js";
 
+/** @typedef {"latest" | "around" | "older" | "newer"} Part */
+
+/** A reply is drawn in slices, since laying out 100 rich messages at once takes several frames. */
+const SLICE = 20;
 /** Pushes are drawn in batches, so that a flood leaves time for typing. */
 const BATCH_MS = 50;
 /** How near an edge, in pixels, more is loaded. */
@@ -152,7 +156,7 @@ function loadAtEdge() {
   else if (timeline.hasNewer && distanceToEnd() < NEAR_EDGE) load("newer");
 }
 
-/** @param {"latest" | "around" | "older" | "newer"} part */
+/** @param {Part} part */
 async function load(part) {
   const isExtension = part === "older" || part === "newer";
   if (!source || (loading && isExtension)) return;
@@ -168,17 +172,20 @@ async function load(part) {
       newer: { after: timeline.messages.at(-1)?.id ?? "" },
     };
     const { data, metadata } = await source.api.messages(source.room, anchors[part]);
-    const excerpts = await excerptsOf(undrawn(data));
-    if (loading !== request) return;
-    noteScroll();
-    if (!isExtension) timeline = new Timeline();
-    if (part !== "newer") timeline.hasOlder = Boolean(metadata.has_older ?? metadata.has_more);
-    if (part !== "older") timeline.hasNewer = Boolean(metadata.has_newer);
-    timeline.isLoaded = true;
-    timeline.merge(data, part === "older" ? "oldest" : "newest");
-    if (part === "latest") isFollowing = true;
-    else if (timeline.hasNewer) isFollowing = false;
-    draw(excerpts);
+    // Only a read around the reader's place does not come in order of distance from that place.
+    const slices = part === "around" ? [data] : inSlices(data);
+    for (const [index, slice] of slices.entries()) {
+      const excerpts = await excerptsOf(undrawn(slice));
+      if (loading !== request) return;
+      noteScroll();
+      if (!isExtension && index === 0) {
+        timeline = new Timeline();
+        timeline.isLoaded = true;
+        if (part === "latest") isFollowing = true;
+      }
+      extend(part, slice, metadata, slice !== slices.at(-1));
+      draw(excerpts);
+    }
   } catch (error) {
     if (loading !== request) return;
     // A restarted sandbox no longer has the message that was being read.
@@ -193,6 +200,31 @@ async function load(part) {
       drawPushed();
     }
   }
+}
+
+/**
+ * At least one slice, even of nothing.
+ * @param {Message[]} messages
+ */
+function inSlices(messages) {
+  const length = Math.max(1, Math.ceil(messages.length / SLICE));
+  return Array.from({ length }, (_, index) => messages.slice(index * SLICE, (index + 1) * SLICE));
+}
+
+/**
+ * @param {Part} part
+ * @param {Message[]} slice
+ * @param {Page<Message>["metadata"]} beyond What the room holds beyond the whole reply.
+ * @param {boolean} hasMoreSlices
+ */
+function extend(part, slice, beyond, hasMoreSlices) {
+  const hasOlder = Boolean(beyond.has_older ?? beyond.has_more);
+  const hasNewer = Boolean(beyond.has_newer);
+  if (part === "newer") timeline.hasNewer = hasNewer || hasMoreSlices;
+  else timeline.hasOlder = hasOlder || hasMoreSlices;
+  if (part === "around") timeline.hasNewer = hasNewer;
+  timeline.merge(slice, part === "older" ? "oldest" : "newest");
+  if (timeline.hasNewer) isFollowing = false;
 }
 
 /** @param {Map<string, Excerpt>} excerpts For the messages that have no row yet, by their id. */

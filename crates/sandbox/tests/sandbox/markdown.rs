@@ -12,13 +12,11 @@ async fn post(route: &str, body: Value) -> Value {
 
 /// A tree on one line, as in `p(Hello strong(you))`.
 fn outline(nodes: &Value) -> String {
-    let one = |node: &Value| match node.as_str() {
-        Some(text) => text.to_owned(),
-        None => {
-            let href = node["href"].as_str().map(|href| format!("={href}")).unwrap_or_default();
-            format!("{}{href}({})", node["tag"].as_str().unwrap(), outline(&node["children"]))
-        }
+    let element = |node: &Value| {
+        let href = node["href"].as_str().map(|href| format!("={href}")).unwrap_or_default();
+        format!("{}{href}({})", node["tag"].as_str().unwrap(), outline(&node["children"]))
     };
+    let one = |node: &Value| node.as_str().map_or_else(|| element(node), str::to_owned);
     nodes.as_array().unwrap().iter().map(one).collect()
 }
 
