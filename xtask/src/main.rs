@@ -23,6 +23,8 @@ enum Chore {
     Interop(interop::Args),
     /// Take the README's picture of the sandbox's page
     Screenshot,
+    /// Measure how the sandbox's page opens and scrolls a room of 10,000 messages
+    PageSpeed,
     /// Measure speed and memory against their targets
     Bench(bench::Args),
     /// Keep both front doors busy while Band fails and clients hang up
@@ -48,6 +50,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Docs(args) => docs::run(&args),
         Chore::Interop(args) => interop::run(&args),
         Chore::Screenshot => interop::screenshot(),
+        Chore::PageSpeed => interop::page_speed(),
         Chore::Bench(args) => bench::run(&args),
         Chore::Soak(args) => soak::run(&args),
         Chore::Limits(args) => limits::run(&args),

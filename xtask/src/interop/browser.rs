@@ -1,4 +1,4 @@
-//! Chromium, and the scripts of `xtask/interop/node/page` that drive it.
+//! The browsers, and the scripts of `xtask/interop/node/page` that drive them.
 
 use std::{env, path::PathBuf, process::Command};
 
@@ -10,38 +10,69 @@ use super::{
 };
 use crate::workspace;
 
-const PROGRAMS: [&str; 2] = ["chromium-headless-shell", "chromium"];
 /// The page prefers this font, and a bare machine has none.
-const PACKAGES: [&str; 2] = ["chromium-headless-shell", "fonts-inter"];
+const FONT: &str = "fonts-inter";
 
-/// Runs `file` with the paths of `band-mcp` and of Chromium as its first arguments.
-pub(super) fn script(harness: &Harness, file: &str) -> Result<Command> {
-    let mut command = Node::install(harness)?.script(harness, &format!("page/{file}"));
-    let chromium = match installed() {
-        Some(chromium) => chromium,
-        None => unpacked(harness, &mut command)?,
-    };
-    command.arg(harness.band_mcp()?).arg(chromium);
-    Ok(command)
+#[derive(Clone, Copy)]
+pub(super) enum Browser {
+    Chromium,
+    Firefox,
 }
 
-fn installed() -> Option<PathBuf> {
-    let path = env::var_os("PATH")?;
-    let mut all = env::split_paths(&path).flat_map(|folder| PROGRAMS.map(|name| folder.join(name)));
-    all.find(|program| program.is_file())
-}
+impl Browser {
+    pub(super) const ALL: [Self; 2] = [Self::Chromium, Self::Firefox];
 
-/// Debian's, whose release decides its version. Tells `command` where its libraries and fonts are.
-fn unpacked(harness: &Harness, command: &mut Command) -> Result<PathBuf> {
-    let needs = "Debian's apt-get, or else chromium on the PATH";
-    let root = workspace::cached(&workspace::shell()?, "interop-chromium", needs, |root| {
-        debian_tree(harness, root, &PACKAGES)
-    })?;
-    let libraries = format!("lib/{}-linux-gnu", env::consts::ARCH);
-    let in_usr = root.join("usr").join(&libraries);
-    let folders = [root.join(libraries), in_usr.join("pulseaudio"), in_usr];
-    command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
-    // Fontconfig looks for a user's own fonts there, also when it has no configuration.
-    command.env("XDG_DATA_HOME", root.join("usr/share"));
-    Ok(root.join("usr/lib/chromium/chromium-headless-shell"))
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Chromium => "chromium",
+            Self::Firefox => "firefox",
+        }
+    }
+
+    /// Runs `file`. Its first arguments are the path of `band-mcp`, and this browser's name and path.
+    pub(super) fn script(self, harness: &Harness, node: &Node, file: &str) -> Result<Command> {
+        let mut command = node.script(harness, &format!("page/{file}"));
+        let program = match self.installed() {
+            Some(program) => program,
+            None => self.unpacked(harness, &mut command)?,
+        };
+        command.arg(harness.band_mcp()?).arg(self.name()).arg(program);
+        Ok(command)
+    }
+
+    /// Debian's name for both the package and its program.
+    fn package(self) -> &'static str {
+        match self {
+            Self::Chromium => "chromium-headless-shell",
+            Self::Firefox => "firefox-esr",
+        }
+    }
+
+    fn installed(self) -> Option<PathBuf> {
+        let (path, names) = (env::var_os("PATH")?, [self.package(), self.name()]);
+        let mut all =
+            env::split_paths(&path).flat_map(|folder| names.map(|name| folder.join(name)));
+        all.find(|program| program.is_file())
+    }
+
+    /// Debian's, whose release decides its version. Tells `command` where its libraries and fonts are.
+    fn unpacked(self, harness: &Harness, command: &mut Command) -> Result<PathBuf> {
+        let (name, package) = (self.name(), self.package());
+        let needs = format!("Debian's apt-get, or else {name} on the PATH");
+        let root =
+            workspace::cached(&workspace::shell()?, &format!("interop-{name}"), &needs, |root| {
+                debian_tree(harness, root, &[package, FONT])
+            })?;
+        let libraries = format!("lib/{}-linux-gnu", env::consts::ARCH);
+        let in_usr = root.join("usr").join(&libraries);
+        let folders = [root.join(libraries), in_usr.join("pulseaudio"), in_usr];
+        command.env("LD_LIBRARY_PATH", env::join_paths(folders)?);
+        // Fontconfig looks for a user's own fonts there, also when it has no configuration.
+        command.env("XDG_DATA_HOME", root.join("usr/share"));
+        let folder = match self {
+            Self::Chromium => "usr/lib/chromium",
+            Self::Firefox => "usr/lib/firefox-esr",
+        };
+        Ok(root.join(folder).join(package))
+    }
 }

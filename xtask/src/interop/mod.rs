@@ -19,7 +19,10 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use self::{
+    browser::Browser,
     harness::{Check, Harness},
+    install::Node,
+    namespace::Namespace,
     suites::Suite,
 };
 use crate::workspace;
@@ -75,7 +78,21 @@ pub(crate) fn run(Args { suites, verbose }: &Args) -> Result<()> {
 pub(crate) fn screenshot() -> Result<()> {
     let built = OnceCell::new();
     let (harness, file) = (Harness::new(&built)?, workspace::root().join("docs/sandbox.webp"));
-    harness.run("screenshot", browser::script(&harness, "screenshot.ts")?.arg(&file))?;
+    let mut script =
+        Browser::Chromium.script(&harness, &Node::install(&harness)?, "screenshot.ts")?;
+    harness.run("screenshot", script.arg(&file))?;
     println!("Wrote {}", file.display());
+    Ok(())
+}
+
+/// `cargo xtask page-speed`.
+pub(crate) fn page_speed() -> Result<()> {
+    let built = OnceCell::new();
+    let harness = Harness::new(&built)?;
+    let (node, network) = (Node::install(&harness)?, Namespace::new(&harness)?);
+    for browser in Browser::ALL {
+        let mut script = network.enter(&browser.script(&harness, &node, "speed.ts")?);
+        print!("{}", harness.spawn(browser.name(), &mut script)?.finish_slow_work()?);
+    }
     Ok(())
 }

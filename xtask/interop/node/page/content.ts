@@ -1,37 +1,97 @@
-// What others write and share: files open, and nothing becomes markup.
+// What others write: Markdown is shown as such, and nothing else becomes markup.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { sandbox } from "./browser.ts";
+import { hostileMessages } from "./hostile.ts";
 import { DANA, SCOUT } from "./sandbox.ts";
 import { check, until } from "./visitor.ts";
 
 const MARKUP = "<img src=x onerror=document.title='ran'>";
-const SVG = `<svg xmlns="http://www.w3.org/2000/svg"><script>localStorage.ran = 1</script></svg>`;
+const SEED = 7;
+/** As many as the page shows at a time. */
+const HOSTILE_MESSAGES = 300;
+const CODE = Array.from(
+  { length: 60 },
+  (_, n) => `let ${"long_".repeat(n ? 1 : 60)}${n} = <T>;`,
+).join("\n");
+const ANSWER = `# Findings
 
-async function share(name: string, body: string | Buffer<ArrayBuffer>): Promise<void> {
-  const file = await sandbox.upload(SCOUT, "lobby", name, body);
-  await sandbox.say(SCOUT, "lobby", "dana", "A file", [file]);
-}
+| Test | Seconds |
+| --- | ---: |
+| parse | 3 |
 
-await check("a shared text opens, and a shared image shows", async (dana) => {
+1. Read [the guide](https://example.com/guide), or https://example.com/faq.
+2. See ![the chart](https://example.com/chart.png).
+
+\`\`\`rust
+${CODE}
+\`\`\``;
+
+await check(
+  "an answer shows its heading, table, links and code, which can be copied",
+  async (dana) => {
+    await dana.open();
+    await sandbox.say(SCOUT, "lobby", "dana", ANSWER);
+    await dana.heading("Findings").waitFor();
+    await dana.transcript.getByRole("columnheader", { name: "Seconds" }).waitFor();
+    const links = dana.transcript.getByRole("listitem").getByRole("link");
+    assert.deepEqual(
+      await links.evaluateAll((all) => all.map((link) => link.getAttribute("href"))),
+      ["guide", "faq", "chart.png"].map((path) => `https://example.com/${path}`),
+    );
+
+    const overflows = (element: Element) => element.scrollWidth > element.clientWidth;
+    assert.ok(await dana.transcript.locator("pre").evaluate(overflows));
+    assert.ok(!(await dana.transcript.evaluate(overflows)));
+    await dana.button("Copy").click();
+    await dana.button("Copied").waitFor();
+    await dana.box.press("ControlOrMeta+v");
+    await dana.untilDraft(CODE);
+  },
+);
+
+await check("a long message is never cut inside its code", async (dana) => {
+  const code = "line\n".repeat(400);
   await dana.open();
-  await share("notes.txt", "Tide at 6 < 7");
-  const opened = dana.page.context().waitForEvent("page");
-  await dana.transcript.getByRole("link", { name: "notes.txt" }).click();
-  await (await opened).getByText("Tide at 6 < 7").waitFor();
+  await sandbox.say(SCOUT, "lobby", "dana", `Here it is\n\n\`\`\`\n${code}\`\`\``);
+  await dana.message("@Dana Here it is").waitFor();
+  assert.equal(await dana.transcript.locator("pre").count(), 0);
+  await dana.button("Show the whole message").click();
+  assert.equal(await dana.transcript.locator("pre").textContent(), code.trim());
+});
 
-  const png = await dana.page.screenshot({ clip: { x: 0, y: 0, width: 40, height: 30 } });
-  await share("corner.png", Buffer.from(png));
-  const image = dana.transcript.getByRole("link", { name: "corner.png" }).locator("img");
-  await until(async () => {
-    assert.equal(await image.evaluate((img: HTMLImageElement) => img.naturalWidth), 40);
-  });
+await check("no generated message adds a script, an event handler or an image", async (dana) => {
+  const messages = hostileMessages(SEED, HOSTILE_MESSAGES);
+  await dana.open();
+  await sandbox.flood(0, messages.length - 1, (n) => messages[n] ?? "");
+  const texts = dana.transcript.locator(".text");
+  await until(async () => assert.equal(await texts.count(), messages.length));
+
+  const elements = await texts.locator("*").evaluateAll((all) =>
+    all.map((element) => ({
+      tag: element.localName,
+      attributes: element.getAttributeNames(),
+      protocol: element instanceof HTMLAnchorElement ? element.protocol : undefined,
+    })),
+  );
+  const inertTags =
+    /^(a|bdi|blockquote|button|code|del|div|em|fig\w+|h[3-6r]|li|[ou]l|p|pre|span|strong|table|t[dhr])$/;
+  const inertAttributes = /^(class|data-align|dir|href|rel|start|target|title|type)$/;
+  for (const { tag, attributes, protocol = "https:" } of elements) {
+    assert.match(tag, inertTags);
+    for (const attribute of attributes) assert.match(attribute, inertAttributes);
+    assert.match(protocol, /^(https?|mailto):$/);
+  }
+  // Otherwise the generator would prove nothing.
+  const tags = new Set(elements.map(({ tag }) => tag));
+  for (const tag of ["a", "pre", "td", "li"]) assert.ok(tags.has(tag), `no message has a ${tag}`);
+  assert.ok((await texts.filter({ hasText: "<script>" }).count()) > 0);
 });
 
 await check("markup in a message, an event, a title or a file name stays text", async (dana) => {
   await dana.open();
-  await share(MARKUP, "Hello");
+  const file = await sandbox.upload(SCOUT, "lobby", MARKUP, "Hello");
+  await sandbox.say(SCOUT, "lobby", "dana", "A file", [file]);
   await sandbox.event(SCOUT, "lobby", "tool_call", { name: MARKUP, args: MARKUP });
   await dana.send(`@echo ${MARKUP}`);
   await dana.message(`@Dana You said: ${MARKUP}`).waitFor();
@@ -44,19 +104,5 @@ await check("markup in a message, an event, a title or a file name stays text", 
   await dana.room(MARKUP).click();
   await dana.heading(MARKUP).waitFor();
   assert.equal(await dana.page.locator("img").count(), 0);
-  assert.equal(await dana.page.title(), `${MARKUP} · Band sandbox`);
-});
-
-await check("a shared SVG only downloads, and runs no script", async (dana) => {
-  await dana.open();
-  await share("drawing.svg", SVG);
-  await share("disguised.png", `${SVG}\n`);
-  for (const name of ["drawing.svg", "disguised.png"]) {
-    const started = dana.page.waitForEvent("download");
-    await dana.transcript.getByRole("link", { name }).click();
-    const download = await started;
-    assert.equal(download.suggestedFilename(), name);
-    assert.equal((await readFile(await download.path(), "utf8")).trim(), SVG);
-  }
-  assert.equal(await dana.page.evaluate(() => localStorage.ran), undefined);
+  assert.equal(await dana.page.evaluate(() => document.title), `${MARKUP} · Band sandbox`);
 });

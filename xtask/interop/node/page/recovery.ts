@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { sandbox } from "./browser.ts";
+import { DANA } from "./sandbox.ts";
 import { check } from "./visitor.ts";
 
 await check("it comes back after a restart, with the same world or another", async (person) => {
@@ -27,9 +28,69 @@ await check("it comes back after a restart, with the same world or another", asy
   await person.heading("Ops").waitFor();
   await person.button("Stop Tester").waitFor();
   assert.equal(await person.room("Lobby").count(), 0);
+  await person.alert("You wrote this in “Lobby”").waitFor();
   await person.box.press("Enter");
   await person.message("@Mira Tested: elsewhere").waitFor();
 });
+
+await check("after a restart, the draft of a room that is gone comes back too", async (dana) => {
+  const notes = await sandbox.post(DANA, "chats", { chat: { title: "Notes" } });
+  await dana.open(`#${notes}`);
+  await dana.box.fill("For the notes");
+  await dana.room("Lobby").click();
+  await dana.box.fill("For the lobby");
+  await sandbox.start();
+  await dana.alert("You wrote this in “Notes”").waitFor();
+  await dana.untilDraft("For the lobby\nFor the notes");
+});
+
+await check(
+  "a send with an unclear reply is looked for, and posted once",
+  async (dana) => {
+    await dana.open();
+    // The world's faults: a 502 after storing, and a 502 instead of storing.
+    await dana.send("@scout one");
+    await dana.box.fill("@scout two");
+    await dana.box.press("Enter");
+    await dana.alert("Your message is not in the room.").getByRole("button").click();
+    await dana.untilDraft("");
+
+    // Now the message is stored, but neither its reply nor the search for it gets through.
+    await dana.page.evaluate(() => {
+      const realFetch = fetch;
+      window.fetch = async (url, options) => {
+        const response = await realFetch(url, options);
+        if (String(url).includes("/messages")) throw new TypeError("The network is down");
+        return response;
+      };
+    });
+    await dana.box.fill("@scout three");
+    await dana.box.press("Enter");
+    await dana.alert("Your message may have arrived").waitFor();
+    await dana.page.reload();
+    await dana.message("@Scout three").waitFor();
+    await dana.untilDraft("");
+    const words = (await sandbox.stored("lobby")).map((text) => text.split(" ")[1]);
+    assert.deepEqual(words, ["one", "two", "three"]);
+  },
+  { world: join(import.meta.dirname, "unclear-world.toml") },
+);
+
+await check(
+  "a slow send in one room does not hold up another",
+  async (dana) => {
+    await dana.open("#slow");
+    await dana.box.fill("@scout slowly");
+    await dana.box.press("Enter");
+    await dana.room("Quick").click();
+    await dana.untilDraft("");
+    await dana.send("@scout quickly");
+    await dana.message("@Scout quickly").waitFor();
+    await dana.room("Slow").click();
+    await dana.untilDraft("@scout slowly");
+  },
+  { world: join(import.meta.dirname, "unclear-world.toml") },
+);
 
 await check(
   "it gets over a failed read, a throttled send and a dropped socket",

@@ -10,14 +10,16 @@ import { text } from "node:stream/consumers";
 
 export const SCOUT = "band_a_sandbox_scout";
 export const DANA = "band_u_sandbox_dana";
+export const BO = "band_u_sandbox_bo";
 
 export class Sandbox {
   url = "";
-  #program: string;
+  /** The path of `band-mcp`. */
+  program: string;
   #child: ChildProcess | undefined;
 
   constructor(program: string) {
-    this.#program = program;
+    this.program = program;
     process.on("exit", () => this.#child?.kill());
   }
 
@@ -26,7 +28,7 @@ export class Sandbox {
     await this.stop();
     const port = this.url ? ["--port", new URL(this.url).port] : [];
     const options = [...port, ...(world ? ["--world", world] : [])];
-    const child = spawn(this.#program, ["sandbox", ...options], {
+    const child = spawn(this.program, ["sandbox", ...options], {
       stdio: ["ignore", "pipe", "ignore"],
     });
     this.#child = child;
@@ -49,7 +51,12 @@ export class Sandbox {
   /** A POST under the key's own side of the API. Returns the id of what it made. */
   async post(key: string, path: string, body: object = {}): Promise<string> {
     const headers = { "Content-Type": "application/json" };
-    return this.#call(key, path, { method: "POST", headers, body: JSON.stringify(body) });
+    const made = await this.#call(key, path, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+    });
+    return made.id;
   }
 
   say(key: string, room: string, to: string, content: string, files: string[] = []) {
@@ -63,28 +70,55 @@ export class Sandbox {
     return this.post(key, `chats/${room}/events`, { event });
   }
 
-  upload(key: string, room: string, name: string, body: string | Buffer<ArrayBuffer>) {
+  async upload(key: string, room: string, name: string, body: string | Buffer<ArrayBuffer>) {
     const headers = {
       "Content-Type": "application/octet-stream",
       "X-File-Name": name,
       "X-File-Sha256": createHash("sha256").update(body).digest("hex"),
     };
-    return this.#call(key, `chats/${room}/files`, { method: "PUT", headers, body });
+    const file = await this.#call(key, `chats/${room}/files`, { method: "PUT", headers, body });
+    return file.id as string;
   }
 
-  /** Scout says "Note N" to Dana for each N, in order, on one pipelined connection. */
-  async flood(first: number, last: number): Promise<void> {
+  /** In the demo world, Bo becomes Dana's contact, and she adds him. */
+  async bringBoToTheLobby(): Promise<void> {
+    const asked = { contact_request: { recipient_handle: "dana" } };
+    const request = await this.post(BO, "contacts/requests", asked);
+    await this.post(DANA, `contacts/requests/${request}/approve`);
+    const bo = await this.#call(BO, "profile", {});
+    await this.post(DANA, "chats/lobby/participants", { participant: { participant_id: bo.id } });
+  }
+
+  /** The texts that a room holds, oldest first, as Band stores them. */
+  async stored(room: string): Promise<string[]> {
+    const path = `chats/${room}/messages?message_type=text&limit=100`;
+    const messages: { content: string }[] = await this.#call(DANA, path, {});
+    return messages.map(({ content }) => content).reverse();
+  }
+
+  /** An agent is online until its socket is closed, or the sandbox stops. */
+  async connect(key: string): Promise<WebSocket> {
+    const socket = new WebSocket(`${this.url}/api/v1/socket/websocket?vsn=2.0.0&api_key=${key}`);
+    await once(socket, "open");
+    const heartbeat = JSON.stringify([null, "1", "phoenix", "heartbeat", {}]);
+    const timer = setInterval(() => socket.send(heartbeat), 15_000);
+    socket.addEventListener("close", () => clearInterval(timer));
+    return socket;
+  }
+
+  /** Scout says a text to Dana for each N, in order, on one pipelined connection. */
+  async flood(first: number, last: number, write = (n: number) => `Note ${n}`): Promise<void> {
     const { host, hostname, port } = new URL(this.url);
     const requests = [];
     for (let n = first; n <= last; n++) {
-      const message = { content: `Note ${n}`, mentions: [{ handle: "dana" }] };
+      const message = { content: write(n), mentions: [{ handle: "dana" }] };
       const body = JSON.stringify({ message });
       const head = [
         "POST /api/v1/agent/chats/lobby/messages HTTP/1.1",
         `Host: ${host}`,
         `X-API-Key: ${SCOUT}`,
         "Content-Type: application/json",
-        `Content-Length: ${body.length}`,
+        `Content-Length: ${Buffer.byteLength(body)}`,
         `Connection: ${n === last ? "close" : "keep-alive"}`,
       ];
       requests.push(`${head.join("\r\n")}\r\n\r\n${body}`);
@@ -94,13 +128,13 @@ export class Sandbox {
     assert.equal((await text(socket)).match(/HTTP\/1.1 201/g)?.length, requests.length);
   }
 
-  async #call(key: string, path: string, request: RequestInit): Promise<string> {
+  async #call(key: string, path: string, request: RequestInit) {
     const side = key.startsWith("band_u") ? "me" : "agent";
     // A connection that is kept would outlive a restart.
     const headers = { ...request.headers, "X-API-Key": key, Connection: "close" };
     const response = await fetch(`${this.url}/api/v1/${side}/${path}`, { ...request, headers });
     const body = await response.text();
     assert.ok(response.ok, `${path}: ${response.status} ${body}`);
-    return JSON.parse(body).data.id;
+    return JSON.parse(body).data;
   }
 }

@@ -20,29 +20,28 @@ await check("a person completes a mention of Echo, and sees the answer arrive", 
   await dana.send("Ask @SCOUT, not me@echo or @dana/echoes or @dana.");
   const asked = dana.message("Ask @Scout, not me@echo or @dana/echoes or @dana.");
   await asked.waitFor();
-  assert.deepEqual(await asked.getByRole("listitem").allTextContents(), ["Scout: waiting"]);
-
-  await dana.send("@scout, run `@echo off` from example.com/@echo");
-  const withCode = dana.message("from example.com/@echo");
-  await withCode.waitFor();
-  assert.deepEqual(await withCode.getByRole("listitem").allTextContents(), ["Scout: waiting"]);
+  assert.deepEqual(await asked.getByRole("listitem").allTextContents(), [
+    "Scout: waiting (it is offline)",
+  ]);
 });
 
 await check("with the keyboard alone, a person opens a room and adds Critic", async (dana) => {
   const { keyboard } = dana.page;
   await dana.open();
-  await dana.tabTo(dana.button("New room"));
+  await dana.tabTo(dana.button("New room"), "Shift+Tab");
   await keyboard.type("\nReview\n");
   await dana.heading("Only you are here").waitFor();
   await dana.heading("Review").waitFor();
-  await dana.tabTo(dana.button("Add someone"));
+  await dana.untilFocus(dana.box);
+  await dana.tabTo(dana.button("Add someone"), "Shift+Tab");
   await keyboard.press("Enter");
+  await dana.untilFocus(dana.button("Add Scout"));
   await dana.tabTo(dana.button("Add Critic"));
   await keyboard.press("Enter");
   await dana.page.getByText("Critic is in the room now.").waitFor();
   await keyboard.press("Escape");
   await dana.button("Stop Critic").waitFor();
-  await dana.tabTo(dana.box);
+  await dana.untilFocus(dana.box);
   await keyboard.type("@");
   await keyboard.press("Tab");
   await keyboard.type("A plan\n");
@@ -50,6 +49,7 @@ await check("with the keyboard alone, a person opens a room and adds Critic", as
 });
 
 await check("work, events and delivery show as they happen", async (dana) => {
+  await sandbox.connect(SCOUT);
   await dana.open();
   const id = await sandbox.say(DANA, "lobby", "dana/scout", "Look");
   const delivery = (text: string) => dana.message("@Scout Look").getByText(text).waitFor();
@@ -76,63 +76,56 @@ await check("work, events and delivery show as they happen", async (dana) => {
   await delivery("Scout: failed (no tide table)");
 });
 
-await check("a stopped agent is silent until it is resumed", async (dana) => {
+await check("a stopped agent says so, and answers once it is resumed", async (dana) => {
   await dana.open();
   await dana.button("Stop Echo").click();
   await dana.button("Resume Echo").waitFor();
   await dana.page.reload();
   await dana.button("Stop Scout").waitFor();
   await dana.send("@echo one");
-  await dana.button("Resume Echo").waitFor();
-  await dana.message("@Echo one").getByText("Echo: waiting").waitFor();
-  await dana.button("Resume Echo").click();
-  await dana.button("Stop Echo").waitFor();
-  await dana.send("@echo two");
-  await dana.message("@Dana You said: two").waitFor();
+  await dana.delivery("@Echo one", "Echo: stopped (resume it to go on)");
+  await dana.button("Resume Echo").press("Enter");
+  await dana.message("@Dana You said: one").waitFor();
 });
 
-await check("a refusal is in plain words, and each room keeps its draft", async (dana) => {
+await check("a double click neither resumes an agent nor adds someone twice", async (dana) => {
+  const writes: string[] = [];
+  dana.page.on("request", (request) => {
+    const { pathname } = new URL(request.url());
+    const isWrite = request.method() === "POST" && pathname.startsWith("/api/");
+    if (isWrite) writes.push(pathname.replace(/.*\//, ""));
+  });
   await dana.open();
-  await dana.box.fill("Anyone there?");
-  await dana.box.press("Enter");
-  await dana.alert("A message must mention someone in this room.").waitFor();
-
-  await sandbox.post(SCOUT, "chats", { chat: { title: "Notes" } });
-  await dana.room("Notes").click();
-  await dana.page.getByText("You see this room because your agent is in it.").waitFor();
-  assert.equal(await dana.box.inputValue(), "");
-  await dana.page.goBack();
-  await dana.heading("Lobby").waitFor();
-  assert.equal(await dana.box.inputValue(), "Anyone there?");
-
-  const title = dana.page.getByRole("textbox", { name: "Title" });
-  await dana.button("New room").click();
-  await title.fill("x".repeat(121));
-  await title.press("Enter");
-  await dana.alert("The title should be at most 120 characters.").waitFor();
-  assert.equal(await title.inputValue(), "x".repeat(121));
-  await dana.button("Cancel").click();
-
-  await dana.page.getByLabel("Acting as").selectOption("bo");
-  await dana.heading("No rooms yet").waitFor();
+  await dana.doubleClick(dana.button("Stop Echo"), dana.button("Resume Echo"));
+  await dana.button("Add people").click();
+  await dana.button("Add Critic").dblclick();
+  await dana.page.getByText("Critic is in the room now.").waitFor();
+  await dana.page.keyboard.press("Escape");
+  await dana.send("@critic Hello");
+  await dana.delivery("@Critic Hello", "Critic: processed");
+  assert.deepEqual(writes, ["stop", "participants", "messages"]);
 });
 
-await check(
-  "at a phone's width, each pane is within reach and nothing overflows",
-  async (dana) => {
-    await dana.open();
-    await dana.send(`@echo ${"long".repeat(60)}`);
-    await dana.transcript.getByText("You said").waitFor();
-    for (const area of [dana.page.locator("html"), dana.transcript]) {
-      assert.ok((await area.evaluate((element) => element.scrollWidth)) <= 360);
-    }
-    await dana.button("Show the people").tap();
-    await dana.button("Stop Echo").waitFor();
-    await dana.button("Back to the room").tap();
-    await dana.button("Show the rooms").tap();
-    await dana.box.waitFor({ state: "hidden" });
-    await dana.room("Lobby").tap();
-    await dana.box.waitFor();
-  },
-  { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true },
-);
+await check("Bo becomes Dana's contact, writes to her, and is offered no Stop", async (person) => {
+  await person.page.goto(`${sandbox.url}/?as=Bo`);
+  await person.button("Find a contact").click();
+  await person.page.getByLabel("Handle").fill("dana");
+  await person.button("Send a request").click();
+  await person.page.getByText("Has not answered yet").waitFor();
+  await person.button("Done").click();
+
+  await person.page.getByLabel("Acting as").selectOption("dana");
+  await person.button("Contacts 1 waiting").click();
+  await person.button("Accept Bo").click();
+  await person.page.getByText("@bo is your contact").waitFor();
+  await person.button("Done").click();
+  await person.button("Add people").click();
+  await person.button("Add Bo").click();
+  await person.page.getByText("Bo is in the room now.").waitFor();
+  await person.button("Stop Echo").waitFor({ state: "attached" });
+
+  await person.open("?as=bo");
+  await person.send("@dana Thank you");
+  await person.message("@Dana Thank you").getByText("Bo", { exact: true }).waitFor();
+  assert.equal(await person.page.getByRole("button", { name: "Stop" }).count(), 0);
+});

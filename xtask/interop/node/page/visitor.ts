@@ -43,20 +43,54 @@ export class Visitor {
     return this.page.getByRole("alert").filter({ hasText: text });
   }
 
+  /** Waits until the message with these words has this delivery state. */
+  async delivery(words: string, state: string | RegExp): Promise<void> {
+    const states = this.message(words).getByRole("list", { name: "Delivery" });
+    await states.getByText(state, { exact: true }).waitFor();
+  }
+
+  async untilDraft(text: string): Promise<void> {
+    await until(async () => assert.equal(await this.box.inputValue(), text));
+  }
+
+  async untilFocus(target: Locator): Promise<void> {
+    await until(async () => assert.ok(await hasFocus(target), `${target} has no focus`));
+  }
+
+  /** The second click comes once the first has had its effect, as it does with a person's hand. */
+  async doubleClick(target: Locator, effect: Locator): Promise<void> {
+    await target.click();
+    await effect.waitFor();
+    // A driver cannot promise a second click within the system's time, so its event is made here.
+    await effect.evaluate((element) => {
+      element.dispatchEvent(
+        new MouseEvent("click", { bubbles: true, cancelable: true, detail: 2 }),
+      );
+    });
+  }
+
   async send(text: string): Promise<void> {
     await this.box.fill(text);
     await this.box.press("Enter");
-    await until(async () => assert.equal(await this.box.inputValue(), ""));
+    await this.untilDraft("");
   }
 
-  /** Presses Tab until `target` has the focus. */
-  async tabTo(target: Locator): Promise<void> {
+  /** Presses Tab, or Shift+Tab, until `target` has the focus. */
+  async tabTo(target: Locator, key: "Tab" | "Shift+Tab" = "Tab"): Promise<void> {
     for (let presses = 0; presses < 30; presses++) {
-      if (await target.evaluate((element) => element === document.activeElement)) return;
-      await this.page.keyboard.press("Tab");
+      if (await hasFocus(target)) return;
+      await this.page.keyboard.press(key);
     }
     assert.fail(`Tab does not reach ${target}`);
   }
+}
+
+function isRemote(url: string): boolean {
+  return !url.startsWith(`${sandbox.url}/`) && !url.startsWith("data:");
+}
+
+function hasFocus(target: Locator): Promise<boolean> {
+  return target.evaluate((element) => element === document.activeElement);
 }
 
 /** Repeats an assertion until it holds. */
@@ -85,10 +119,10 @@ export async function check(
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
   page.on("console", (message) => {
-    if (/Content Security Policy|Trusted/.test(message.text())) faults.push(message.text());
+    if (/Content.Security.Policy|Trusted/.test(message.text())) faults.push(message.text());
   });
   page.on("request", (request) => {
-    if (!request.url().startsWith(`${sandbox.url}/`)) faults.push(`it fetched ${request.url()}`);
+    if (isRemote(request.url())) faults.push(`it fetched ${request.url()}`);
   });
   try {
     await steps(new Visitor(page));

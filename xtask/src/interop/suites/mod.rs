@@ -39,7 +39,7 @@ pub(super) enum Suite {
     BandSdk,
     /// The Python and Node.js packages' tests, with Band's ACP adapter; Biome and tsc on the latter
     Packages,
-    /// The sandbox's page, in Chromium
+    /// The sandbox's page, in Chromium and Firefox
     Page,
     /// The official MCP conformance suite
     Conformance,
