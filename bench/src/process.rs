@@ -74,13 +74,6 @@ impl Process {
         Ok((process, ready))
     }
 
-    /// Keeps a server that logs to stdout from blocking on it.
-    pub(crate) fn ignore_stdout(&mut self) {
-        if let Some(mut stdout) = self.child.stdout.take() {
-            tokio::spawn(async move { tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await });
-        }
-    }
-
     pub(crate) async fn kill(&mut self) -> Result<()> {
         Ok(self.child.kill().await?)
     }

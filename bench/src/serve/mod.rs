@@ -4,14 +4,13 @@ pub(crate) mod adapter;
 pub(crate) mod agent;
 pub(crate) mod asker;
 
-use std::{env, future::pending, path::PathBuf};
+use std::{future::pending, path::PathBuf};
 
 use anyhow::Result;
 use band_mcp_local_server::Endpoint;
 use serde::Serialize;
-use tokio::process::Command;
 
-use crate::{client::Address, process::isolated};
+use crate::client::Address;
 
 #[derive(Clone, clap::Subcommand)]
 pub(crate) enum Role {
@@ -34,13 +33,6 @@ impl Role {
             Self::Child { .. } => pending().await,
         }
     }
-}
-
-/// This program, as the server called `role`.
-pub(crate) fn child(role: &str) -> Result<Command> {
-    let mut command = isolated(env::current_exe()?);
-    command.args(["serve", role]);
-    Ok(command)
 }
 
 /// Tells the parent where to connect, and waits to be killed.

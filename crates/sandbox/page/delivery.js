@@ -17,6 +17,7 @@ import { recipients } from "./mentions.js";
  * @type {(State & { start: string })[]}
  */
 const FAILURES = [
+  { start: "Given up: a person has stopped it", look: "failed", words: "stopped for good" },
   { start: "Given up: ", look: "failed", words: "failed" },
   { start: "To be retried: ", look: "paused", words: "failed, and will run again" },
   { start: "Cut off: ", look: "paused", words: "cut off, and will run again" },

@@ -1,6 +1,6 @@
 //! `band-mcp run --team`, as a process.
 
-use std::fs;
+use std::{fmt::Write, fs};
 
 use band_mcp_sandbox::{Account, Room};
 use band_mcp_tests::{World, assert_says, eventually};
@@ -19,8 +19,8 @@ impl TeamFile {
         {
             fs::write(folder.path().join(name), key).unwrap();
             let command = serde_json::json!(["sh", "-c", script]);
-            text +=
-                &format!("[[agents]]\nname = '{name}'\nkey_file = '{name}'\ncommand = {command}\n");
+            writeln!(text, "[[agents]]\nname = '{name}'\nkey_file = '{name}'\ncommand = {command}")
+                .unwrap();
         }
         fs::write(folder.path().join("team.toml"), text).unwrap();
         Self(folder)

@@ -164,7 +164,8 @@ impl<'a> Project<'a> {
             &["--scope", "human", "call", tool, &arguments.to_string()],
         )?;
         call.envs(&self.sandbox.variables);
-        Ok(serde_json::from_str(&self.harness.run(tool, &mut self.network.enter(&call))?)?)
+        let result = self.harness.run(tool, &mut self.network.enter(&call))?;
+        Ok(serde_json::from_str(&result).unwrap_or_else(|_| result.into()))
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {

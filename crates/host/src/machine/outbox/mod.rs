@@ -77,8 +77,11 @@ impl Outbox {
         self.push(Task::Reply(Sending::new(post)));
     }
 
-    pub(super) fn mark_dropped(&mut self, message_id: String) {
-        self.push(Task::Drop(message_id));
+    pub(super) fn mark_stopped(&mut self, message_ids: Vec<String>, command_id: String) {
+        for id in message_ids {
+            self.push(Task::Drop(id));
+        }
+        self.push(Task::UseStop(command_id));
     }
 
     pub(super) fn reopen(&mut self, message: MessageRef) {
@@ -183,7 +186,7 @@ impl Outbox {
             let errand = &mut self.0[index];
             let must_wait = match errand.task {
                 Task::Question(_) => is_answer_on_its_way,
-                Task::Use(_) | Task::Drop(_) => owes_a_reply,
+                Task::Use(_) | Task::Drop(_) | Task::UseStop(_) => owes_a_reply,
                 _ => is_question_open && errand.task.is_agents_text(),
             };
             if errand.pace.is_due(around.now) && !must_wait {

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const WHY_REOPENED: &str = "it had failed or was stopped, and a person has asked for another run";
+const WHY_DROPPED: &str = "a person has stopped it";
 
 pub(super) enum Task {
     /// The post of a verdict. Its marks follow.
@@ -30,8 +31,10 @@ pub(super) enum Task {
     /// It is looked for even if Band confirms it, since only the room's record has its time.
     Question(Sending),
     Use(String),
-    /// Like `Use`, for a message that may have earlier marks on their way.
+    /// Gives up a message that a person has stopped. It may have earlier marks on their way.
     Drop(String),
+    /// Like `Use`, for the command that has stopped messages. It follows their marks.
+    UseStop(String),
     Reopen(MessageRef),
     Event(EventKind, String),
 }
@@ -60,6 +63,7 @@ impl Task {
             | Self::Close(_)
             | Self::LateAnswer(_)
             | Self::Drop(_)
+            | Self::UseStop(_)
             | Self::Reopen(_) => Lane::Answers,
             Self::Notice(_) | Self::Reply(_) | Self::Question(_) => Lane::Notices,
             Self::Use(_) => Lane::Marks,
@@ -82,9 +86,12 @@ impl Task {
             | Self::Notice(sending)
             | Self::Reply(sending)
             | Self::Question(sending) => Some(sending),
-            Self::Close(_) | Self::Use(_) | Self::Drop(_) | Self::Reopen(_) | Self::Event(..) => {
-                None
-            }
+            Self::Close(_)
+            | Self::Use(_)
+            | Self::Drop(_)
+            | Self::UseStop(_)
+            | Self::Reopen(_)
+            | Self::Event(..) => None,
         }
     }
 
@@ -103,7 +110,13 @@ impl Task {
                 is_final: is_final(failure.as_deref()),
                 followers: followers.clone(),
             },
-            Self::Use(id) | Self::Drop(id) => Call::Use(id.clone()),
+            Self::Use(id) | Self::UseStop(id) => Call::Use(id.clone()),
+            Self::Drop(id) => Call::Close {
+                message: id.clone(),
+                failure: Some(Failure::GivenUp.text(WHY_DROPPED)),
+                is_final: true,
+                followers: Vec::new(),
+            },
             Self::Reopen(message) => Call::Reopen {
                 message: message.clone(),
                 mark: Failure::NotCounted.text(WHY_REOPENED),

@@ -122,10 +122,10 @@ impl Room {
         self.outbox.post_reply(Post::notice(to, kind, &text, order.message.time()));
         self.memory.to_retry = to_retry.or(self.memory.to_retry.take());
         self.memory.held.take_if(|held| ids.contains(&held.message));
-        for id in ids.into_iter().chain([order.message.id.clone()]) {
-            around.note_finished(&id);
-            self.outbox.mark_dropped(id);
+        for id in ids.iter().chain([&order.message.id]) {
+            around.note_finished(id);
         }
+        self.outbox.mark_stopped(ids, order.message.id.clone());
     }
 
     fn retry(&mut self, order: Order, around: &mut Surroundings) {
