@@ -238,7 +238,7 @@ jobs:
     timeout-minutes: 10
     environment: npm
     permissions:
-      id-token: write # for provenance
+      id-token: write # npm trusts this workflow, so it needs no token
     steps:
       # A folder each: every platform has packed the main package, and one copy is published.
       - uses: actions/download-artifact@v8
@@ -256,8 +256,6 @@ jobs:
               npm publish --provenance --access public "$package"
             fi
           done
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
 
   image:
     needs: release-please

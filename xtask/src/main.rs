@@ -9,6 +9,7 @@ mod limits;
 mod node_package;
 mod release;
 mod soak;
+mod windows;
 mod workspace;
 
 use clap::Parser;
@@ -31,6 +32,8 @@ enum Chore {
     Soak(soak::Args),
     /// Try each limit just below and far above, under a cap on memory
     Limits(limits::Args),
+    /// Type-check every crate for Windows
+    WindowsCheck,
     /// Check the release files, the workflows and the dependencies' licences
     ReleaseCheck,
     /// Write this platform's wheel, npm packages and Claude Desktop bundle to target/dist
@@ -54,6 +57,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Bench(args) => bench::run(&args),
         Chore::Soak(args) => soak::run(&args),
         Chore::Limits(args) => limits::run(&args),
+        Chore::WindowsCheck => windows::run(),
         Chore::ReleaseCheck => release::check::run(),
         Chore::Dist(args) => release::dist::run(&args),
         Chore::Bundle(args) => release::bundle::run(&args),

@@ -3,8 +3,10 @@ import { ServerError } from "./error.js";
 
 /** The path of the binary, which is in this platform's own package. */
 export function findBinary(): string {
-  const platformPackage = `band-mcp-rs-${process.platform}-${process.arch}`;
-  const file = process.platform === "win32" ? "band-mcp.exe" : "band-mcp";
+  const isWindows = process.platform === "win32";
+  // npm's filter for spam often refuses a new name that holds "win32".
+  const platformPackage = `band-mcp-rs-${isWindows ? "windows" : process.platform}-${process.arch}`;
+  const file = isWindows ? "band-mcp.exe" : "band-mcp";
   try {
     return createRequire(ownLocation()).resolve(`${platformPackage}/${file}`);
   } catch (cause) {

@@ -13,7 +13,8 @@ export function install(t, { isolated = false } = {}) {
     cpSync(new URL(`../${part}`, import.meta.url), join(own, part), { recursive: true });
   }
   if (isolated) symlinkSync(own, join(project, "node_modules/band-mcp-rs"));
-  const platform = join(modules, `band-mcp-rs-${process.platform}-${process.arch}`);
+  const os = process.platform.replace("win32", "windows");
+  const platform = join(modules, `band-mcp-rs-${os}-${process.arch}`);
   mkdirSync(platform);
   symlinkSync(process.env.BAND_EMBED_BINARY, join(platform, "band-mcp"));
   return { project, own, platform };

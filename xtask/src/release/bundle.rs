@@ -44,18 +44,29 @@ pub(super) fn pack(binaries: &[(&str, &Path)], output: &Path) -> Result<()> {
         shell.create_dir(folder.join(os))?;
         shell.copy_file(binary, folder.join(&entry))?;
         make_executable(&folder.join(&entry))?;
-        let command = format!("${{__dirname}}/{entry}");
+        let (command, args) = launch(os, &format!("${{__dirname}}/{entry}"));
         if position == 0 {
             server["entry_point"] = entry.into();
             server["mcp_config"]["command"] = command.into();
+            server["mcp_config"]["args"] = args.into();
         } else {
-            server["mcp_config"]["platform_overrides"][os] = json!({"command": command});
+            server["mcp_config"]["platform_overrides"][os] =
+                json!({"command": command, "args": args});
         }
     }
     shell.write_file(folder.join("manifest.json"), format!("{manifest:#}\n"))?;
     shell.copy_file("LICENSE", folder)?;
     let mcpb = mcpb(&shell)?;
     Ok(cmd!(shell, "node {mcpb}/cli/cli.js pack {folder} {output}").ignore_stdout().run()?)
+}
+
+/// The command and its arguments. Claude Desktop may unpack a bundle without the executable bit.
+fn launch(os: &str, binary: &str) -> (String, Vec<String>) {
+    if os == "win32" {
+        return (binary.into(), Vec::new());
+    }
+    let script = r#"[ -x "$0" ] || chmod +x "$0"; exec "$0" "$@""#;
+    ("/bin/sh".into(), vec!["-c".into(), script.into(), binary.into()])
 }
 
 /// The folder of the scripts of Anthropic's packer.

@@ -61,7 +61,7 @@ pub(super) fn build(folder: &Path, is_debug: bool) -> Result<Artifacts> {
     Ok(Artifacts { wheel, npm, bundle })
 }
 
-fn platform() -> Result<(&'static str, &'static str)> {
+pub(super) fn platform() -> Result<(&'static str, &'static str)> {
     let os = match consts::OS {
         "macos" => "darwin",
         "windows" => "win32",
@@ -121,10 +121,16 @@ fn cargo_as_tested(shell: &Shell, folder: &Path) -> Result<PathBuf> {
     Ok(file)
 }
 
+#[cfg_attr(not(unix), expect(unused_variables, reason = "Windows has no such bit"))]
 pub(super) fn make_executable(file: &Path) -> Result<()> {
     #[cfg(unix)]
     std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     Ok(())
+}
+
+/// npm's filter for spam often refuses a new name that holds "win32".
+fn platform_package(os: &str, cpu: &str) -> String {
+    format!("{PACKAGE}-{}-{cpu}", os.replace("win32", "windows"))
 }
 
 fn npm_packages(
@@ -143,7 +149,7 @@ fn npm_packages(
     let mut main: Value = serde_json::from_str(&shell.read_file(project.join("package.json"))?)?;
 
     let mut platform = json!({
-        "name": format!("{PACKAGE}-{os}-{cpu}"),
+        "name": platform_package(os, cpu),
         "version": main["version"],
         "description": format!("The binary of {PACKAGE} for {os} on {cpu}"),
         "license": main["license"],
@@ -165,7 +171,7 @@ fn npm_packages(
     // ask for one that is not published.
     let platforms = if main.get("repository").is_some() { &PLATFORMS[..] } else { &[(os, cpu)] };
     for (os, cpu) in platforms {
-        main["optionalDependencies"][format!("{PACKAGE}-{os}-{cpu}")] = main["version"].clone();
+        main["optionalDependencies"][platform_package(os, cpu)] = main["version"].clone();
     }
     if let Value::Object(fields) = &mut main {
         fields.retain(|field, _| !["scripts", "devDependencies"].contains(&field.as_str()));

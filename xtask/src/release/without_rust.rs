@@ -120,6 +120,9 @@ fn from_bundle(shell: &Shell, mcpb: &Path, bundle: &Path) -> Result<()> {
     let folder = shell.current_dir().join("bundle");
     cmd!(shell, "node {mcpb}/cli/cli.js unpack {bundle} {folder}").ignore_stdout().run()?;
     cmd!(shell, "node {mcpb}/cli/cli.js validate {folder}/manifest.json").run()?;
+    // As Claude Desktop may leave it.
+    let binary = folder.join(dist::platform()?.0).join(COMMAND);
+    cmd!(shell, "chmod a-x {binary}").run()?;
     let expand = cmd!(shell, "node --input-type=module --eval {EXPAND_MANIFEST} {mcpb} {folder}");
     let entry: Entry = serde_json::from_str(&expand.read()?)?;
 

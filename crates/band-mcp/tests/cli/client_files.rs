@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::shell::{Ran, Shell};
+use crate::shell::Shell;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_band-mcp");
 const BOTH: [&str; 2] = ["twin__band_no_reply", "twin__health_check"];
@@ -136,7 +136,7 @@ fn a_placeholder_that_stays_in_a_url_or_a_header_is_refused() {
 
 /// Mounts a program that writes down its folder, its arguments and its variables.
 #[cfg(unix)]
-fn spy(shell: &mut Shell, more: &Value, args: &[&str], flags: &str) -> (Ran, String) {
+fn spy(shell: &mut Shell, more: &Value, args: &[&str], flags: &str) -> (crate::shell::Ran, String) {
     let script = r#"{ pwd; echo "$@"; /usr/bin/env; } > "$0"; exec "$TWIN" --sandbox"#;
     let report = shell.path("report").display().to_string();
     let args = [&["-c", script, &report], args].concat();

@@ -10,6 +10,7 @@ mod failures;
 mod files;
 #[cfg(unix)]
 mod programs;
+#[cfg(unix)]
 mod state;
 mod support;
 mod turns;
