@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn pages() -> Result<Vec<PathBuf>, Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../../docs");
     let mut pages = vec![PathBuf::from("../../README.md")];
-    for entry in fs::read_dir("../../docs")? {
+    for entry in fs::read_dir("../../docs")?.chain(fs::read_dir("../../docs/reference")?) {
         pages.push(entry?.path());
     }
     for entry in fs::read_dir("../../crates")? {

@@ -1,5 +1,7 @@
 //! The generated parts of the manual: the tools that the command lists, and the table of settings.
 
+#[cfg(test)]
+mod links;
 mod settings;
 
 use std::{collections::HashSet, fmt::Write, path::Path};
@@ -10,15 +12,15 @@ use xshell::cmd;
 
 use crate::workspace;
 
-const PAGE: &str = "docs/tools.md";
+const PAGE: &str = "docs/reference/tools.md";
 const GROUPS: [&str; 6] = ["", "contacts", "memory", "tasks", "inbox", "files"];
 const OPENING: &str = "\
 # Tools
 
 <!-- Written by `cargo xtask docs` from the tools' declarations. Edit those, not this. -->
 
-This is what a model reads. `band-mcp tools` lists the tools that your settings select, and `--json` adds
-their schemas. A pin hides `chat_id`; the [embedded server's](embedding.md) shared endpoint adds it to each of these.
+This page shows each tool as a model reads it. `band-mcp tools` lists the tools that your settings select, and `--json` adds
+their schemas. With `--room-id`, no tool has a `chat_id`. The shared endpoint of an [embedded server](../embedding.md) adds one to every tool.
 ";
 
 #[derive(clap::Args)]

@@ -12,6 +12,12 @@ use crate::{process::Process, world::World};
 /// An agent has closed its marks by then.
 pub(super) const TIME_TO_FALL_IDLE: Duration = Duration::from_millis(500);
 
+/// How many requests follow one another in some work, given its times at the usual round trip and at twice that.
+pub(super) fn count_round_trips(near_ms: f64, far_ms: f64) -> f64 {
+    let round_trip_ms = ROUND_TRIP.as_secs_f64() * 1e3;
+    ((far_ms - near_ms) / round_trip_ms).round()
+}
+
 pub(super) struct Conversation<'a> {
     world: &'a World,
     pub(super) agent: Process,
@@ -20,9 +26,13 @@ pub(super) struct Conversation<'a> {
 }
 
 impl<'a> Conversation<'a> {
-    /// From now on, each request to Band takes a round trip.
-    pub(super) fn start(world: &'a World, agent: &mut Command) -> Result<Self> {
-        world.band.inject(Fault::delay(ROUND_TRIP));
+    /// From now on, each request to Band takes `round_trip`.
+    pub(super) fn start(
+        world: &'a World,
+        agent: &mut Command,
+        round_trip: Duration,
+    ) -> Result<Self> {
+        world.band.inject(Fault::delay(round_trip));
         let (stored, lines) = mpsc::unbounded_channel();
         world.band.watch(move |line| drop(stored.send((Instant::now(), line.to_owned()))));
         Ok(Self { world, agent: Process::spawn(agent)?, lines })

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use super::ROUND_TRIP;
-
 pub(super) const PYTHON: &str = "The Python server";
 pub(super) const SDK: &str = "Band's SDK";
 
@@ -13,7 +11,6 @@ pub(super) struct Figure {
     pub(super) value: f64,
     pub(super) baseline: Option<(&'static str, f64)>,
     unit: &'static str,
-    counts_round_trips: bool,
     target: Option<Target>,
 }
 
@@ -28,12 +25,7 @@ pub(super) enum Target {
 
 impl Figure {
     pub(super) fn new(name: &'static str, value: f64, unit: &'static str) -> Self {
-        Self { name, value, unit, baseline: None, counts_round_trips: false, target: None }
-    }
-
-    /// A time that is mostly spent in waiting for Band.
-    pub(super) fn in_round_trips(name: &'static str, ms: f64) -> Self {
-        Self { counts_round_trips: true, ..Self::new(name, ms, "ms") }
+        Self { name, value, unit, baseline: None, target: None }
     }
 
     pub(super) fn beside(self, name: &'static str, value: f64) -> Self {
@@ -56,7 +48,7 @@ impl Figure {
 
     /// The name, the value, the baseline and the target.
     pub(super) fn cells(&self) -> [String; 4] {
-        let baseline = self.baseline.map(|(name, value)| format!("{name}: {}", self.cell(value)));
+        let baseline = self.baseline.map(|(name, value)| format!("{name}: {}", self.show(value)));
         let target = self.target.map(|target| match target {
             Target::AtMost(most) => format!("at most {most} {}", self.unit),
             Target::Less => "less".into(),
@@ -65,19 +57,10 @@ impl Figure {
         let verdict = if self.misses() { "MISSED" } else { "met" };
         [
             self.name.into(),
-            self.cell(self.value),
+            self.show(self.value),
             baseline.unwrap_or_default(),
             target.map(|target| format!("{target}: {verdict}")).unwrap_or_default(),
         ]
-    }
-
-    fn cell(&self, value: f64) -> String {
-        let round_trips = value / (ROUND_TRIP.as_secs_f64() * 1e3);
-        if self.counts_round_trips {
-            format!("{} ({round_trips:.1} round trips)", self.show(value))
-        } else {
-            self.show(value)
-        }
     }
 
     pub(super) fn show(&self, value: f64) -> String {
@@ -88,13 +71,14 @@ impl Figure {
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [name, value, baseline, target] = self.cells();
-        let line = format!("{name:46}{value:>26}  {baseline:42}{target}");
+        let line = format!("{name:46}{value:>16}  {baseline:32}{target}");
         f.write_str(line.trim_end())
     }
 }
 
 fn rounded(value: f64) -> String {
     match value {
+        ..1_000.0 if value.fract() == 0.0 => value.to_string(),
         ..10.0 => format!("{value:.2}"),
         10.0..100.0 => format!("{value:.1}"),
         100.0..999.5 => format!("{value:.0}"),

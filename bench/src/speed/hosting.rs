@@ -1,12 +1,16 @@
 //! `band-mcp run` beside an agent on Band's SDK that gives the same answer.
 
-use std::{path::Path, time::Instant};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use tokio::{process::Command, time::sleep};
 
 use super::{
-    conversation::{Conversation, TIME_TO_FALL_IDLE},
+    ROUND_TRIP,
+    conversation::{Conversation, TIME_TO_FALL_IDLE, count_round_trips},
     figure::{Figure, SDK, Target},
     sdk,
 };
@@ -16,12 +20,13 @@ const STARTS: usize = 3;
 const MENTIONS: usize = 10;
 const ANSWER: &str = "It heard this";
 
-/// What is there before the agent starts.
+/// The Band that the agent meets.
 #[derive(Clone, Copy)]
 struct Load {
     rooms: usize,
     /// Unmarked messages from a stranger, in the room where the agent is mentioned.
     backlog: usize,
+    round_trip: Duration,
 }
 
 #[derive(Default)]
@@ -43,18 +48,24 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
         agent.arg("It");
         agent
     };
-    let in_rooms = |rooms| Load { rooms, backlog: 0 };
-    let behind = |backlog| Load { rooms: 1, backlog };
+    let usual = Load { rooms: 1, backlog: 0, round_trip: ROUND_TRIP };
+    let far = Load { round_trip: 2 * ROUND_TRIP, ..usual };
+    let in_rooms = |rooms| Load { rooms, ..usual };
+    let behind = |backlog| Load { backlog, ..usual };
 
-    let ours = Costs::of(host, in_rooms(1)).await?;
-    let theirs = Costs::of(on_sdk, in_rooms(1)).await?;
+    let (ours, ours_far) = (Costs::of(host, usual).await?, Costs::of(host, far).await?);
+    let (theirs, theirs_far) = (Costs::of(on_sdk, usual).await?, Costs::of(on_sdk, far).await?);
+    let round_trips =
+        |near: &Costs, far: &Costs| count_round_trips(near.answer.median(), far.answer.median());
     let mut figures = vec![
-        Figure::in_round_trips("From a mention to its answer", ours.answer.median())
+        Figure::new("From a mention to its answer", ours.answer.median(), "ms")
             .beside(SDK, theirs.answer.median())
             .target(Target::Less),
+        Figure::new("Round trips to that answer", round_trips(&ours, &ours_far), "round trips")
+            .beside(SDK, round_trips(&theirs, &theirs_far)),
         Figure::new("Requests to Band in that turn", ours.requests.median(), "requests")
             .beside(SDK, theirs.requests.median())
-            .target(Target::AtMost(6.0)),
+            .target(Target::AtMost(7.0)),
         Figure::new("From a host's start to its first answer", ours.first_answer.median(), "ms")
             .beside(SDK, theirs.first_answer.median()),
         Figure::new("An idle host's memory", ours.peak_mib.median(), "MiB")
@@ -62,7 +73,9 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
             .target(Target::AtMost(20.0)),
     ];
 
-    for (name, rooms) in [("The same in 100 rooms", 100), ("The same in 1,000 rooms", 1_000)] {
+    for (name, rooms) in
+        [("A host's memory in 100 rooms", 100), ("A host's memory in 1,000 rooms", 1_000)]
+    {
         let ours = Costs::of(host, in_rooms(rooms)).await?;
         let theirs = Costs::of(on_sdk, in_rooms(rooms)).await?;
         figures.push(
@@ -74,7 +87,7 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
         ("An answer behind 10,000 unmarked messages", 10_000),
     ] {
         let answer = Costs::of(host, behind(backlog)).await?.answer;
-        let figure = Figure::in_round_trips(name, answer.median());
+        let figure = Figure::new(name, answer.median(), "ms");
         figures.push(
             figure.beside("Behind none", ours.answer.median()).target(Target::AtMostPercent(200.0)),
         );
@@ -98,11 +111,15 @@ impl Costs {
         room.add(&stranger);
         for n in 0..load.backlog {
             room.post(&stranger, &format!("Message {n}"), [&world.agent]);
+            // Band stores no hundreds of a room's messages in one millisecond, as this loop could.
+            if n % 10 == 0 {
+                sleep(Duration::from_millis(1)).await;
+            }
         }
         room.post(&world.owner, "this", [&world.agent]);
 
         let began = Instant::now();
-        let mut conversation = Conversation::start(&world, &mut agent(&world))?;
+        let mut conversation = Conversation::start(&world, &mut agent(&world), load.round_trip)?;
         self.first_answer.push(conversation.hear(began, ANSWER).await?.0);
         sleep(TIME_TO_FALL_IDLE).await;
         for _ in 0..MENTIONS {

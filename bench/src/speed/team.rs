@@ -1,6 +1,6 @@
 //! A team of ten in one process, beside ten agents on Band's SDK in one process.
 
-use std::{env, fmt::Write, fs, path::Path};
+use std::{env, fmt::Write, fs, path::Path, time::Duration};
 
 use anyhow::Result;
 use band_mcp_sandbox::Account;
@@ -9,7 +9,8 @@ use tempfile::TempDir;
 use tokio::{process::Command, time::sleep};
 
 use super::{
-    conversation::{Conversation, TIME_TO_FALL_IDLE},
+    ROUND_TRIP,
+    conversation::{Conversation, TIME_TO_FALL_IDLE, count_round_trips},
     figure::{Figure, SDK, Target},
     sdk,
 };
@@ -25,12 +26,20 @@ struct Costs {
 
 pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> {
     let folder = TempDir::new()?;
-    let ours = Costs::of(|world, team| hosted(world, team, command, folder.path())).await?;
-    let theirs = Costs::of(|world, team| Ok(on_sdk(world, team, peer))).await?;
+    let ours_at = |round_trip| {
+        Costs::of(round_trip, |world, team| hosted(world, team, command, folder.path()))
+    };
+    let theirs_at = |round_trip| Costs::of(round_trip, |world, team| Ok(on_sdk(world, team, peer)));
+    let (ours, ours_far) = (ours_at(ROUND_TRIP).await?, ours_at(2 * ROUND_TRIP).await?);
+    let (theirs, theirs_far) = (theirs_at(ROUND_TRIP).await?, theirs_at(2 * ROUND_TRIP).await?);
+    let round_trips =
+        |near: &Costs, far: &Costs| count_round_trips(near.hand_over_ms, far.hand_over_ms);
     Ok(vec![
-        Figure::in_round_trips("A hand-over in a team", ours.hand_over_ms)
-            .beside(SDK, theirs.hand_over_ms)
-            .target(Target::AtMost(240.0)),
+        Figure::new("A hand-over in a team", ours.hand_over_ms, "ms")
+            .beside(SDK, theirs.hand_over_ms),
+        Figure::new("Round trips in that hand-over", round_trips(&ours, &ours_far), "round trips")
+            .beside(SDK, round_trips(&theirs, &theirs_far))
+            .target(Target::AtMost(6.0)),
         Figure::new("The memory of a team of ten", ours.peak_mib, "MiB")
             .beside(SDK, theirs.peak_mib)
             .target(Target::AtMost(32.0)),
@@ -39,7 +48,10 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
 
 impl Costs {
     /// The team's first agent asks the second whenever it is mentioned, and says how long that took.
-    async fn of(start: impl FnOnce(&World, &[Account]) -> Result<Command>) -> Result<Self> {
+    async fn of(
+        round_trip: Duration,
+        start: impl FnOnce(&World, &[Account]) -> Result<Command>,
+    ) -> Result<Self> {
         let world = World::with_rooms(1).await?;
         let (room, mut team) = (world.room(0), vec![world.agent.clone(), world.colleague.clone()]);
         while team.len() < AGENTS {
@@ -47,7 +59,7 @@ impl Costs {
             room.add(&agent);
             team.push(agent);
         }
-        let mut conversation = Conversation::start(&world, &mut start(&world, &team)?)?;
+        let mut conversation = Conversation::start(&world, &mut start(&world, &team)?, round_trip)?;
         room.post(&world.owner, "Good morning", &team[1..]);
 
         let mut times = Samples::default();

@@ -1,4 +1,4 @@
-// Recognises what a host posts in its own name. `docs/hosting.md` lists these texts.
+// Recognises what a host posts in its own name. `docs/reference/hosting.md` lists these texts.
 
 /** @import { Message } from "./types.js" */
 

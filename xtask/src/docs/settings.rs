@@ -10,11 +10,10 @@ use anyhow::{Context, Result};
 
 use self::table::{Kind, Setting, Trust};
 
-pub(super) const PAGE: &str = "docs/settings.md";
+pub(super) const PAGE: &str = "docs/reference/settings.md";
 const START: &str = "Edit that, not this. -->\n";
 const END: &str = "<!-- End of the written part. -->";
-const HEADER: &str =
-    "| Flag | Variable | Default | From `./.env` | Meaning |\n| --- | --- | --- | --- | --- |";
+const HEADER: &str = "| Flag | Variable | In a team file | Default | From `./.env` | Meaning |\n| --- | --- | --- | --- | --- | --- |";
 
 /// `page`, with current tables between its two markers.
 pub(super) fn render(page: &str) -> Result<String> {
@@ -31,7 +30,7 @@ pub(super) fn render(page: &str) -> Result<String> {
     Ok(format!("{before}{START}{tables}\n{END}{after}"))
 }
 
-fn row(setting: &Setting) -> [String; 5] {
+fn row(setting: &Setting) -> [String; 6] {
     let code = |text: &str| if text.is_empty() { String::new() } else { format!("`{text}`") };
     let short = setting.short.map(|short| format!("`-{short}`, ")).unwrap_or_default();
     let default = match (setting.kind, setting.default) {
@@ -49,6 +48,7 @@ fn row(setting: &Setting) -> [String; 5] {
     [
         short + &code(&setting.dashed_flag()),
         code(setting.variable.unwrap_or_default()),
+        code(&setting.field().unwrap_or_default()),
         default,
         trust.into(),
         format!("{}{stop}{}", setting.help, setting.details),

@@ -130,7 +130,8 @@ pub(super) fn search_path(
     }
     let ours = harness.band_mcp()?.with_file_name("");
     let usual = env::var_os("PATH").unwrap_or_default();
-    let folders = [folder, ours].into_iter().chain(env::split_paths(&usual));
+    let folders =
+        [folder, ours].into_iter().chain(node.search_path()).chain(env::split_paths(&usual));
     Ok(env::join_paths(folders)?)
 }
 

@@ -82,6 +82,11 @@ impl Node {
         self.run(harness, self.project.join("node_modules/.bin").join(name))
     }
 
+    /// The folders of Node.js itself, and of the packages' programs.
+    pub(super) fn search_path(&self) -> [PathBuf; 2] {
+        [self.program.with_file_name(""), self.project.join("node_modules/.bin")]
+    }
+
     fn run(&self, harness: &Harness, file: impl AsRef<OsStr>) -> Command {
         let mut command = harness.command(&self.program);
         command.arg(file);

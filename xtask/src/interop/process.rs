@@ -72,6 +72,13 @@ impl Process {
         Ok(String::from_utf8_lossy(&fs::read(&self.stderr)?).into_owned())
     }
 
+    /// All that it has written so far, to stdout and then to stderr.
+    pub(super) fn output(&self) -> String {
+        [&self.stdout, &self.stderr]
+            .map(|file| fs::read_to_string(file).unwrap_or_default())
+            .join("\n")
+    }
+
     /// Waits until `done` holds, as long as the process lives.
     pub(super) fn until(&mut self, what: &str, done: impl Fn(&Self) -> bool) -> Result<()> {
         let waited = poll(TIMEOUT, || match self.child.try_wait()? {

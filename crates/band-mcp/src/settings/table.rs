@@ -1,7 +1,7 @@
 //! Every setting, declared once. The flags, the help, the variables, the defaults, the trust in an
 //! implicit `./.env` and the output of `config` all follow from this table.
 //!
-//! `cargo xtask docs` compiles this file too, to write `docs/settings.md`, so it uses `std` alone.
+//! `cargo xtask docs` compiles this file too, to write `docs/reference/settings.md`, so it uses `std` alone.
 
 use std::fmt;
 
@@ -39,29 +39,29 @@ macro_rules! settings {
 settings! {
     "Band" {
         /// The agent's key
-        /// Prefer the variable: other users can see a flag
+        /// Prefer the variable, because other users of the machine can see a flag
         AGENT_KEY: Secret("KEY"), flag: Some("agent-key"), variable: Some("BAND_AGENT_KEY"),
             trust: Always, empty_flag_is_unset: true;
         /// The user's key, for the human scope
         USER_KEY: Secret("KEY"), flag: Some("user-key"), variable: Some("BAND_USER_KEY"),
             trust: Always, empty_flag_is_unset: true;
         /// A file that holds the agent's key
-        /// It is read for each request. While it is unreadable, the last key serves
+        /// The file is read for each request. While it cannot be read, the last key is used
         AGENT_KEY_FILE: Path("FILE"), variable: Some("BAND_AGENT_KEY_FILE");
         /// A file that holds the user's key
-        /// It is read like the agent's
+        /// It is read in the same way as the agent's key file
         USER_KEY_FILE: Path("FILE"), variable: Some("BAND_USER_KEY_FILE");
         /// The platform's address
         /// A trailing `/` or `/api/v1` is fine
         BASE_URL: Text("URL"), variable: Some("BAND_BASE_URL"), default: "https://app.band.ai", trust: WithItsKeys;
         /// Work in a built-in platform: no key, no network
-        /// No key or base URL is read. See [Sandbox](sandbox.md)
+        /// No key or base URL is read. See [Sandbox](../sandbox.md)
         SANDBOX: Switch, flag: Some("sandbox"), variable: None;
         /// Fill the sandbox from this TOML file, in place of the demo world
-        /// See [Bring your own world](sandbox.md#bring-your-own-world)
+        /// See [Bring your own world](../sandbox.md#bring-your-own-world)
         WORLD: Path("FILE"), flag: Some("world");
         /// Pin every call to this room
-        /// This hides `chat_id`
+        /// The tools then have no `chat_id`
         ROOM_ID: Text("ID"), flag: Some("room-id"), trust: Always, empty_flag_is_unset: true;
     }
     "Tools" {
@@ -81,16 +81,16 @@ settings! {
         /// How many seconds a call may take
         TIMEOUT: Text("SECONDS"), flag: Some("timeout"), default: "50", trust: Always;
         /// MCP servers to mount, as JSON
-        /// See [Mounted servers](mounted-servers.md)
+        /// See [Mounted servers](../mounted-servers.md)
         SERVERS: Secret("JSON");
-        /// A file that holds them, such as an MCP client's own
+        /// A file that lists servers to mount, such as an MCP client's own
         SERVERS_FILE: Path("FILE");
-        /// The token that their headers may name
+        /// The Kubernetes token that a mounted server's headers may name
         SERVICE_ACCOUNT_TOKEN_FILE: Path("FILE"), default: "/var/run/secrets/kubernetes.io/serviceaccount/token";
     }
     "Hearing" {
         /// Open Band's socket, to hear a mention at once and poll less
-        /// It evicts nobody, and polling stands in while it is refused or lost. See [Conversations](conversation.md#hear-at-once)
+        /// It never takes the socket from another program, and polls while it has none. See [Conversations](conversations.md#push)
         PUSH: Switch, flag: Some("push");
         /// How many requests a second all repeated polls of one key may make
         POLL_RATE: Text("RATE"), flag: Some("poll-rate"), default: "20";
@@ -100,22 +100,22 @@ settings! {
     }
     "Hosting" {
         /// Run all the agents that this file describes, in place of one program
-        /// See [Teams](teams.md)
+        /// See [Teams](../teams.md)
         TEAM: Path("FILE"), flag: Some("team");
         /// Speak the Agent Client Protocol with the program, and keep a session for each room
-        /// See [Hosting](hosting.md)
+        /// See [Hosting](../hosting.md)
         ACP: Switch, flag: Some("acp");
         /// Who allows what an ACP agent asks to do: the owner in the room, nobody, or always
         APPROVE: Choice(&["owner", "none", "all"]), flag: Some("approve"), default: "owner";
         /// Set an option of an ACP agent's in each session, such as `model=opus` or `mode=acceptEdits`
-        /// It may repeat. `mode` replaces the mode in which the agent asks
+        /// The flag may repeat. Setting `mode` replaces the mode that the host would choose
         SET: Pairs, flag: Some("set");
         /// After how many seconds of silence an ACP agent's process ends, if it can resume; 0 for never
         IDLE_TIMEOUT: Text("SECONDS"), flag: Some("idle-timeout"), default: "600";
         /// What a plain program reads on stdin: a prompt for a model, the message alone, or JSON
         INPUT: Choice(&["prompt", "text", "json"]), flag: Some("input"), default: "prompt";
         /// A file of text that gives the agent its role
-        /// It is read again for each session. See [A role and a budget](hosting.md#give-it-a-role-and-a-budget)
+        /// It is read again for each session. See [A role and a budget](../hosting.md#give-it-a-role-and-a-budget)
         INSTRUCTIONS: Path("FILE"), flag: Some("instructions");
         /// Pause the agent for the rest of the day, by UTC, once it has spent this many dollars
         BUDGET: Text("DOLLARS"), flag: Some("budget");
@@ -130,12 +130,12 @@ settings! {
         /// Waiting for an answer, an approval or the end of a pause does not count
         TURN_TIMEOUT: Text("SECONDS"), flag: Some("turn-timeout"), default: "1800";
         /// How many times the program may fail on a message before that is given up
-        /// A pause, a crash and a shutdown use up none
+        /// A pause, a crash or a shutdown does not count as a failure
         ATTEMPTS: Text("COUNT"), flag: Some("attempts"), default: "1";
     }
     "Serving" {
         /// How to serve; `http` and `sse` both serve `/mcp` and `/sse`
-        /// See [Deploying](deploying.md)
+        /// See [Deploying](../deploying.md)
         TRANSPORT: Choice(&["stdio", "http", "sse"]), flag: Some("transport"), short: Some('t'),
             variable: Some("TRANSPORT"), default: "stdio", trust: Always;
         /// The address to listen on
@@ -144,10 +144,10 @@ settings! {
         /// With `--sandbox` and no MCP server on HTTP, the flag sets the port of the sandbox and its page
         PORT: Text("PORT"), flag: Some("port"), short: Some('p'), variable: Some("PORT"), default: "8000", trust: Always;
         /// The bearer token that HTTP clients must send
-        /// Without it, a server that holds a real key makes one. See [The token](deploying.md#the-token)
+        /// Without it, a server that holds a real key makes one. See [The token](../deploying.md#serve-clients-on-your-machine)
         TOKEN: Secret("TOKEN"), trust: UnlessItExposesAKey;
         /// Hold no key: act with the one that each HTTP request brings in `X-API-Key`
-        /// See [Many agents on one server](deploying.md#many-agents-on-one-server)
+        /// See [Many agents on one server](../deploying.md#many-agents-on-one-server)
         KEY_PER_REQUEST: Switch, flag: Some("key-per-request");
         /// Serve HTTP without a token, which lends the key to whoever reaches the port
         NO_AUTH: Switch, flag: Some("no-auth");
@@ -162,12 +162,12 @@ settings! {
     }
     "Activity" {
         /// Append every call to this file, as JSON lines
-        /// See [Activity](activity.md)
+        /// See [Activity](../activity.md)
         ACTIVITY_LOG: Path("FILE"), flag: Some("activity-log");
         /// Post every call to its room, as events
         NARRATE: Switch, flag: Some("narrate"), trust: WithItsKeys;
         /// `error`, `warning`, `info` or `debug`
-        /// Python's other names work too
+        /// The names of Python's other log levels work too
         LOG_LEVEL: Text("LEVEL"), variable: Some("BAND_LOG_LEVEL"), default: "info", trust: Always;
         /// The form of the log on stderr; `json` adds a line for each call
         LOG_FORMAT: Choice(&["text", "json"]), flag: Some("log-format"), variable: None, default: "text";

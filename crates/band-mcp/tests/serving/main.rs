@@ -7,8 +7,6 @@ mod crowd;
 mod doors;
 mod embed;
 #[cfg(unix)]
-mod guide;
-#[cfg(unix)]
 mod hosting;
 mod many_rooms;
 mod metrics;
@@ -21,6 +19,8 @@ mod stdio;
 #[cfg(unix)]
 mod team;
 mod tenants;
+#[cfg(unix)]
+mod tour;
 mod traces;
 
 use serde_json::{Value, json};

@@ -9,6 +9,7 @@ mod examples;
 mod frameworks;
 mod hosting;
 mod lint;
+mod manual;
 mod metrics;
 mod mounts;
 mod packages;
@@ -53,6 +54,8 @@ pub(super) enum Suite {
     Hosting,
     /// Three vendors' agents as a team, in two worktrees, with a kill of their host
     Team,
+    /// Every command in the README and the guides
+    Manual,
     /// nginx before two replicas, one of which restarts: with one key, then with 100
     Replicas,
     /// nginx before the sandbox, with TLS and HTTP/2; bad certificates and a dead proxy
@@ -79,6 +82,7 @@ impl Suite {
             Self::CodingAgents => coding_agents::run(harness),
             Self::Hosting => hosting::run(harness),
             Self::Team => team::run(harness),
+            Self::Manual => manual::run(harness),
             Self::Replicas => replicas::run(harness),
             Self::Tls => tls::run(harness),
             Self::Mounts => mounts::run(harness),

@@ -1,5 +1,5 @@
 //! `band-mcp embed`: the embedded front door, for the process that spawned this one.
-//! `docs/embed-protocol.md` specifies what the two say to each other.
+//! `docs/reference/embed-protocol.md` specifies what the two say to each other.
 
 mod adapter_tools;
 mod pipe;

@@ -54,14 +54,15 @@ impl<'a> Lobby<'a> {
         let manual = fs::read_to_string(workspace::root().join("docs/hosting.md"))?;
         let recipes =
             manual.lines().filter_map(|line| line.strip_prefix("band-mcp ")?.split_once(" -- "));
-        let mut recipes = recipes.map(|(flags, program)| (flags, program.split_whitespace()));
-        let recipe = recipes
-            .find_map(|(flags, mut words)| (words.next()? == name).then_some((flags, words)));
-        let (flags, arguments) = recipe.with_context(|| format!("{name} has no recipe"))?;
+        let mut recipes =
+            recipes.filter_map(|(flags, program)| Some((flags, shlex::split(program)?)));
+        let recipe =
+            recipes.find(|(_, words)| words.first().is_some_and(|program| program == name));
+        let (flags, words) = recipe.with_context(|| format!("{name} has no recipe"))?;
 
         let mut host = band::command(self.harness, &flags.split_whitespace().collect::<Vec<_>>())?;
         host.args(more_flags).arg("--").arg(agent.get_program()).args(agent.get_args());
-        host.args(arguments).envs(&self.sandbox.variables);
+        host.args(&words[1..]).envs(&self.sandbox.variables);
         host.envs(agent.get_envs().filter_map(|(name, value)| Some((name, value?))));
         host.current_dir(&self.folder);
         self.harness.spawn(name, &mut self.network.enter(&host))

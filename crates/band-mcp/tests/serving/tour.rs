@@ -1,4 +1,4 @@
-//! Runs `docs/guide.md`. A `text` block is what the `sh` block before it prints; `…` stands for anything.
+//! Runs `docs/tour.md`. A `text` block is what the `sh` block before it prints; `…` stands for anything.
 
 use std::{env, fs, path::Path, process::Stdio};
 
@@ -9,14 +9,14 @@ use wildmatch::WildMatchPattern;
 use crate::process::PROGRAM;
 
 const SEPARATOR: &str = "--- end of block ---";
-/// Lets the tests pass on a machine without `jq`, of which the guide uses only `jq -r .field`.
+/// Lets the tests pass on a machine without `jq`, of which the tour uses only `jq -r .field`.
 const JQ: &str =
     r#"command -v jq >/dev/null || jq() { sed "s/.*\"${2#.}\":\"\([^\"]*\)\".*/\1/"; }"#;
 
 /// Each shell block, with its expected output.
-fn steps(guide: &str) -> Vec<(&str, &str)> {
+fn steps(tour: &str) -> Vec<(&str, &str)> {
     let mut steps = Vec::new();
-    for block in guide.split("```").skip(1).step_by(2) {
+    for block in tour.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("sh", script) => steps.push((script, "")),
             ("text", output) => steps.last_mut().unwrap().1 = output,
@@ -27,10 +27,10 @@ fn steps(guide: &str) -> Vec<(&str, &str)> {
 }
 
 #[tokio::test]
-async fn the_guide_does_what_it_says() {
-    let guide = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/guide.md");
-    let (guide, folder) = (fs::read_to_string(guide).unwrap(), tempfile::tempdir().unwrap());
-    let steps = steps(&guide);
+async fn the_tour_does_what_it_says() {
+    let tour = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/tour.md");
+    let (tour, folder) = (fs::read_to_string(tour).unwrap(), tempfile::tempdir().unwrap());
+    let steps = steps(&tour);
     let end_of_block = format!("echo '{SEPARATOR}'\n");
     let script: String = steps.iter().flat_map(|(script, _)| [*script, &end_of_block]).collect();
     let stop_the_sandbox = "trap 'kill $sandbox 2>/dev/null || true' EXIT";
