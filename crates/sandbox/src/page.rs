@@ -2,6 +2,7 @@
 
 mod assets;
 mod files;
+mod links;
 mod markdown;
 mod prose;
 

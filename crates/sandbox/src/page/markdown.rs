@@ -9,11 +9,13 @@ use linkify::{LinkFinder, LinkKind};
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use serde::Serialize;
 
-use super::prose::{events, split_off_mentions};
+use super::{
+    links::{DeadLink, is_allowed},
+    prose::{events, sections, split_off_mentions},
+};
 
 /// Deeper elements lose their own formatting, so that no message can exhaust a stack.
 const DEEPEST: usize = 24;
-const LINK_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -51,28 +53,7 @@ pub(super) enum Element {
 
 pub(super) fn render(message: &str) -> Vec<Node> {
     let (mentions, text) = split_off_mentions(message);
-    let mut builder = Builder::default();
-    let mut events = events(text);
-    while let Some((event, range)) = events.next() {
-        if let Event::Start(tag) = &event
-            && is_forbidden_link(tag)
-        {
-            builder.text(&text[range]);
-            skip_element(&mut events);
-        } else {
-            builder.take(event);
-        }
-    }
-
-    // Markdown hides a line such as `[note]: urgent`, which it takes for a link's definition.
-    let definitions = events.reference_definitions().iter();
-    let mut hidden: Vec<_> = definitions.map(|(_, definition)| definition.span.clone()).collect();
-    hidden.sort_by_key(|range| range.start);
-    for range in hidden {
-        builder.add(Element::P, vec![Node::Text(text[range].to_owned())]);
-    }
-
-    let mut blocks = builder.blocks;
+    let mut blocks: Vec<_> = sections(text).into_iter().flat_map(blocks_of).collect();
     if !mentions.is_empty() {
         let mentions = Node::Text(mentions.to_owned());
         match blocks.first_mut() {
@@ -83,18 +64,32 @@ pub(super) fn render(message: &str) -> Vec<Node> {
     blocks
 }
 
-fn is_forbidden_link(tag: &Tag) -> bool {
-    match tag {
-        Tag::Link { link_type: LinkType::Email, .. } => false,
-        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => !is_allowed(dest_url),
-        _ => false,
+fn blocks_of(text: &str) -> Vec<Node> {
+    let mut builder = Builder::default();
+    let mut events = events(text);
+    while let Some((event, range)) = events.next() {
+        match DeadLink::of(&event, &text[..range.start], &text[range.clone()]) {
+            None => builder.take(event),
+            Some(DeadLink::Labelled(path)) => builder.endings.push(Ending::Path(path)),
+            Some(DeadLink::Bare(path)) => {
+                builder.code(path);
+                skip_element(&mut events);
+            }
+            Some(DeadLink::Accidental) => {
+                builder.text(&text[range]);
+                skip_element(&mut events);
+            }
+        }
     }
-}
 
-fn is_allowed(address: &str) -> bool {
-    LINK_SCHEMES.iter().any(|scheme| {
-        address.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
-    })
+    // Markdown hides a line such as `[note]: urgent`, which it takes for a link's definition.
+    let definitions = events.reference_definitions().iter();
+    let mut hidden: Vec<_> = definitions.map(|(_, definition)| definition.span.clone()).collect();
+    hidden.sort_by_key(|range| range.start);
+    for range in hidden {
+        builder.add(Element::P, vec![Node::Text(text[range].to_owned())]);
+    }
+    builder.blocks
 }
 
 /// Reads on to the end of the element that has just started.
@@ -115,10 +110,19 @@ struct Builder {
     blocks: Vec<Node>,
     /// The elements that have started and not ended, outermost first, with their children so far.
     open: Vec<(Element, Vec<Node>)>,
-    /// For each tag that has started and not ended, whether it has an element in `open`.
-    is_shown: Vec<bool>,
+    /// One for each tag that has started and not ended.
+    endings: Vec<Ending>,
     columns: Vec<Alignment>,
     is_in_table_head: bool,
+}
+
+/// What the end of a tag brings.
+enum Ending {
+    /// The last element in `open` is complete.
+    Element,
+    /// This path follows the label of a [`DeadLink`].
+    Path(String),
+    Nothing,
 }
 
 impl Builder {
@@ -127,7 +131,7 @@ impl Builder {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text),
-            Event::Code(code) => self.add(Element::Code, vec![Node::Text(code.into_string())]),
+            Event::Code(code) => self.code(code.into_string()),
             // In a chat, a new line is meant as one.
             Event::SoftBreak | Event::HardBreak => self.text("\n"),
             Event::Rule => self.add(Element::Hr, Vec::new()),
@@ -138,7 +142,7 @@ impl Builder {
 
     fn start(&mut self, tag: Tag) {
         let element = self.element_for(tag).filter(|_| self.open.len() < DEEPEST);
-        self.is_shown.push(element.is_some());
+        self.endings.push(if element.is_some() { Ending::Element } else { Ending::Nothing });
         self.open.extend(element.map(|element| (element, Vec::new())));
     }
 
@@ -146,9 +150,18 @@ impl Builder {
         if tag == TagEnd::TableHead {
             self.is_in_table_head = false;
         }
-        if self.is_shown.pop() != Some(true) {
-            return;
+        match self.endings.pop() {
+            Some(Ending::Element) => self.close_element(),
+            Some(Ending::Path(path)) => {
+                self.text(" (");
+                self.code(path);
+                self.text(")");
+            }
+            Some(Ending::Nothing) | None => {}
         }
+    }
+
+    fn close_element(&mut self) {
         let Some((element, mut children)) = self.open.pop() else { return };
         match &element {
             Element::A { href } if children.is_empty() => children.push(Node::Text(href.clone())),
@@ -213,6 +226,10 @@ impl Builder {
             Some(Node::Text(earlier)) => earlier.push_str(text),
             _ => siblings.push(Node::Text(text.to_owned())),
         }
+    }
+
+    fn code(&mut self, code: String) {
+        self.add(Element::Code, vec![Node::Text(code)]);
     }
 
     fn add(&mut self, element: Element, children: Vec<Node>) {

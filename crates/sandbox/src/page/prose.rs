@@ -1,5 +1,7 @@
 //! How a message is read as Markdown, and which parts of a draft are therefore code.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, OffsetIter, Options, Parser, Tag};
 use serde::Serialize;
 
@@ -34,18 +36,43 @@ fn is_mention(word: &str) -> bool {
     word.strip_prefix('@').is_some_and(|name| name.chars().all(is_in_name))
 }
 
+/// A text in two sections, each to be read as Markdown of its own. Markdown wants a fence at the
+/// start of a line, but one that ends the first line, after a few words, is meant to open code too.
+/// The second section starts at such a fence, and is empty without one.
+pub(super) fn sections(text: &str) -> [&str; 2] {
+    text.split_at(late_fence(text).unwrap_or(text.len())).into()
+}
+
+fn late_fence(text: &str) -> Option<usize> {
+    let (line, _) = text.split_once('\n')?;
+    let is_in_language = |letter: char| letter.is_ascii_alphanumeric() || "+#-_".contains(letter);
+    let before_language = line.trim_end().trim_end_matches(is_in_language);
+    let words = before_language.strip_suffix("```")?.trim_end_matches('`');
+    let is_escaped = words.ends_with('\\');
+    // The backticks may close a span of code, or be a fence where Markdown allows one.
+    let is_in_code = code_in(line).any(|code| code.contains(&words.len()));
+    (!is_escaped && !is_in_code).then_some(words.len())
+}
+
+fn code_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_code = |event: &Event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
+    events(text).filter_map(move |(event, range)| is_code(&event).then_some(range))
+}
+
 /// The whole draft, in order.
 pub(super) fn split(draft: &str) -> Vec<Part<'_>> {
     let (mentions, text) = split_off_mentions(draft);
     let mut parts = Vec::new();
     let mut done = 0;
-    for (event, range) in events(text) {
-        if matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))) {
-            let (start, end) = (mentions.len() + range.start, mentions.len() + range.end);
+    let mut offset = mentions.len();
+    for section in sections(text) {
+        for code in code_in(section) {
+            let (start, end) = (offset + code.start, offset + code.end);
             parts.push(Part { text: &draft[done..start], is_code: false });
             parts.push(Part { text: &draft[start..end], is_code: true });
             done = end;
         }
+        offset += section.len();
     }
     parts.push(Part { text: &draft[done..], is_code: false });
     parts

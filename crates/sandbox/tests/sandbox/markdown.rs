@@ -30,7 +30,12 @@ async fn markdown_becomes_elements_and_the_rest_stays_text() {
         ("|a|\n|-|\n|1|", "table(tr(th(a))tr(td(1)))"),
         ("- [x] Done", "ul(li(☑ Done))"),
         ("<b onclick=x>Hi</b>", "p(<b onclick=x>Hi</b>)"),
-        ("[Run](javascript:x) [file](/etc/a.rs)", "p([Run](javascript:x) [file](/etc/a.rs))"),
+        ("[Run](javascript:x)", "p(Run (code(javascript:x)))"),
+        ("See [**main.rs**](src/main.rs:12).", "p(See strong(main.rs) (code(src/main.rs:12)).)"),
+        ("[a.rs](a.rs), [`b.rs`](b.rs), ![](c.png)", "p(code(a.rs), code(b.rs), code(c.png))"),
+        ("[![Chart](c.png)](https://a.test)", "p(a=https://a.test(Chart (code(c.png))))"),
+        ("handlers[0](event) <ftp://a.test>", "p(handlers[0](event) <ftp://a.test>)"),
+        ("@[[a]] Look: ```sh\nls\n```\nDone", "p(@[[a]] Look:)pre(ls\n)p(Done)"),
         ("![Chart](https://a.test/c.png)", "p(a=https://a.test/c.png(Chart))"),
         (
             "See https://a.test/b, or ftp://a.test",
@@ -99,11 +104,22 @@ async fn no_generated_message_yields_a_script_a_handler_or_an_image() {
 
 #[tokio::test]
 async fn the_parts_of_a_draft_add_up_to_it_and_tell_code_from_prose() {
-    let draft = "@scout é `@a`\n\n    @b\n\n@c\n~~~\n@d";
-    let reply = post("draft", json!(draft)).await;
-    let parts = reply["parts"].as_array().unwrap();
-    let text = |part: &Value| part["text"].as_str().unwrap().to_owned();
-    assert_eq!(parts.iter().map(text).collect::<String>(), draft);
-    let code: Vec<_> = parts.iter().filter(|part| part["is_code"] == true).map(text).collect();
-    assert_eq!(code, ["`@a`", "@b\n", "~~~\n@d"]);
+    let cases: [(&str, &[&str]); 8] = [
+        ("@scout é `@a`\n\n    @b\n\n@c\n~~~\n@d", &["`@a`", "@b\n", "~~~\n@d"]),
+        ("@scout how do I type ``` here? Ask @coder too", &[]),
+        ("@scout how do I type ``` here?\nAsk @coder too", &[]),
+        ("@scout type \\```\n@coder", &[]),
+        ("@scout run ```ls```\n@coder", &["```ls```"]),
+        ("@scout ```bat\n@echo off", &["```bat\n@echo off"]),
+        ("@scout é `a`: ````c++ \r\n@a\n````\n@coder", &["`a`", "````c++ \r\n@a\n````"]),
+        ("@scout - ```\n  @a\n  ```\n@coder", &["```\n  @a\n  ```"]),
+    ];
+    for (draft, expected) in cases {
+        let reply = post("draft", json!(draft)).await;
+        let parts = reply["parts"].as_array().unwrap();
+        let text = |part: &Value| part["text"].as_str().unwrap().to_owned();
+        assert_eq!(parts.iter().map(text).collect::<String>(), draft);
+        let code: Vec<_> = parts.iter().filter(|part| part["is_code"] == true).map(text).collect();
+        assert_eq!(code, expected, "{draft:?}");
+    }
 }
