@@ -65,12 +65,15 @@ export class Api {
   }
 
   /**
+   * Looks for a text that this user has posted.
    * @param {string} room
+   * @param {string} content
    * @param {string} since
-   * @returns {Promise<Message[]>}
    */
-  textsSince(room, since) {
-    return this.#all(inRoom(room, "messages"), { since, message_type: "text" });
+  async findOwn(room, content, since) {
+    /** @type {Message[]} */
+    const later = await this.#all(inRoom(room, "messages"), { since, message_type: "text" });
+    return later.find((text) => text.sender_id === this.user.id && text.content === content);
   }
 
   /**

@@ -4,11 +4,12 @@
 /** @import { Person, Room, User } from "./types.js" */
 
 import { Api } from "./api.js";
-import { askForPeople } from "./dialogs.js";
+import { proposeContact } from "./contacts.js";
 import { button, find, h } from "./dom.js";
 import { adoptStrays, draftFor, saveDrafts } from "./drafts.js";
-import { describe, Refusal, report } from "./errors.js";
+import { describe, isFinal, report } from "./errors.js";
 import { knownUsers } from "./identity.js";
+import { askForPeople } from "./peers-dialog.js";
 import { NotInRoom, sendDraft, settleDoubt } from "./sending.js";
 import { dismiss, suggestFrom, takeKey } from "./suggestions.js";
 import { showLatest } from "./transcript.js";
@@ -146,25 +147,41 @@ async function whileBusy(draft, work) {
  * @param {Draft} draft
  */
 function showFailure(error, api, draft) {
-  /** @param {boolean} allowsOutsiders */
-  const sendAgain = (allowsOutsiders) => {
-    box.focus();
-    send({ allowsOutsiders });
-  };
   if (current?.draft !== draft) {
     report(sendError, `Your message in “${draft.title}” is still a draft. ${describe(error)}`);
   } else if (error instanceof NotInRoom) {
-    const addPeople = () => {
-      clearAlerts();
-      askForPeople(api, draft.room);
-    };
-    warning.replaceChildren(
-      h("span", {}, error.message),
-      button("Add them", addPeople),
-      button("Send anyway", () => sendAgain(true)),
-    );
+    warnOfOutsiders(error, api, draft.room);
   } else {
-    const isFinal = error instanceof Refusal && error.status < 500 && error.status !== 429;
-    report(sendError, error, isFinal ? undefined : () => sendAgain(false));
+    const retry = () => sendAgain({ allowsOutsiders: false });
+    report(sendError, error, isFinal(error) ? undefined : retry);
   }
+}
+
+/**
+ * @param {NotInRoom} error
+ * @param {Api} api
+ * @param {string} room
+ */
+function warnOfOutsiders({ message, peers, strangers: [stranger] }, api, room) {
+  /**
+   * @param {string} label
+   * @param {() => unknown} action
+   */
+  const offer = (label, action) =>
+    warning.append(
+      button(label, () => {
+        clearAlerts();
+        action();
+      }),
+    );
+  warning.replaceChildren(h("span", {}, message));
+  if (peers.length > 0) offer("Add them", () => askForPeople(api, room));
+  if (stranger) offer("Open Contacts", () => proposeContact(stranger.handle));
+  offer("Send anyway", () => sendAgain({ allowsOutsiders: true }));
+}
+
+/** @param {{ allowsOutsiders: boolean }} options */
+function sendAgain(options) {
+  box.focus();
+  send(options);
 }

@@ -42,6 +42,15 @@ export function showContacts() {
 }
 
 /**
+ * Opens the dialog with a request that is ready to be sent.
+ * @param {string} handle
+ */
+export function proposeContact(handle) {
+  handleField.value = handle;
+  showContacts();
+}
+
+/**
  * Keeps the dialog, and the count on its button, up to date.
  * @param {Api} api
  * @param {Socket} socket
@@ -106,10 +115,6 @@ function receivedRow(api, { id, requester, message }) {
     return button(label, oneAtATime(send), { "aria-label": `${label} ${requester.name}` });
   };
   const note = message || "Wants to be your contact";
-  return personRow(
-    requester,
-    note,
-    answerButton("Accept", "approve"),
-    answerButton("Decline", "reject"),
-  );
+  const buttons = [answerButton("Accept", "approve"), answerButton("Decline", "reject")];
+  return personRow(requester, note, { buttons });
 }

@@ -3,6 +3,7 @@
 /** @import { Standing } from "./standings.js" */
 /** @import { Delivery, Roster, TextMessage } from "./types.js" */
 
+import { isAgentHandle } from "./handles.js";
 import { recipients } from "./mentions.js";
 
 /**
@@ -32,15 +33,13 @@ const FAILURES = [
  * @param {Map<string, Standing>} standings
  */
 export function deliveryLines(message, roster, standings) {
-  // Only agents mark messages, and only their handles have a slash.
-  const agents = recipients(message).filter(({ handle }) => handle.includes("/"));
+  // Only agents mark messages.
+  const agents = recipients(message).filter(({ handle }) => isAgentHandle(handle));
   const sender = roster.people.get(message.sender_id)?.handle ?? "";
   return agents.map(({ id, name }) => {
     const delivery = message.metadata.delivery_status[id];
     const { look, words, cause } = stateOf(delivery, standings.get(id), sender);
-    const attempts = delivery?.attempts.length ?? 0;
-    const attempt = attempts > 1 ? `, attempt ${attempts}` : "";
-    return { look, text: `${name}: ${words}${attempt}${cause ? ` (${cause})` : ""}` };
+    return { look, text: `${name}: ${words}${cause ? ` (${cause})` : ""}` };
   });
 }
 
@@ -55,6 +54,7 @@ function stateOf(delivery, agent, sender) {
   const failure = delivery?.status === "failed" ? failureOf(delivery) : undefined;
   if (failure?.look === "failed") return failure;
   if (!agent) return { look: "failed", words: "will not answer", cause: "it has left the room" };
+  if (!agent.isKnown) return { look: "waiting", words: "unknown", cause: "the page is offline" };
   if (agent.isStopped) return { look: "paused", words: "stopped", cause: "resume it to go on" };
   return failure ?? (delivery ? whileProcessing(agent) : whileUnmarked(agent, sender));
 }
@@ -90,7 +90,7 @@ function whileUnmarked(agent, sender) {
     return { look: "failed", words: "will not answer", cause: `it takes no work from @${sender}` };
   }
   if (agent.isPaused) return { look: "paused", words: "paused", cause: agent.pause?.cause };
-  if (agent.isOnHold && sender.includes("/")) {
+  if (agent.isOnHold && isAgentHandle(sender)) {
     return { look: "paused", words: "on hold", cause: "it goes on when a person mentions it" };
   }
   const isAway = !agent.isOnline && !agent.isWorking;

@@ -34,12 +34,28 @@ export class Refusal extends Error {
     );
     const wait = headers.get("Retry-After");
     super(
-      status === 429 || status >= 500
+      mayPass(status)
         ? `The sandbox answered with error ${status}. Try again${wait ? ` in ${wait} s` : ""}.`
         : (RULES.get(message) ?? (faults.join(" ") || `${message}.`)),
     );
     this.status = status;
   }
+}
+
+/**
+ * Whether the same request may succeed later.
+ * @param {number} status
+ */
+function mayPass(status) {
+  return status === 429 || status >= 500;
+}
+
+/**
+ * Whether trying again would end in the same error.
+ * @param {unknown} error
+ */
+export function isFinal(error) {
+  return error instanceof Refusal && !mayPass(error.status);
 }
 
 /**

@@ -12,6 +12,7 @@ const FIRST_CHARACTERS = 8000;
 const FIRST_LINES = 200;
 /** So many excerpts fit into one request, whatever they hold. */
 const BATCH = 100;
+const CUT_MARK = "…";
 
 /**
  * By the message's id. If the sandbox is away, the messages are left out.
@@ -26,7 +27,7 @@ export async function excerptsOf(messages) {
     for (const [index, { id, isCut }] of starts.entries()) {
       const blocks = trees[index];
       if (!blocks) continue;
-      if (isCut) dropFinalCode(blocks);
+      if (isCut) markCutCode(blocks);
       excerpts.set(id, { blocks, isCut });
     }
   }
@@ -65,16 +66,18 @@ function startOf(message) {
   // Nobody should approve a command of which they have seen only the start.
   if (start === text || noticeOf(message) === "question") return { id, text, isCut: false };
   // The cut may have split a marker, or a character of two code units.
-  return { id, text: `${start.replace(/@\[\[?[\w-]*\]?$|\p{Surrogate}$/u, "")}…`, isCut: true };
+  const unbroken = start.replace(/@\[\[?[\w-]*\]?$|\p{Surrogate}$/u, "");
+  return { id, text: unbroken + CUT_MARK, isCut: true };
 }
 
 /**
- * Code that the cut went through is left out, so that nobody copies half of it.
+ * Marks the code that the cut went through, so that nobody is offered half of it to copy.
  * @param {MarkdownNode[]} nodes
  */
-function dropFinalCode(nodes) {
-  const last = nodes.at(-1);
-  if (typeof last !== "object") return;
-  if (last.tag === "pre") nodes.pop();
-  else dropFinalCode(last.children);
+function markCutCode(nodes) {
+  for (const node of nodes) {
+    if (typeof node === "string") continue;
+    if (node.tag === "pre") node.isCut = node.children.join("").trimEnd().endsWith(CUT_MARK);
+    else markCutCode(node.children);
+  }
 }

@@ -5,14 +5,15 @@
 /** @import { Room } from "./types.js" */
 
 import { Api } from "./api.js";
+import { ignoreSecondClicks } from "./clicks.js";
 import { followContacts } from "./contacts.js";
-import { askForRoom } from "./dialogs.js";
 import { find, setText } from "./dom.js";
 import { describe } from "./errors.js";
 import { chooseUser, followChoice } from "./identity.js";
 import { enterRoom, followMoves, isRoomInView } from "./panes.js";
-import { showNoRoom, showRoom } from "./room.js";
-import { showRooms } from "./room-list.js";
+import { showDisconnected, showNoRoom, showRoom } from "./room.js";
+import { askForRoom } from "./room-dialog.js";
+import { hideWorkStates, showRooms } from "./room-list.js";
 import { Socket } from "./socket.js";
 import { forgetMentions, markRead, noteMention, showTitle } from "./unread.js";
 
@@ -28,6 +29,7 @@ let session = new AbortController();
 let live;
 let isShowDue = false;
 
+ignoreSecondClicks();
 followMoves(show);
 followChoice(() => {
   forgetMentions();
@@ -45,6 +47,8 @@ for (;;) {
   live = undefined;
   if (session.signal.aborted) continue;
   session.abort();
+  showDisconnected();
+  hideWorkStates();
   const promise = `This page goes on, with your drafts, once a sandbox runs at ${location.host}.`;
   setText(connection, `Reconnecting… ${cause} ${promise}`);
   await new Promise((resolve) => setTimeout(resolve, RETRY_MS));

@@ -46,8 +46,9 @@ function textOrMention(piece) {
  * @param {Named[]} mentions
  * @returns {Node}
  */
-function element({ tag, children, href = "", level = 1, start, language, align }, mentions) {
-  if (tag === "pre") return codeBlock(asWritten(children, mentions), language ?? "");
+function element(node, mentions) {
+  const { tag, children, href = "", level = 1, start, align } = node;
+  if (tag === "pre") return codeBlock(asWritten(children, mentions), node);
   const content = build(children, mentions);
   switch (tag) {
     case "a":
@@ -81,17 +82,23 @@ function asWritten(texts, mentions) {
 
 /**
  * @param {string} text
- * @param {string} language
+ * @param {MarkdownElement} block
  */
-function codeBlock(text, language) {
+function codeBlock(text, { language, isCut }) {
   const code = h("code", {}, text);
-  const copy = async () => {
-    copyButton.textContent = (await copyText(code)) ? "Copied" : "Selected";
-    setTimeout(() => copyButton.replaceChildren("Copy"), COPIED_MS);
-  };
-  const copyButton = button("Copy", copy, { class: "quiet" });
-  const caption = h("figcaption", {}, h("span", {}, language), copyButton);
+  const action = isCut ? h("span", { class: "cut" }, "Only the start is shown") : copyButton(code);
+  const caption = h("figcaption", {}, h("span", {}, language), action);
   return h("figure", { class: "code", dir: "ltr" }, caption, h("pre", {}, code));
+}
+
+/** @param {HTMLElement} code */
+function copyButton(code) {
+  const copy = async () => {
+    control.textContent = (await copyText(code)) ? "Copied" : "Selected";
+    setTimeout(() => control.replaceChildren("Copy"), COPIED_MS);
+  };
+  const control = button("Copy", copy, { class: "quiet" });
+  return control;
 }
 
 /**

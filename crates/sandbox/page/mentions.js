@@ -2,10 +2,10 @@
 
 /** @import { DraftPart, Named, TextMessage } from "./types.js" */
 
+import { lastPartOf } from "./handles.js";
+
 /** The `@` of an email address or a URL names nobody. */
 const AT = String.raw`@(?<![\p{L}\p{N}/\\@_+=#-]@|://\S*@)`;
-/** Markdown wants a fence at the start of a line, but one that opens later is meant as code too. */
-const LATE_FENCE = "```[^]*";
 /** `@dana` is not the start of `@dana/echo` or `@dana.k`, but may end a sentence. */
 const END = String.raw`(?![\p{L}\p{N}_-]|[./][\p{L}\p{N}])`;
 
@@ -19,19 +19,19 @@ export function address(parts, people) {
   const spellings = spellingsOf(people);
   const longestFirst = [...spellings.keys()].sort((a, b) => b.length - a.length);
   const escaped = longestFirst.map((spelling) => spelling.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
-  const codeOrMention = new RegExp(`${LATE_FENCE}|${AT}(?:${escaped.join("|")})${END}`, "giu");
+  const mention = new RegExp(`${AT}(?:${escaped.join("|")})${END}`, "giu");
 
   /** @type {Set<string>} */
   const ids = new Set();
   /** @param {string} typed */
   const toMarker = (typed) => {
-    const person = typed.startsWith("@") && spellings.get(typed.slice(1).toLowerCase());
+    const person = spellings.get(typed.slice(1).toLowerCase());
     if (!person) return typed;
     ids.add(person.id);
     return `@[[${person.id}]]`;
   };
   const marked = parts.map(({ text, is_code }) =>
-    is_code ? text : text.replace(codeOrMention, toMarker),
+    is_code ? text : text.replace(mention, toMarker),
   );
   return { content: marked.join(""), mentions: [...ids].map((id) => ({ id })) };
 }
@@ -44,7 +44,7 @@ function spellingsOf(people) {
   /** @type {Map<string, Named | null>} */
   const spellings = new Map();
   for (const person of people) {
-    for (const short of [person.name, person.handle.replace(/.*\//, "")]) {
+    for (const short of [person.name, lastPartOf(person.handle)]) {
       const holder = spellings.get(short.toLowerCase());
       spellings.set(short.toLowerCase(), holder === undefined || holder === person ? person : null);
     }
@@ -65,8 +65,7 @@ export function complete(text, people) {
   const namesSomeone = new RegExp(`${AT}$`, "u").test(text.slice(0, start + 1));
   if (!namesSomeone || /\s/.test(typed)) return { start, matches: [] };
   /** @param {T} person */
-  const byName = ({ name, handle }) =>
-    [...name.split(" "), handle.replace(/.*\//, "")].some(begins);
+  const byName = ({ name, handle }) => [...name.split(" "), lastPartOf(handle)].some(begins);
   /** @param {string} word */
   const begins = (word) => word.toLowerCase().startsWith(typed);
   const byHandle = people.filter((person) => !byName(person) && begins(person.handle));

@@ -2,11 +2,13 @@
 
 /** @import { Api } from "./api.js" */
 /** @import { Standing } from "./standings.js" */
-/** @import { Activity, Person, Roster, User } from "./types.js" */
+/** @import { Activity, Person, Roster } from "./types.js" */
 
 import { oneAtATime } from "./clicks.js";
-import { arrange, avatar, button, find, h, setText } from "./dom.js";
+import { arrange, button, find, h, setText } from "./dom.js";
 import { report } from "./errors.js";
+import { isAgentHandle, userOf } from "./handles.js";
+import { personRow } from "./person-row.js";
 
 const list = find("ul", "people");
 const peopleError = find("div", "people-error");
@@ -24,11 +26,15 @@ const rows = new WeakMap();
 export function showPeople(api, room, roster, standings) {
   const people = [...roster.people.values()];
   if (people.length === 0) peopleError.replaceChildren();
-  const mayStop = people.some((person) => person.role === "owner" && isOwn(person, api.user));
+  // A room that an agent owns is also its user's.
+  const ownsRoom = people.some(
+    ({ role, handle }) => role === "owner" && userOf(handle) === api.user.handle,
+  );
   const items = people.map((person) => {
     const row = rows.get(person) ?? newRow(api, room, person);
     rows.set(person, row);
-    row.update(standings.get(person.id), mayStop);
+    const state = roster.isLive ? stateOf(person, standings.get(person.id)) : "unknown";
+    row.update(state, ownsRoom && roster.isLive);
     return row.item;
   });
   arrange(list, items);
@@ -38,16 +44,7 @@ export function showPeople(api, room, roster, standings) {
     if (standings.get(id)?.question) return [`${name} is waiting for an approval`];
     return activity?.working ? [`${name} is ${doing(activity)}`] : [];
   });
-  setText(working, busy.join(" · "));
-}
-
-/**
- * Whether a person is this user, or an agent of theirs.
- * @param {Person} person
- * @param {User} user
- */
-function isOwn({ handle }, user) {
-  return handle.split("/")[0] === user.handle;
+  setText(working, roster.isLive ? busy.join(" · ") : "");
 }
 
 /**
@@ -57,7 +54,6 @@ function isOwn({ handle }, user) {
  */
 function newRow(api, room, person) {
   let isStopped = false;
-  const isAgent = person.type === "Agent";
   const status = h("span");
   const toggle = async () => {
     peopleError.replaceChildren();
@@ -68,24 +64,18 @@ function newRow(api, room, person) {
     }
   };
   const control = button("", oneAtATime(toggle));
-  const name = h("span", { class: "name" }, h("bdi", {}, person.name), status);
-  const item = h(
-    "li",
-    { class: "person" },
-    avatar(person.name, isAgent),
-    h("div", {}, name, h("span", { class: "note" }, `@${person.handle}`)),
-    isAgent && control,
-  );
+  const buttons = isAgentHandle(person.handle) ? [control] : [];
+  const item = personRow(person, `@${person.handle}`, { status, buttons });
 
   /**
-   * @param {Standing | undefined} standing
+   * @param {string} state
    * @param {boolean} mayStop
    */
-  const update = (standing, mayStop) => {
-    isStopped = standing?.isStopped ?? false;
-    const state = person.id === api.user.id ? "you" : stateOf(person, standing);
-    status.className = `status ${state}`;
-    setText(status, state);
+  const update = (state, mayStop) => {
+    isStopped = state === "stopped";
+    const shown = person.id === api.user.id ? "you" : state;
+    status.className = `status ${shown}`;
+    setText(status, shown);
     setText(control, isStopped ? "Resume" : "Stop");
     control.ariaLabel = `${control.textContent} ${person.name}`;
     control.hidden = !mayStop;

@@ -1,21 +1,22 @@
-// Someone in a list of a dialog.
+// Someone in a list: of the room's people, or in a dialog.
 
 /** @import { Named } from "./types.js" */
 
 import { avatar, h } from "./dom.js";
+import { isAgentHandle } from "./handles.js";
 
 /**
  * @param {Named} person
  * @param {string} note
- * @param {HTMLElement[]} buttons
+ * @param {{ status?: HTMLElement, buttons?: HTMLElement[] }} extras
  */
-export function personRow({ name, handle }, note, ...buttons) {
+export function personRow({ name, handle }, note, { status, buttons = [] } = {}) {
+  const heading = h("span", { class: "name" }, h("bdi", {}, name), status);
   return h(
     "li",
     { class: "person" },
-    // Only an agent's handle has a slash.
-    avatar(name, handle.includes("/")),
-    h("div", {}, h("span", { class: "name" }, name), h("span", { class: "note" }, note)),
+    avatar(name, isAgentHandle(handle)),
+    h("div", {}, heading, h("span", { class: "note" }, note)),
     ...buttons,
   );
 }

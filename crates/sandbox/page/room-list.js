@@ -31,6 +31,11 @@ export function showRooms(rooms, current) {
   );
 }
 
+/** Without a connection, the page cannot know in which rooms an agent is working. */
+export function hideWorkStates() {
+  for (const status of list.querySelectorAll(".status")) status.replaceChildren();
+}
+
 /** @param {string} id */
 function newRow(id) {
   const link = h("a", { href: `#${id}` });

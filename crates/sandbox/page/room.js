@@ -1,16 +1,20 @@
 // The open room: joins its topics, reads its state, and hands both to the parts that show them.
 
 /** @import { Channel, Socket } from "./socket.js" */
-/** @import { Activity, Message, Person, Room } from "./types.js" */
+/** @import { Timeline } from "./timeline.js" */
+/** @import { Activity, Message, Person, Room, Roster } from "./types.js" */
 
 import { Api } from "./api.js";
 import * as composer from "./composer.js";
 import { showContacts } from "./contacts.js";
-import { askForPeople } from "./dialogs.js";
 import { button, find, h, setText } from "./dom.js";
 import { report } from "./errors.js";
 import { leavePeoplePane } from "./panes.js";
+import { askForPeople } from "./peers-dialog.js";
 import { showPeople } from "./people.js";
+import { updateRows } from "./rows.js";
+import { standingsOf } from "./standings.js";
+import { rankAgentsBy } from "./suggestions.js";
 import * as transcript from "./transcript.js";
 
 const title = find("h1", "title");
@@ -22,8 +26,14 @@ const addButton = find("button", "add-people");
 
 /** @type {{ id: string, api: Api, socket: Socket, visit: AbortController } | undefined} */
 let current;
+/**
+ * It is missing until the room's people have been read.
+ * @type {Roster | undefined}
+ */
+let roster;
 
 addButton.addEventListener("click", addPeople);
+transcript.followDraws(showStandings);
 
 /**
  * @param {Api} api
@@ -39,11 +49,20 @@ export function showRoom(api, socket, room, rooms) {
   if (current?.id === room.id && current.socket === socket) return;
 
   if (current?.id !== room.id || current.api.user.id !== api.user.id) {
+    roster = undefined;
     transcript.clear();
-    showPeople(api, room.id, { people: new Map(), activities: new Map() }, new Map());
+    const nobody = { people: new Map(), activities: new Map(), isLive: false };
+    showPeople(api, room.id, nobody, new Map());
   }
   composer.open(api.user, room, rooms);
   visit(api, socket, room.id);
+}
+
+/** The messages stay, but what the page knew of the people's states no longer holds. */
+export function showDisconnected() {
+  if (!roster?.isLive) return;
+  roster.isLive = false;
+  transcript.redraw();
 }
 
 /** @param {() => void} create */
@@ -113,10 +132,6 @@ async function follow(api, socket, id) {
     composer.setPeople(others, isMember);
     noMessages.replaceChildren(...advice(others, isMember));
   };
-  const roster = { people, activities };
-  const showStates = () => {
-    transcript.showAgents(roster, (standings) => showPeople(api, id, roster, standings));
-  };
 
   participants.listen((event, person) => {
     const known = people.get(person.id);
@@ -130,14 +145,28 @@ async function follow(api, socket, id) {
     } else if (event === "participant_presence_changed" && known) {
       known.online = person.online;
     }
-    showStates();
+    transcript.redraw();
   });
   work.listen((_, activity) => {
     activities.set(activity.agent_id, activity);
-    showStates();
+    transcript.redraw();
   });
+  roster = { people, activities, isLive: true };
   showRoster();
-  showStates();
+  transcript.redraw();
+}
+
+/**
+ * How things stand with the agents follows from both the roster and the messages.
+ * @param {Timeline} timeline
+ */
+function showStandings(timeline) {
+  if (!current || !roster) return;
+  const { api, id } = current;
+  const standings = standingsOf(timeline, roster);
+  updateRows({ user: api.user, roster, standings });
+  showPeople(api, id, roster, standings);
+  rankAgentsBy(standings);
 }
 
 /**

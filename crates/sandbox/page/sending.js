@@ -15,11 +15,23 @@ import { address } from "./mentions.js";
 
 /** The draft names people who would not get it. */
 export class NotInRoom extends Error {
-  /** @param {Named[]} people */
-  constructor(people) {
-    const names = new Intl.ListFormat("en").format(people.map(({ name }) => name));
-    super(`${names} ${people.length > 1 ? "are" : "is"} not in this room, and would not get this.`);
+  /**
+   * @param {Named[]} peers Those whom the sender can add.
+   * @param {Named[]} strangers Those who would first have to become the sender's contacts.
+   */
+  constructor(peers, strangers) {
+    const absence = `${namesAre([...peers, ...strangers])} not in this room, and would not get this.`;
+    const obstacle = `${namesAre(strangers)} not among your contacts, and cannot be added yet.`;
+    super(strangers.length > 0 ? `${absence} ${obstacle}` : absence);
+    this.peers = peers;
+    this.strangers = strangers;
   }
+}
+
+/** @param {Named[]} people */
+function namesAre(people) {
+  const names = new Intl.ListFormat("en").format(people.map(({ name }) => name));
+  return `${names} ${people.length > 1 ? "are" : "is"}`;
 }
 
 /**
@@ -58,10 +70,7 @@ export async function sendDraft(api, draft, { people, allowsOutsiders }) {
 export async function settleDoubt(api, draft) {
   const { doubt } = draft;
   if (!doubt) return false;
-  const later = await api.textsSince(draft.room, doubt.since);
-  const stored = later.find(
-    ({ sender_id, content }) => sender_id === api.user.id && content === doubt.content,
-  );
+  const stored = await api.findOwn(draft.room, doubt.content, doubt.since);
   if (stored) removeSent(draft, doubt.text, draft.files.slice(0, stored.attachments.length));
   return stored !== undefined;
 }
@@ -98,11 +107,17 @@ async function refuseOutsiders(api, room, parts, members) {
   const hasOtherNames = marked.some(({ text, is_code }) => !is_code && /@[^[\s]/.test(text));
   if (!hasOtherNames) return;
 
-  const known = [...(await api.peers(room)), ...knownUsers()];
-  const absent = new Map(known.map((person) => [person.id, person]));
+  const peers = await api.peers(room);
+  const absent = new Map([...peers, ...knownUsers()].map((person) => [person.id, person]));
   for (const { id } of [api.user, ...members]) absent.delete(id);
-  const named = address(marked, [...absent.values()]).mentions;
-  if (named.length > 0) throw new NotInRoom(named.flatMap(({ id }) => absent.get(id) ?? []));
+  const { mentions } = address(marked, [...absent.values()]);
+  const named = mentions.flatMap(({ id }) => absent.get(id) ?? []);
+  if (named.length === 0) return;
+
+  /** @param {Named} person */
+  const isPeer = (person) => peers.some(({ id }) => id === person.id);
+  const strangers = named.filter((person) => !isPeer(person));
+  throw new NotInRoom(named.filter(isPeer), strangers);
 }
 
 /**

@@ -4,13 +4,14 @@
 /** @import { Timeline } from "./timeline.js" */
 /** @import { Message, Roster, TextMessage } from "./types.js" */
 
-import { recipients, withoutLeadingMarkers } from "./mentions.js";
+import { isAnswer } from "./answer-words.js";
+import { commandIn } from "./commands.js";
+import { recipients } from "./mentions.js";
 import { causeOfPause, endsQuestion, noticeOf, refusedHandle } from "./notices.js";
 
-/** A command that neither answers a question nor ends the turn that asked it. */
-const HARMLESS_COMMAND = /^\/(status|help|set|retry)\b/;
-
 export class Standing {
+  /** Without a connection, the page knows none of the rest. */
+  isKnown = false;
   isOnline = false;
   isWorking = false;
   isStopped = false;
@@ -23,6 +24,8 @@ export class Standing {
    * @type {Set<string>}
    */
   refused = new Set();
+  /** When the question was asked, or when it got an answer that the host did not take. */
+  unansweredSince = "";
   /** @type {TextMessage | undefined} */
   #question;
   #isAnswered = false;
@@ -51,6 +54,7 @@ export class Standing {
     else if (notice !== "other") {
       this.#question = notice === "question" ? message : undefined;
       this.#isAnswered = false;
+      this.unansweredSince = message.inserted_at;
       this.pause = notice === "pause" ? { cause: causeOfPause(message) } : undefined;
     }
   }
@@ -64,9 +68,11 @@ export class Standing {
     if (message.sender_type === "User") this.isOnHold = false;
     if (sender && agent in message.metadata.delivery_status) this.refused.delete(sender);
     const asked = this.#question ? recipients(this.#question) : [];
-    const isFromAsked = asked.some(({ id }) => id === message.sender_id);
-    const isHarmless = HARMLESS_COMMAND.test(withoutLeadingMarkers(message.content));
-    if (isFromAsked && !isHarmless) this.#isAnswered = true;
+    if (!asked.some(({ id }) => id === message.sender_id)) return;
+    if (isAnswer(message.content, agent) || commandIn(message.content)?.endsTurn) {
+      this.#isAnswered = true;
+      this.unansweredSince = message.inserted_at;
+    }
   }
 
   /**
@@ -93,19 +99,21 @@ export class Standing {
  * @param {Timeline} timeline
  * @param {Roster} roster
  */
-export function standingsOf(timeline, { people, activities }) {
+export function standingsOf(timeline, { people, activities, isLive }) {
   /** @type {Map<string, Standing>} */
   const standings = new Map();
   for (const { id, type, online } of people.values()) {
     if (type !== "Agent") continue;
     const standing = new Standing();
+    standings.set(id, standing);
+    if (!isLive) continue;
+    standing.isKnown = true;
     standing.isOnline = online;
     standing.isWorking = activities.get(id)?.working ?? false;
     standing.isStopped = activities.get(id)?.stopped ?? false;
-    standings.set(id, standing);
   }
   // An older stretch of the room says nothing about the present.
-  if (timeline.hasNewer) return standings;
+  if (timeline.hasNewer || !isLive) return standings;
 
   for (const message of timeline.messages) {
     standings.get(message.sender_id)?.noteOwn(message);

@@ -1,5 +1,6 @@
 // Completes a mention after `@`, and a host's command after `/`, in the message box.
 
+/** @import { Standing } from "./standings.js" */
 /** @import { Person } from "./types.js" */
 
 import { completeCommand } from "./commands.js";
@@ -17,6 +18,8 @@ const list = find("div", "suggestions");
 
 /** @type {Person[]} */
 let people = [];
+/** @type {Map<string, Standing>} */
+let standings = new Map();
 /** @type {Offer} */
 let offer = { start: 0, matches: [] };
 let chosen = 0;
@@ -34,6 +37,14 @@ list.addEventListener("mousedown", (event) => event.preventDefault());
 export function suggestFrom(mentionable) {
   people = mentionable;
   if (document.activeElement === box) suggest();
+}
+
+/**
+ * A list that is open keeps its order, so that no row moves under the reader's hand.
+ * @param {Map<string, Standing>} latest
+ */
+export function rankAgentsBy(latest) {
+  standings = latest;
 }
 
 /**
@@ -86,7 +97,7 @@ function mentionsFor(typed) {
  * @returns {Offer}
  */
 function commandsFor(typed) {
-  const { start, matches } = completeCommand(typed, people);
+  const { start, matches } = completeCommand(typed, people, standings);
   return {
     start,
     matches: matches.map(({ text, name, does }) => ({ text, label: nameAndNote(name, does) })),

@@ -1,9 +1,8 @@
 // A text message: its words, its files, and how far each agent has got with it.
 
-/** @import { Api } from "./api.js" */
 /** @import { Excerpt } from "./excerpts.js" */
 /** @import { Standing } from "./standings.js" */
-/** @import { Message, Roster, TextMessage } from "./types.js" */
+/** @import { Message, Roster, TextMessage, User } from "./types.js" */
 
 import { answerButtons } from "./answers.js";
 import { deliveryLines } from "./delivery.js";
@@ -18,7 +17,7 @@ import { time } from "./time.js";
 
 /**
  * Who is reading, and the state of the room around a message.
- * @typedef {{ api: Api, roster: Roster, standings: Map<string, Standing> }} Scene
+ * @typedef {{ user: User, roster: Roster, standings: Map<string, Standing> }} Scene
  */
 
 const SPOKEN_CHARACTERS = 300;
@@ -57,7 +56,7 @@ export function textRow(message, excerpt = plainExcerpt(message)) {
   if (notice) element.dataset.notice = notice;
 
   let shownLines = "[]";
-  /** @type {HTMLElement | undefined} */
+  /** @type {{ since: string, element: HTMLElement } | undefined} */
   let answers;
   /**
    * @param {Message} changed
@@ -70,12 +69,12 @@ export function textRow(message, excerpt = plainExcerpt(message)) {
       shownLines = JSON.stringify(lines);
       deliveries.replaceChildren(...lines.map(deliveryItem));
     }
-    if (asksReader(changed, scene)) {
-      answers ??= text.appendChild(answerButtons(scene.api, changed));
-    } else {
-      answers?.remove();
-      answers = undefined;
-    }
+    // An answer uses the buttons up, so a host that asks again gets new ones.
+    const since = awaitsReaderSince(changed, scene);
+    if (since === answers?.since) return;
+    answers?.element.remove();
+    answers = since ? { since, element: answerButtons(scene.user, changed, since) } : undefined;
+    if (answers) text.append(answers.element);
   };
   return { element, update };
 }
@@ -92,12 +91,15 @@ export function spoken({ sender_name, content, metadata }) {
 }
 
 /**
+ * If the message is an open question for the reader, the time since which it has had no answer.
  * @param {TextMessage} message
  * @param {Scene} scene
  */
-function asksReader(message, { api, standings }) {
-  const isOpen = standings.get(message.sender_id)?.question?.id === message.id;
-  return isOpen && recipients(message).some(({ id }) => id === api.user.id);
+function awaitsReaderSince(message, { user, standings }) {
+  const standing = standings.get(message.sender_id);
+  if (standing?.question?.id !== message.id) return undefined;
+  const asksReader = recipients(message).some(({ id }) => id === user.id);
+  return asksReader ? standing.unansweredSince : undefined;
 }
 
 /** @param {{ look: string, text: string }} line */

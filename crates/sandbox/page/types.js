@@ -24,6 +24,7 @@
  * @typedef {object} Roster
  * @property {Map<string, Person>} people
  * @property {Map<string, Activity>} activities
+ * @property {boolean} isLive Whether pushes still keep it up to date.
  */
 
 /**
@@ -48,6 +49,7 @@
  * @property {number} [start]
  * @property {string} [language]
  * @property {string} [align]
+ * @property {boolean} [isCut] The page sets this on code of which it has only the start.
  */
 
 /** @typedef {{ text: string, is_code: boolean }} DraftPart */

@@ -22,13 +22,15 @@ async function work(dana: Visitor): Promise<void> {
   await dana.delivery(`@Scout Create the file ${file}`, "Scout: waiting for an approval");
   await dana.transcript.locator("pre", { hasText: "approved.txt" }).waitFor();
   assert.ok(!existsSync(file), "it wrote the file before the answer");
+  await dana.send("@scout /STATUS");
+  await dana.delivery("@Scout /STATUS", "Scout: processed");
   await dana.button("Yes").click();
   await dana.message("@Dana I have created it").waitFor();
   assert.ok(existsSync(file));
   assert.equal(await dana.button("Yes").count(), 0);
 
   await dana.send("@scout Do the impossible");
-  await dana.delivery("@Scout Do the impossible", /^Scout: failed(, attempt \d)? \(.+\)$/);
+  await dana.delivery("@Scout Do the impossible", /^Scout: failed \(.+\)$/);
   await dana.transcript.locator("[data-notice=end]", { hasText: "It cannot be done" }).waitFor();
 }
 

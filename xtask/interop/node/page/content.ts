@@ -50,13 +50,15 @@ await check(
   },
 );
 
-await check("a long message is never cut inside its code", async (dana) => {
-  const code = "line\n".repeat(400);
+await check("long code shows its start, and can be copied only as a whole", async (dana) => {
+  const code = "line\n".repeat(250);
   await dana.open();
-  await sandbox.say(SCOUT, "lobby", "dana", `Here it is\n\n\`\`\`\n${code}\`\`\``);
-  await dana.message("@Dana Here it is").waitFor();
-  assert.equal(await dana.transcript.locator("pre").count(), 0);
+  await sandbox.say(SCOUT, "lobby", "dana", `\`\`\`\n${code}\`\`\``);
+  await dana.transcript.getByText("Only the start is shown").waitFor();
+  assert.match((await dana.transcript.locator("pre").textContent()) ?? "", /^(line\n)+line…$/);
+  assert.equal(await dana.button("Copy").count(), 0);
   await dana.button("Show the whole message").click();
+  await dana.button("Copy").waitFor();
   assert.equal(await dana.transcript.locator("pre").textContent(), code.trim());
 });
 

@@ -2,6 +2,8 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtemp } from "node:fs/promises";
+import { resolve } from "node:path";
 import { sandbox } from "./browser.ts";
 import { SCOUT } from "./sandbox.ts";
 
@@ -24,4 +26,16 @@ export async function whileHosting(
     host.kill();
     await ended;
   }
+}
+
+/** The shell script gets each message's text on its stdin. */
+export async function whileHostingScript(
+  script: string,
+  steps: () => Promise<void>,
+): Promise<void> {
+  // Both browsers run at once, and a host's state is for one host alone.
+  const folder = await mkdtemp("host-");
+  const variables = { PATH: process.env.PATH, HOME: resolve(folder) };
+  const words = ["sh", "-c", script];
+  await whileHosting(["--input", "text"], { words, variables, folder }, steps);
 }

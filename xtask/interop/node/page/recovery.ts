@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { sandbox } from "./browser.ts";
-import { DANA } from "./sandbox.ts";
+import { DANA, SCOUT } from "./sandbox.ts";
 import { check } from "./visitor.ts";
 
 await check("it comes back after a restart, with the same world or another", async (person) => {
@@ -31,6 +31,28 @@ await check("it comes back after a restart, with the same world or another", asy
   await person.alert("You wrote this in “Lobby”").waitFor();
   await person.box.press("Enter");
   await person.message("@Mira Tested: elsewhere").waitFor();
+});
+
+await check("without a connection, it says that the agents' states are unknown", async (dana) => {
+  const scout = dana.page.locator("#people li", { hasText: "@dana/scout" });
+  await sandbox.connect(SCOUT);
+  await dana.open();
+  const id = await sandbox.say(DANA, "lobby", "dana/scout", "Work");
+  await sandbox.post(SCOUT, `chats/lobby/messages/${id}/processing`);
+  await sandbox.post(SCOUT, "chats/lobby/activity", { working: true });
+  await sandbox.say(SCOUT, "lobby", "dana", "[band-mcp] May I do this?");
+  await dana.button("Yes").waitFor();
+
+  await sandbox.stop();
+  await scout.getByText("unknown").waitFor();
+  await dana.delivery("@Scout Work", "Scout: unknown (the page is offline)");
+  assert.equal(await dana.button("Stop Scout").count(), 0);
+  assert.equal(await dana.button("Yes").count(), 0);
+  assert.equal(await dana.page.getByText(/working|waiting for an approval/).count(), 0);
+
+  await sandbox.start();
+  await scout.getByText("offline").waitFor();
+  await dana.button("Stop Scout").waitFor();
 });
 
 await check("after a restart, the draft of a room that is gone comes back too", async (dana) => {

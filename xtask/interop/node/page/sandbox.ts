@@ -9,6 +9,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 
 export const SCOUT = "band_a_sandbox_scout";
+export const ECHO = "band_a_sandbox_echo";
 export const DANA = "band_u_sandbox_dana";
 export const BO = "band_u_sandbox_bo";
 

@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { sandbox } from "./browser.ts";
-import { SCOUT } from "./sandbox.ts";
-import { check } from "./visitor.ts";
+import { ECHO, SCOUT } from "./sandbox.ts";
+import { check, until } from "./visitor.ts";
 
 await check("a refusal is in plain words, and each room keeps its draft", async (dana) => {
   await dana.open();
@@ -62,6 +62,26 @@ await check("a handle in code is sent as written, and wakes nobody", async (dana
   );
 });
 
+await check("a mention counts after stray backticks, and after a block of code", async (dana) => {
+  await dana.open();
+  await dana.send("@scout how do I type ``` here? Ask @echo too");
+  await dana.send("@scout Look: ```sh\nls\n```\nAsk @echo too");
+  await until(async () => {
+    assert.equal(await dana.transcript.getByText("Echo: processed").count(), 2);
+  });
+});
+
+await check("mentioning someone who is no contact leads to Contacts", async (dana) => {
+  await dana.open();
+  await dana.box.fill("@bo hello");
+  await dana.box.press("Enter");
+  await dana.alert("Bo is not among your contacts").waitFor();
+  assert.equal(await dana.button("Add them").count(), 0);
+  await dana.button("Open Contacts").click();
+  await dana.button("Send a request").press("Enter");
+  await dana.page.getByText("Has not answered yet").waitFor();
+});
+
 await check("mentioning someone outside the room brings a warning first", async (dana) => {
   await dana.open();
   await dana.box.fill("@scout Ask @critic and @bo about @types/node");
@@ -87,10 +107,27 @@ await check("a slash suggests the host's commands", async (dana) => {
   await dana.open();
   await dana.box.pressSequentially("/");
   const offered = await dana.page.getByRole("listbox").locator(".name").allTextContents();
-  assert.deepEqual(offered, ["/status", "/stop", "/retry", "/new", "/set", "/help"]);
+  assert.deepEqual([...new Set(offered)], ["/status", "/stop", "/retry", "/new", "/set", "/help"]);
   await dana.box.pressSequentially("re\n");
   await dana.untilDraft("@dana/scout /retry ");
   await dana.box.fill("");
   await dana.box.pressSequentially("@dana/scout /status\n");
   await dana.message("@Scout /status").waitFor();
+});
+
+await check("a bare command is offered for each agent, and first for a busy one", async (dana) => {
+  await sandbox.connect(SCOUT);
+  await dana.open();
+  await dana.box.fill("/stop");
+  const offered = await dana.page.getByRole("listbox").locator(".note").allTextContents();
+  assert.deepEqual(
+    offered.map((note) => note.split(" ")[0]),
+    ["Scout", "Echo"],
+  );
+
+  await dana.box.fill("");
+  await sandbox.say(ECHO, "lobby", "dana", "[band-mcp] May I do this?");
+  await dana.button("Yes").waitFor();
+  await dana.box.pressSequentially("/stop\n");
+  await dana.untilDraft("@dana/echo /stop ");
 });
