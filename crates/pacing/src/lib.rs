@@ -1,4 +1,6 @@
-//! How the crates of band-mcp pace their work.
+//! Pauses between attempts ([`Backoff`]), and limits on what is held at once ([`Quota`]).
+//!
+//! A limit whose callers only wait in line, and are never refused, is a plain Tokio semaphore where it applies.
 
 mod backoff;
 mod quota;
