@@ -21,6 +21,9 @@ use crate::client::{Address, Client};
 /// The unit of times in `/proc`, which Linux fixes whatever its own tick.
 const TICKS_PER_SECOND: f64 = 100.0;
 
+/// With it, glibc gives freed memory back. The image sets it, as the reference advises for a server under load.
+pub(crate) const TRIM_MEMORY: [(&str, &str); 1] = [("MALLOC_TRIM_THRESHOLD_", "4194304")];
+
 /// A running server. Dropping it kills it.
 pub(crate) struct Process {
     child: Child,
@@ -33,8 +36,6 @@ pub(crate) struct Process {
 pub(crate) fn isolated(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-    // The image sets it too, as the page on deploying advises.
-    command.env("MALLOC_TRIM_THRESHOLD_", "4194304");
     command
 }
 

@@ -21,7 +21,7 @@ use self::{
 };
 use crate::{
     client::{Answer, Client},
-    process::Process,
+    process::{Process, TRIM_MEMORY},
     stats::ms_since,
     world::{ON_HTTP, World},
 };
@@ -72,6 +72,7 @@ pub(crate) async fn run(args: &Args) -> Result<()> {
 /// `program`, started by a shell that first runs `limits`.
 fn limited(world: &World, limits: &str, program: &Path) -> Command {
     let mut command = world.command("sh");
+    command.envs(TRIM_MEMORY);
     command.args(["-c", &format!(r#"ulimit -c 0 && {limits} && exec "$0" "$@""#)]).arg(program);
     command
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{
     client::{Address, Client},
-    process::Process,
+    process::{Process, TRIM_MEMORY},
     serve::adapter::{DEADLINE, Endpoints},
     world::{ON_HTTP, World},
 };
@@ -45,10 +45,14 @@ impl Route {
 impl Doors {
     pub(super) async fn open(world: &World, command: &Path) -> Result<Self> {
         let settings = ["--tools", "inbox", "--timeout", &DEADLINE.as_secs().to_string()];
-        let (on_stdio, stdio) = Process::on_stdio(world.command(command).args(settings)).await?;
-        let (on_http, command) =
-            Process::listening(world.command(command).args(settings).args(ON_HTTP)).await?;
+        let (on_stdio, stdio) =
+            Process::on_stdio(world.command(command).envs(TRIM_MEMORY).args(settings)).await?;
+        let (on_http, command) = Process::listening(
+            world.command(command).envs(TRIM_MEMORY).args(settings).args(ON_HTTP),
+        )
+        .await?;
         let mut adapter = world.command(env::current_exe()?);
+        adapter.envs(TRIM_MEMORY);
         adapter.args(["serve", "adapter"]).args(world.rooms.iter().map(Room::id));
         let (adapter, embedded) = Process::listening(&mut adapter).await?;
         let processes = [

@@ -90,12 +90,15 @@ pub(super) async fn run(command: &Path, period: Duration, dice: &mut Rng) -> Res
     let end = Instant::now() + period;
     let (mentions, disturbances) = (soak.mention(dice.fork()), soak.disturb(dice.fork()));
     let load = async {
-        tokio::select! {
+        let usage = tokio::select! {
             usage = super::watch(&spared, period) => usage,
             never = mentions => match never {},
             never = disturbances => match never {},
             failure = soak.fail_as_provider() => failure.map(|never| match never {}),
-        }
+        };
+        // The time may have run out during an outage, and the last kill needs a run.
+        let _ = fs::remove_file(soak.note(OUTAGE));
+        usage
     };
     let (usage, kills) = tokio::try_join!(load, soak.kill(victim, end, dice.fork()))?;
 
@@ -190,7 +193,6 @@ impl Soak<'_> {
     /// Ends the faults, and waits for the last mark. A new socket brings what lost pushes would have.
     async fn settle(&self) {
         self.world.band.clear_faults();
-        let _ = fs::remove_file(self.note(OUTAGE));
         for agent in &self.agents {
             self.world.rooms.iter().for_each(|room| room.resume(agent));
             self.world.band.drop_sockets(agent);

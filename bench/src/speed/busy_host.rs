@@ -31,7 +31,7 @@ async fn status(command: &Path) -> Result<Figure> {
 
     let mut times = Samples::default();
     for _ in 0..15 {
-        times.push(conversation.ask(world.room(0), "/status", "[band-mcp]").await?.0);
+        times.push(conversation.ask(world.room(0), "/status", "I have been working").await?.0);
         sleep(TIME_TO_FALL_IDLE).await;
     }
     // This ends the program too.

@@ -13,7 +13,8 @@ const THEIRS: &str = "#aab2bd";
 /// Each pair has its own linear scale. The background is opaque, so that it reads on a dark page.
 pub(super) fn draw(figures: &[Figure]) -> String {
     let pairs = figures.iter().filter_map(|figure| match figure.baseline {
-        Some((PYTHON | SDK, theirs)) => Some((figure, theirs)),
+        // Shorter is better for every bar, so a rate has none.
+        Some((PYTHON | SDK, theirs)) if !figure.name.starts_with("Calls") => Some((figure, theirs)),
         _ => None,
     });
     let rows: Vec<_> = pairs

@@ -51,7 +51,7 @@ impl Figure {
         let baseline = self.baseline.map(|(name, value)| format!("{name}: {}", self.show(value)));
         let target = self.target.map(|target| match target {
             Target::AtMost(most) => format!("at most {most} {}", self.unit),
-            Target::Less => "less".into(),
+            Target::Less => "below it".into(),
             Target::AtMostPercent(percent) => format!("at most {percent}%"),
         });
         let verdict = if self.misses() { "MISSED" } else { "met" };

@@ -73,14 +73,17 @@ pub(super) async fn measure(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
             .target(Target::AtMost(20.0)),
     ];
 
-    for (name, rooms) in
-        [("A host's memory in 100 rooms", 100), ("A host's memory in 1,000 rooms", 1_000)]
-    {
+    for (rooms, memory, time) in [
+        (100, "A host's memory in 100 rooms", "An answer in one of 100 rooms"),
+        (1_000, "A host's memory in 1,000 rooms", "An answer in one of 1,000 rooms"),
+    ] {
         let ours = Costs::of(host, in_rooms(rooms)).await?;
         let theirs = Costs::of(on_sdk, in_rooms(rooms)).await?;
-        figures.push(
-            Figure::new(name, ours.peak_mib.median(), "MiB").beside(SDK, theirs.peak_mib.median()),
-        );
+        figures.extend([
+            Figure::new(memory, ours.peak_mib.median(), "MiB")
+                .beside(SDK, theirs.peak_mib.median()),
+            Figure::new(time, ours.answer.median(), "ms").beside(SDK, theirs.answer.median()),
+        ]);
     }
     for (name, backlog) in [
         ("An answer behind 1,000 unmarked messages", 1_000),

@@ -32,14 +32,12 @@ pub(super) async fn compare(command: &Path, peer: &Path) -> Result<Vec<Figure>> 
         figure("Starting the server", "ms", |costs| costs.start_ms),
         figure("Sending a message", "ms", |costs| costs.send_ms),
         figure("The server's memory", "MiB", |costs| costs.peak_mib),
-        figure("The CPU of a call", "µs", |costs| costs.cpu_us),
     ])
 }
 
 struct Costs {
     start_ms: f64,
     peak_mib: f64,
-    cpu_us: f64,
     send_ms: f64,
 }
 
@@ -59,13 +57,11 @@ impl Costs {
         let (server, client) = start().await?;
         client.tools().await?;
 
-        let cpu_before = server.cpu_seconds()?;
-        let calls = keep_calling([&client; 8], Duration::from_secs(4), async |client, turn| {
+        let load = keep_calling([&client; 8], Duration::from_secs(4), async |client, turn| {
             let room = json!({"chat_id": world.room(turn).id()});
             client.call("band_get_participants", room).await.map(drop)
         });
-        let calls = calls.await?;
-        let cpu_us = (server.cpu_seconds()? - cpu_before) * 1e6 / calls;
+        load.await?;
 
         world.band.inject(Fault::delay(ROUND_TRIP));
         let mut sends = Samples::default();
@@ -79,7 +75,6 @@ impl Costs {
         Ok(Self {
             start_ms: starts.median(),
             peak_mib: server.peak_mib()?,
-            cpu_us,
             send_ms: sends.median(),
         })
     }

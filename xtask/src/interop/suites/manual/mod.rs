@@ -47,7 +47,13 @@ pub(super) fn run(harness: &Harness) -> Result<()> {
     pages.retain(|page| !OTHER_PAGES.iter().any(|other| page.ends_with(other)));
     for path in [workspace::root().join("README.md")].iter().chain(&pages) {
         let name = path.file_name().unwrap_or_default().display();
-        for recipe in page::recipes(&shell.read_file(path)?) {
+        let page = shell.read_file(path)?;
+        let recipes = page::recipes(&page).with_context(|| name.to_string())?;
+        ensure!(
+            !recipes.is_empty() || !page.contains("```sh"),
+            "{name} has only commands that nobody runs"
+        );
+        for recipe in recipes {
             let command =
                 recipe.script.lines().find(|line| !line.starts_with("export")).unwrap_or_default();
             harness.check(format!("{name}: {command}"), || reader.follow(&recipe));
@@ -80,7 +86,8 @@ impl Reader<'_> {
         for line in &recipe.output {
             ensure!(is_in(&output, line), "it did not print {line:?}\n{output}");
         }
-        if output.contains(READY[0]) {
+        if recipe.script.contains(" run ") {
+            ensure!(output.contains(READY[0]), "no agent is listening\n{output}");
             let transcript = || shell.output() + &sandbox.process.output();
             self.talk_to_the_host(recipe, &output, platform, transcript)
                 .with_context(transcript)?;

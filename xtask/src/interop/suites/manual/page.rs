@@ -1,5 +1,10 @@
 //! Finding the commands in a page of the manual, and what it says that they do.
 
+use anyhow::{Result, ensure};
+
+/// The languages of blocks that hold no command.
+const NOT_RUN: [&str; 8] = ["json", "log", "nginx", "python", "rust", "toml", "ts", "yaml"];
+
 /// A command, with what the page shows after it.
 #[derive(Default)]
 pub(super) struct Recipe {
@@ -19,7 +24,7 @@ struct Block<'a> {
     lines: Vec<&'a str>,
 }
 
-pub(super) fn recipes(page: &str) -> Vec<Recipe> {
+pub(super) fn recipes(page: &str) -> Result<Vec<Recipe>> {
     let (mut recipes, mut files) = (Vec::<Recipe>::new(), Vec::new());
     for Block { introduction, language, lines } in blocks(page) {
         let content = lines.join("\n") + "\n";
@@ -41,10 +46,10 @@ pub(super) fn recipes(page: &str) -> Vec<Recipe> {
             }
             (_, "text", Some(recipe)) => recipe.output.extend(owned_lines),
             (_, "chat", Some(recipe)) => recipe.chat.extend(owned_lines),
-            _ => {}
+            _ => ensure!(NOT_RUN.contains(&language), "a block of {language:?} would go unchecked"),
         }
     }
-    recipes
+    Ok(recipes)
 }
 
 fn blocks(page: &str) -> Vec<Block<'_>> {
@@ -78,7 +83,7 @@ mod tests {
     fn a_recipe_has_the_files_before_it_and_the_output_after_it() {
         let page = "Save it as `a`:\n\n```sh\none\n```\n<!-- Run by b. -->\n```sh\ntwo\n```\n\
                     ````log\n```sh\n```\n````\n```sh\ncat a\n```\nIt prints:\n```text\none\n```";
-        let [recipe] = &recipes(page)[..] else { panic!("the page has one recipe") };
+        let [recipe] = &recipes(page).unwrap()[..] else { panic!("the page has one recipe") };
         assert_eq!((&*recipe.script, &*recipe.output[0]), ("cat a\n", "one"));
         assert_eq!(recipe.files, [("a".into(), "one\n".into())]);
     }
