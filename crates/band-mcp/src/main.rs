@@ -1,4 +1,6 @@
-//! The `band-mcp` command: an MCP server that gives any client the tools of Band.
+//! The `band-mcp` command, which serves Band's tools over MCP and hosts agents.
+//!
+//! `cli` reads the flags, `settings` parses them into types, and `commands` has the subcommands.
 
 mod app;
 mod cli;

@@ -40,7 +40,7 @@
 //! | [`Profile`] | Whose key it is, and what its plan includes |
 //! | [`Runtime`] | Band's commands for an agent, and its working indicator |
 //!
-//! For any other route of Band's, build a request with [`Caller::get`] and its like.
+//! For any other route of Band's, build a request with [`Caller::get`], `post`, `put`, `patch` or `delete`.
 
 #![expect(
     clippy::missing_errors_doc,

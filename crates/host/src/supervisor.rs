@@ -233,12 +233,20 @@ impl Supervisor for RoomSupervisor {
     }
 
     fn record(&self, deed: Deed<'_>) {
+        if let Deed::GotAnswer(message) | Deed::Heard(message) = &deed {
+            self.reporter
+                .input(RoomInput::HeardFrom(message.sender_id.clone().unwrap_or_default()));
+        }
         match deed {
             Deed::Posted { text, to, is_confirmed } => self.record_post(text, to, is_confirmed),
             Deed::Asked { to, after } => {
                 let mut run = self.run.lock();
                 for person in to {
                     run.asked.entry(person.id.clone()).or_insert(Some(after));
+                    // Only an agent's handle has a slash.
+                    if person.handle.as_ref().is_some_and(|handle| handle.contains('/')) {
+                        self.reporter.input(RoomInput::Asked(person.id.clone()));
+                    }
                 }
             }
             Deed::Replied(message_id) => {

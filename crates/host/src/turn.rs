@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     endpoints::Lease,
-    files::{Delivered, Folders, deliver},
+    files::{Delivered, Folders},
     machine::{Brief, RoomInput},
     prompt::Prompt,
     setback::Setback,
@@ -137,8 +137,12 @@ impl Turn {
         message: &Message,
         folders: &Folders,
     ) -> Result<Vec<Delivered>, Setback> {
-        let files =
-            deliver(self.caller(), message, &folders.attachments).await.map_err(|error| {
+        let files = self
+            .lease
+            .depot()
+            .deliver(self.caller(), message, &folders.attachments)
+            .await
+            .map_err(|error| {
                 Setback::cut_off("Band did not deliver an attached file").output(&error.reason())
             })?;
         let missing = files.iter().filter_map(|file| {

@@ -188,13 +188,20 @@ fn instructions(sources: &mut Sources, input: Option<Input>) -> Option<PathBuf> 
     Some(path)
 }
 
+/// The last value for a name wins.
 fn pairs(text: &str) -> Option<Vec<(String, String)>> {
     let pair = |item: &str| {
         let (name, value) = unquote(item).split_once('=')?;
         let (name, value) = (name.trim(), unquote(value));
         (!name.is_empty() && !value.is_empty()).then(|| (name.to_owned(), value.to_owned()))
     };
-    text.split(',').filter(|item| !item.trim().is_empty()).map(pair).collect()
+    let mut pairs: Vec<(String, String)> = Vec::new();
+    for item in text.split(',').filter(|item| !item.trim().is_empty()) {
+        let (name, value) = pair(item)?;
+        pairs.retain(|(earlier, _)| !earlier.eq_ignore_ascii_case(&name));
+        pairs.push((name, value));
+    }
+    Some(pairs)
 }
 
 fn choose<T, const N: usize>(text: &str, choices: [(&str, T); N]) -> Option<T> {

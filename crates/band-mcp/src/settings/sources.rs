@@ -282,15 +282,17 @@ impl<'a> Sources<'a> {
 
     fn field(&self, setting: &'static Setting) -> Option<Given> {
         let (of_all, of_agent) = self.team?;
-        [(Origin::Agent, of_agent), (Origin::Team, of_all)].into_iter().find_map(
-            |(origin, fields)| {
-                let field = fields.get(setting.name)?;
-                Some(Given {
-                    place: field.place.clone(),
-                    ..Given::new(setting, origin, &field.text)
-                })
-            },
-        )
+        let given = |origin, fields: &Fields| {
+            let field = fields.get(setting.name)?;
+            Some(Given { place: field.place.clone(), ..Given::new(setting, origin, &field.text) })
+        };
+        match (given(Origin::Team, of_all), given(Origin::Agent, of_agent)) {
+            // An agent that sets its model must not thereby lose the team's mode.
+            (Some(all), Some(own)) if setting.kind == Kind::Pairs => {
+                Some(Given { raw: format!("{},{}", all.raw, own.raw), ..own })
+            }
+            (all, own) => own.or(all),
+        }
     }
 
     /// Teammates ask each other, and do so for long.

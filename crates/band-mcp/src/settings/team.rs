@@ -157,7 +157,7 @@ impl Member {
     }
 
     pub(crate) fn handle_in_sandbox(&self) -> String {
-        format!("dana/{}", self.name.to_ascii_lowercase().replace(' ', "-"))
+        format!("dana/{}", slug_of(&self.name))
     }
 }
 

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use band_mcp_sanitize::is_band_key;
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
@@ -20,6 +21,8 @@ use crate::failure::Problem;
 const VERSION: &str = "1";
 const OF_THE_TEAM: [&str; 3] = ["version", "room", "agents"];
 const OF_AN_AGENT: [&str; 4] = ["name", "description", "command", "key_file"];
+const KEY_HINT: &str =
+    "save the key in a file outside your repository, and name that file in `key_file`";
 const MAX_AGENTS: usize = 100;
 const MAX_NAME_CHARACTERS: usize = 60;
 /// These two are Band's limits.
@@ -143,15 +146,14 @@ impl Reader<'_> {
         let description = others.get("description");
         let description = description
             .and_then(|it| self.line_of_text(it, "description", MAX_DESCRIPTION_CHARACTERS));
-        let key_file =
-            others.get("key_file").and_then(|it| self.line_of_text(it, "key_file", usize::MAX));
+        let key_file = others.get("key_file").and_then(|path| self.key_file(path));
         let (name, words) = (self.name(name), self.command(command));
         Some(AgentEntry {
             name: name?,
             description,
             command: words?,
             command_place: self.place(command.span()),
-            key_file: key_file.map(|path| self.resolve(&path)),
+            key_file,
             fields,
         })
     }
@@ -165,6 +167,14 @@ impl Reader<'_> {
             return None;
         }
         Some(name)
+    }
+
+    fn key_file(&mut self, value: &Value<'_>) -> Option<PathBuf> {
+        let path = self.line_of_text(value, "key_file", usize::MAX)?;
+        if is_band_key(&path) {
+            self.refuse(value.span(), "`key_file` holds a key, and not a path", KEY_HINT);
+        }
+        Some(self.resolve(&path))
     }
 
     fn command(&mut self, value: &Value<'_>) -> Option<Vec<String>> {
@@ -219,6 +229,7 @@ impl Reader<'_> {
         let hint = match closest(name, known.clone()) {
             _ if OF_THE_TEAM.contains(&name) => "move it above the first `[[agents]]`".into(),
             _ if OF_AN_AGENT.contains(&name) => "move it below a line `[[agents]]`".into(),
+            _ if name.ends_with("key") => KEY_HINT.into(),
             Some(meant) => format!("did you mean `{meant}`?"),
             None => format!("the fields here are {}", known.collect::<Vec<_>>().join(", ")),
         };

@@ -32,6 +32,8 @@ fn a_mistake_is_named_with_its_line_before_any_request() {
         (format!("version = 2\n{coder}"), &["line 1", "only version 1"]),
         ("[[agents]]\nname = 'a'\ncommand = 'gemini --acp'".into(), &["line 3", "list of words"]),
         ("[[agents]]\nname = 'a'\ncommand = ['./gone']".into(), &["line 3", "was not found"]),
+        (format!("{coder}key_file = 'band_a_0123456789abcdefghij'"), &["line 4", "holds a key"]),
+        (format!("{coder}api_key = 'x'"), &["line 4", "name that file in `key_file`"]),
         (agent("../up"), &["line 2", "cannot be named"]),
         ("room = 'Empty'".into(), &["from 1 to 100 agents"]),
     ] {
@@ -71,7 +73,7 @@ fn a_start_that_band_interrupts_keeps_the_keys_and_goes_on_from_there() {
         "If the key is lost",
     ]);
     let key = fs::read_to_string(shell.path("keys/coder")).unwrap();
-    assert!(key.starts_with("band_a_") && !shell.path("keys/scout").exists());
+    assert!(key.starts_with("band_a_"));
 
     shell.band.inject(Fault::status(403).on("POST", "/register"));
     let again = shell.run("run --team team.toml");

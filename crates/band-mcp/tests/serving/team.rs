@@ -75,3 +75,44 @@ async fn in_a_shared_folder_the_team_works_in_one_room_at_a_time() {
     fs::write(process.path("go"), "").unwrap();
     assert_says!(answer(&other, &world.ivy).await, "alone");
 }
+
+#[tokio::test]
+async fn stop_also_ends_the_teammates_work_so_that_the_next_question_gets_its_own_answer() {
+    let world = World::new().await;
+    let scout = r#"read -r word; curl -s "$BAND_MCP_URL" -H "Authorization: Bearer $BAND_MCP_TOKEN" \
+        -H 'Content-Type: application/json' -d '{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params":
+        {"name": "band_ask", "arguments": {"content": "'$word'", "mentions": ["ivy"]}}}' | grep -o 'ripe [a-z]*'"#;
+    let ivy = "read -r word; touch $word; [ $word = apple ] && sleep 600; echo ripe $word";
+    let file = TeamFile::new(&world, scout, ivy);
+    let process = file.start(&world);
+    world.launch.post(&world.dana, "apple", [&world.scout]);
+    eventually(|| process.path("apple").exists()).await;
+    for text in ["/stop", "banana"] {
+        world.launch.post(&world.dana, text, [&world.scout]);
+    }
+    let report = || {
+        world
+            .launch
+            .transcript()
+            .into_iter()
+            .find(|line| line.starts_with("dana/scout: @dana ripe"))
+    };
+    eventually(|| report().is_some()).await;
+    assert_eq!(report().unwrap(), "dana/scout: @dana ripe banana");
+}
+
+#[tokio::test]
+async fn an_agents_options_add_to_those_of_its_team() {
+    let world = World::new().await;
+    let script = include_str!("../../../host/tests/it/acp-agent.sh");
+    let file = TeamFile::new(&world, "true", script);
+    let path = file.0.path().join("team.toml");
+    let agents = fs::read_to_string(&path).unwrap().replace("input = 'text'", "");
+    let team = format!("acp = true\nset = {{ mode = 'plan' }}{agents}set = {{ colour = 'red' }}");
+    fs::write(path, team).unwrap();
+
+    let process = file.start(&world);
+    world.launch.post(&world.dana, "Go", [&world.ivy]);
+    eventually(|| process.read("stderr").contains("colour")).await;
+    assert_says!(process.read("received"), r#""modeId":"plan""#);
+}

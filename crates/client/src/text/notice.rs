@@ -19,6 +19,8 @@ pub enum Notice {
     OnHold,
     /// No answer will come.
     NoAnswer,
+    /// The agent no longer wants an answer to its last question.
+    Withdrawn,
     /// Anything else, such as a question for the owner.
     Other,
 }
@@ -31,7 +33,7 @@ impl Notice {
 
     /// Whether an answer may still follow it.
     pub fn is_delay(self) -> bool {
-        matches!(self, Self::Paused | Self::OnHold)
+        matches!(self, Self::Paused | Self::OnHold | Self::Withdrawn)
     }
 
     /// `text` with round brackets around whatever a reader could take for a notice's prefix.
@@ -52,7 +54,7 @@ impl Notice {
     /// Reads a message's text as Band stores it, with the markers of its mentions in front.
     pub(crate) fn of(content: &str) -> Option<Self> {
         let body = markers::without_leading(content).strip_prefix(PREFIX)?;
-        let mut kinds = [Self::Paused, Self::OnHold, Self::NoAnswer].into_iter();
+        let mut kinds = [Self::Paused, Self::OnHold, Self::NoAnswer, Self::Withdrawn].into_iter();
         Some(kinds.find(|kind| body.starts_with(kind.first_words())).unwrap_or(Self::Other))
     }
 
@@ -61,6 +63,7 @@ impl Notice {
             Self::Paused => "Paused: ",
             Self::OnHold => "On hold: ",
             Self::NoAnswer => "No answer: ",
+            Self::Withdrawn => "Never mind: ",
             Self::Other => "",
         }
     }
@@ -93,7 +96,9 @@ mod tests {
 
     #[test]
     fn a_notice_is_read_back_as_its_kind_behind_any_mentions() {
-        for kind in [Notice::Paused, Notice::OnHold, Notice::NoAnswer, Notice::Other] {
+        for kind in
+            [Notice::Paused, Notice::OnHold, Notice::NoAnswer, Notice::Withdrawn, Notice::Other]
+        {
             let text = kind.text("and why");
             assert_eq!(Notice::of(&format!("@[[1]] @[[2]] {text}")), Some(kind));
             assert_eq!(Notice::of(&format!("@[[1]] It said {text}")), None);

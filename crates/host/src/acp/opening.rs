@@ -350,7 +350,7 @@ fn choose_folders(settings: &Settings, turn: &Turn, workspace: &Path) -> io::Res
     let (depot, room) = (turn.lease.depot(), &turn.mention().room);
     let inside = depot.folders_in(workspace, room);
     let needs_them_inside = !settings.takes_directories.load(Ordering::Acquire);
-    if needs_them_inside && is_writable(workspace) {
+    if needs_them_inside && is_writable(workspace) && !inside.are_behind_a_link() {
         Ok(inside)
     } else {
         depot.private_folders(room)

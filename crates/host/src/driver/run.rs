@@ -71,6 +71,7 @@ pub(super) fn start(
         Running { cancel: cancel.clone(), supervisor: Arc::clone(&supervisor), corrections };
     let run = async move {
         let sender = brief.mention.message.from.clone();
+        let sender_id = brief.mention.message.sender_id.clone().unwrap_or_default();
         let activity = lease.engine().activity();
         let turn = Turn {
             brief,
@@ -93,7 +94,7 @@ pub(super) fn start(
             Returned::InTime(Ok(text)) => {
                 Ending::Answered(Answer::new(&text, sender.as_deref(), outgoing))
             }
-            Returned::InTime(Err(setback)) => ending_of(setback, &supervisor.reporter),
+            Returned::InTime(Err(setback)) => ending_of(setback, sender_id, &supervisor.reporter),
             Returned::Cancelled(output) => Ending::Cancelled(output),
         };
         supervisor.reporter.input(RoomInput::Ended(ending, deeds));
@@ -145,13 +146,16 @@ fn into_setback(error: AgentError) -> Setback {
     error.downcast().map_or_else(|other| Setback::failed(&other.to_string()), |setback| *setback)
 }
 
-fn ending_of(Setback { kind, cause }: Setback, reporter: &Reporter) -> Ending {
+fn ending_of(Setback { kind, cause }: Setback, sender_id: String, reporter: &Reporter) -> Ending {
     match kind {
         Kind::Failed => Ending::Failed(cause),
         Kind::CutOff => Ending::CutOff(cause),
         Kind::Unavailable { until } => Ending::Unavailable(cause, until.and_then(reset_at)),
         Kind::Misconfigured => {
             let details = cause.output.clone().unwrap_or_else(|| cause.summary.clone());
+            let text = "One of my settings is wrong, so I am shutting down. Your message waits until my owner has \
+                        corrected it.";
+            reporter.input(RoomInput::Tell { to: sender_id, text: text.into() });
             reporter.send(Report::Fatal(Error::NoSuchOption(details)));
             Ending::Unavailable(cause, None)
         }

@@ -7,6 +7,7 @@ use std::{
 
 use band_mcp_local_server::tools::{self, Attachment, Caller, Draft, Message};
 
+use super::Depot;
 use crate::text::one_line;
 
 const MAX_NAME_BYTES: usize = 120;
@@ -22,25 +23,38 @@ pub(crate) struct Delivered {
     pub(crate) saved: Result<PathBuf, String>,
 }
 
-/// Saves the files of `message` in `folder`.
-///
-/// # Errors
-/// Only for a fault that may pass. A file that can never be had is among the results.
-pub(crate) async fn deliver(
-    caller: &Caller,
-    message: &Message,
-    folder: &Path,
-) -> Result<Vec<Delivered>, tools::Error> {
-    let mut delivered = Vec::new();
-    for (place, file) in message.files.iter().enumerate() {
-        let saved = if place < Draft::MAX_FILES {
-            save(caller, file, folder).await?
-        } else {
-            Err(format!("A message may bring at most {} files", Draft::MAX_FILES))
-        };
-        delivered.push(Delivered { file: file.clone(), saved });
+impl Depot {
+    /// Saves the files of `message` in `folder`.
+    ///
+    /// # Errors
+    /// Only for a fault that may pass. A file that can never be had is among the results.
+    pub(crate) async fn deliver(
+        &self,
+        caller: &Caller,
+        message: &Message,
+        folder: &Path,
+    ) -> Result<Vec<Delivered>, tools::Error> {
+        let mut delivered = Vec::new();
+        for (place, file) in message.files.iter().enumerate() {
+            let ids = [message.id.clone(), file.file_id.clone()];
+            let saved = match self.earlier_copy(&ids, folder) {
+                Some(path) => Ok(path),
+                None if place < Draft::MAX_FILES => save(caller, file, folder).await?,
+                None => Err(format!("A message may bring at most {} files", Draft::MAX_FILES)),
+            };
+            if let Ok(path) = &saved {
+                self.saved.lock().put(path.clone(), ids);
+            }
+            delivered.push(Delivered { file: file.clone(), saved });
+        }
+        Ok(delivered)
     }
-    Ok(delivered)
+
+    fn earlier_copy(&self, ids: &[String; 2], folder: &Path) -> Option<PathBuf> {
+        let saved = self.saved.lock();
+        let mut copies = saved.iter().filter(|(_, known)| *known == ids).map(|(path, _)| path);
+        copies.find(|path| path.starts_with(folder) && path.is_file()).cloned()
+    }
 }
 
 impl Delivered {

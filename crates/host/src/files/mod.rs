@@ -9,28 +9,34 @@ mod outgoing;
 
 use std::{
     fs, io,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
 use band_mcp_local_server::engine::RoomId;
+use lru::LruCache;
+use parking_lot::Mutex;
 
 #[cfg(feature = "acp")]
 pub(crate) use self::incoming::unused_path;
 pub(crate) use self::{
-    incoming::{Delivered, deliver},
+    incoming::Delivered,
     outgoing::{Outgoing, discard},
 };
 use crate::state::{create_private_folder, short_digest};
 
 /// The folder in a workspace, for an agent that may touch no file outside it.
 const IN_WORKSPACE: &str = ".band-mcp";
+const REMEMBERED_FILES: NonZeroUsize = NonZeroUsize::new(1_024).unwrap();
 
 /// Where one host keeps files: with its state if it can, and else in a temporary folder.
 pub(crate) struct Depot {
     beside_state: Option<PathBuf>,
     temporary: OnceLock<PathBuf>,
     agent_id: String,
+    /// The message's id and the file's for each attachment that was saved lately, so that a rerun can reuse it.
+    saved: Mutex<LruCache<PathBuf, [String; 2]>>,
 }
 
 /// What a program knows as `BAND_ATTACHMENTS` and `BAND_OUTBOX`.
@@ -46,7 +52,12 @@ impl Depot {
     pub(crate) fn new(state: Option<&Path>, agent_id: &str) -> Self {
         // A program may work in another folder than ours.
         let beside_state = state.and_then(|state| std::path::absolute(state.join("files")).ok());
-        Self { beside_state, temporary: OnceLock::new(), agent_id: agent_id.into() }
+        Self {
+            beside_state,
+            temporary: OnceLock::new(),
+            agent_id: agent_id.into(),
+            saved: Mutex::new(LruCache::new(REMEMBERED_FILES)),
+        }
     }
 
     /// The room's folders, outside any workspace.
@@ -148,6 +159,13 @@ impl Folders {
         }
     }
 
+    /// A repository may bring links of these names, which lead out of the workspace.
+    #[cfg(feature = "acp")]
+    pub(crate) fn are_behind_a_link(&self) -> bool {
+        let is_link = |folder: &Path| folder.ancestors().take(3).any(Path::is_symlink);
+        is_link(&self.attachments) || is_link(&self.outbox)
+    }
+
     #[cfg(feature = "acp")]
     pub(crate) fn are_in_workspace(&self) -> bool {
         self.ignored.is_some()
@@ -155,5 +173,20 @@ impl Folders {
 
     pub(crate) fn variables(&self) -> [(&'static str, &std::ffi::OsStr); 2] {
         [("BAND_ATTACHMENTS", self.attachments.as_ref()), ("BAND_OUTBOX", self.outbox.as_ref())]
+    }
+}
+
+#[cfg(all(test, unix, feature = "acp"))]
+mod tests {
+    use super::Depot;
+
+    #[test]
+    fn a_link_in_the_workspace_is_noticed() {
+        let (workspace, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let folders =
+            Depot::new(None, "me").folders_in(workspace.path(), &"lobby".parse().unwrap());
+        assert!(!folders.are_behind_a_link());
+        std::os::unix::fs::symlink(outside.path(), workspace.path().join(".band-mcp")).unwrap();
+        assert!(folders.are_behind_a_link());
     }
 }

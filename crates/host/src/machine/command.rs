@@ -13,6 +13,8 @@ pub(super) enum Verb {
     New,
     Set,
     Help,
+    /// No person types this one. It is another host's notice that it takes a question back.
+    Withdraw,
 }
 
 /// Each with its name, and with what `/help` says of it.
@@ -46,6 +48,10 @@ impl Order {
         let (name, rest) = split_command(message, me)?;
         let (verb, ..) = VERBS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(name))?;
         Some(Self { verb: *verb, rest, message: message.clone() })
+    }
+
+    pub(super) fn withdrawal(notice: Message) -> Self {
+        Self { verb: Verb::Withdraw, rest: String::new(), message: notice }
     }
 
     pub(super) fn sender_id(&self) -> &str {

@@ -22,6 +22,23 @@ pub(super) const STILL_OPEN: &str =
 
 pub(super) const CHANGED: &str = "My question changed just before your answer, so read it again. Mention me with yes, no or always.";
 
+pub(super) const WITHDRAWN: &str =
+    "My turn has ended, so I no longer need an answer to my question.";
+
+pub(super) fn unread(message: &Message, rules: &Rules) -> String {
+    format!(
+        "I have not read {}, because the turn that asked you has ended.",
+        quote_message(message, rules)
+    )
+}
+
+pub(super) fn dropped(message: &Message, rules: &Rules) -> String {
+    format!(
+        "I have dropped {}, because its sender has withdrawn it.",
+        quote_message(message, rules)
+    )
+}
+
 pub(super) fn failed(request: &Request, cause: &Cause, rules: &Rules) -> String {
     let text = format!("I could not finish {}, because {}.", quote(request, rules), cause.summary);
     with_output(text, cause, request.is_from_insider())

@@ -27,6 +27,8 @@ pub(super) struct Request {
     /// How often the agent had recovered by the last of them.
     pub(super) recoveries_at_pause: usize,
     pub(super) earlier: Option<Earlier>,
+    /// The follow-ups that were stopped with it. Their marks are closed, but a retry must still heed them.
+    pub(super) stopped_followers: Vec<Message>,
 }
 
 /// They are kept here too, so that the limits hold even if Band lists no attempts.
@@ -47,6 +49,7 @@ impl Request {
             pauses: 0,
             recoveries_at_pause: 0,
             earlier: None,
+            stopped_followers: Vec::new(),
             mention,
         }
     }

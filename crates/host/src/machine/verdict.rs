@@ -7,6 +7,7 @@ use super::{
     marks::{Failure, is_final},
     notices,
     request::Request,
+    run::Followers,
     surroundings::Rules,
 };
 use crate::{
@@ -45,6 +46,7 @@ pub(super) fn answered(
     request: &Request,
     answer: Answer,
     held: Option<String>,
+    followers: &Followers,
     deeds: &Deeds,
     rules: &Rules,
 ) -> Outcome {
@@ -59,7 +61,10 @@ pub(super) fn answered(
         .max_by_key(|post| post.is_confirmed);
     let is_said = same_text.is_some_and(|post| post.is_confirmed)
         || held.as_deref().is_some_and(|held| ends_with_message(held, &answer.text));
-    let is_left_out = is_said || deeds.has_declined || deeds.has_replied;
+    // A reply is for one message, and a refusal to reply may have come before a correction.
+    let is_corrected = !deeds.corrections.is_empty();
+    let has_replied_to_all = deeds.has_replied && !is_corrected && followers.seen.is_empty();
+    let is_left_out = is_said || (deeds.has_declined && !is_corrected) || has_replied_to_all;
 
     let files = answer.outgoing.files;
     let mut parts: Vec<_> = held.into_iter().collect();

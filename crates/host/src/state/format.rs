@@ -29,6 +29,8 @@ pub(crate) struct SavedRoom {
     /// Where the running turn works.
     pub(crate) process: Option<ProcessRef>,
     pub(crate) held: Option<Held>,
+    /// The ids of the agents that the present turn has asked, and that have not answered.
+    pub(crate) awaited: BTreeSet<String>,
     /// The end of the last turn, until Band has all of it.
     pub(crate) verdict: Option<Verdict>,
     /// What the agent wrote between turns, until it is posted.

@@ -50,6 +50,12 @@ impl Worktrees {
     pub(super) fn prepare(&self, room: &RoomId) -> Result<PathBuf, Setback> {
         let _making = self.making.lock();
         let (worktree, folder) = (self.parent.join(name_of(room)), self.folder_of(room));
+        if self.is_half_made(&worktree) {
+            let advice = format!("git worktree remove --force --force '{}'", worktree.display());
+            let cause =
+                "git was interrupted while it made this room's worktree, which must be removed";
+            return Err(Setback::failed(cause).output(&advice));
+        }
         if !worktree.join(".git").exists() {
             self.add(&worktree, &format!("band/{}", name_of(room)))
                 .map_err(|words| explain(&words))?;
@@ -57,6 +63,15 @@ impl Worktrees {
         // Git keeps no folder that holds no committed file.
         fs::create_dir_all(&folder).map_err(|error| explain(&error.to_string()))?;
         Ok(folder)
+    }
+
+    /// All files would show as deleted there, and an agent might commit that.
+    fn is_half_made(&self, worktree: &Path) -> bool {
+        let listing =
+            git(&self.repository, &["worktree", "list", "--porcelain"]).unwrap_or_default();
+        let is_ours = |line: &str| line.strip_prefix("worktree ").map(Path::new) == Some(worktree);
+        let mut entries = listing.split("\n\n").filter(|entry| entry.lines().any(is_ours));
+        entries.any(|entry| entry.lines().any(|line| line == "locked initializing"))
     }
 
     fn add(&self, worktree: &Path, branch: &str) -> Result<(), String> {
@@ -150,6 +165,9 @@ mod tests {
         fs::remove_dir_all(folder.parent().unwrap()).unwrap();
         assert!(worktrees.prepare(&room).unwrap().join("work").exists());
         assert_eq!(git(&repository, &["status", "--short"]).unwrap(), "?? web/draft");
+
+        git(&repository, &["worktree", "lock", "--reason=initializing", "lobby"]).unwrap();
+        assert!(worktrees.prepare(&room).unwrap_err().cause.summary.contains("was interrupted"));
 
         git(&repository, &["switch", "-c", "band/taken"]).unwrap();
         let setback = worktrees.prepare(&"taken".parse().unwrap()).unwrap_err();

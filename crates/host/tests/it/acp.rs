@@ -198,7 +198,9 @@ async fn an_option_that_is_not_offered_ends_the_host_and_costs_no_attempt() {
 
     let _corrected = start(host(&world), agent(&folder));
     processed(&world, &world.launch, &id).await;
-    assert_eq!(said(&world.launch), ["@dana turn 1"]);
+    let said = said(&world.launch);
+    assert_says!(said[0], "One of my settings is wrong");
+    assert_eq!(said[1..], ["@dana turn 1"]);
 }
 
 #[tokio::test]
@@ -337,4 +339,17 @@ async fn the_role_and_the_folders_reach_an_agent_in_the_way_that_it_takes_them()
         assert_eq!(world.band.requests("PUT", "/files"), 1);
         assert!(!std::path::Path::new(outbox).parent().unwrap().exists());
     }
+}
+
+#[tokio::test]
+async fn a_rerun_does_not_fetch_its_files_again() {
+    let (world, folder) = (World::new().await, resumable(CLAUDE));
+    let id = tell(&world, &world.launch, "crash");
+    world.launch.share_file(&world.dana, "big.log", b"lines".into(), [&world.scout]);
+    let _running = start(host(&world), agent(&folder));
+    processed(&world, &world.launch, &id).await;
+
+    let prompts = received(&folder, "session/prompt");
+    assert!(prompts.len() == 2 && prompts.iter().all(|it| it.to_string().contains("/big.log")));
+    assert_eq!(world.band.requests("GET", "/files/"), 1);
 }

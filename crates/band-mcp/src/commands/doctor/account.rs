@@ -13,6 +13,7 @@ use super::{
     report::{Report, line},
 };
 use crate::{
+    commands::run::replace_key,
     failure::Problem,
     settings::{Platform, Settings},
 };
@@ -86,7 +87,7 @@ impl Account<'_> {
         let cause = match tokio::time::timeout(PROBE_TIME.min(self.settings.timeout), known).await {
             Ok(SocketState::Open) => return line("ok", &subject, "it opens, and is free"),
             Ok(SocketState::HeldElsewhere) => {
-                let finding = "another runtime holds it, so `run` would wait and --push would poll";
+                let finding = "another runtime holds it. That is fine if it is your own host; any other host would have to wait";
                 return line("warn", &subject, finding);
             }
             Ok(SocketState::Unavailable(cause)) => cause,
@@ -104,8 +105,6 @@ impl Account<'_> {
 
     fn explain(&self, error: &Error) -> Problem {
         let cause = error.request_error();
-        let variable = Platform::key_variable(self.caller.scope()).to_string();
-        let place = self.key_file.map_or(variable, |file| file.display().to_string());
         let hint = match cause.and_then(ApiError::refusal) {
             Some(refusal) if refusal.names("plan_required") => {
                 format!(
@@ -114,10 +113,13 @@ impl Account<'_> {
                 )
             }
             Some(refusal) if matches!(refusal.status, 401 | 403) => {
-                format!(
-                    "get a current {} key from Band, and put it in {place}",
-                    self.caller.scope().name()
-                )
+                let scope = self.caller.scope();
+                let variable = Platform::key_variable(scope);
+                let advice = format!(
+                    "get a current {} key from Band, and put it in {variable}",
+                    scope.name()
+                );
+                self.key_file.map_or(advice, replace_key)
             }
             Some(refusal) if matches!(refusal.status, 429 | 500..) => {
                 "Band is busy or failing; try again later".into()

@@ -17,7 +17,7 @@ pub(super) async fn check(name: &str, caller: &Caller, senders: &Senders) {
         let Some(Ok(unhandled)) = read else { continue };
         let title = room.title.as_deref().unwrap_or(room.id.as_str());
         for message in caller.in_room(&room.id).names().show(&unhandled.records).await {
-            let Problem { cause, hint } = diagnose(&message, senders);
+            let Some(Problem { cause, hint }) = diagnose(&message, senders) else { continue };
             let cause = format!("in {title:?}, {cause}");
             if findings.iter().all(|known| known.cause != cause) {
                 findings.push(Problem::new(cause, hint));
@@ -29,16 +29,17 @@ pub(super) async fn check(name: &str, caller: &Caller, senders: &Senders) {
     }
 }
 
-fn diagnose(message: &Message, senders: &Senders) -> Problem {
+/// `None` for a message that was stopped on purpose.
+fn diagnose(message: &Message, senders: &Senders) -> Option<Problem> {
     let sender = message.from.as_deref().unwrap_or("someone");
     if !senders.sent(message) {
-        return Problem::new(
+        return Some(Problem::new(
             format!("`run` does not answer {sender}, who may not start a turn"),
             format!("to admit them, pass --from owner,{}", sender.trim_start_matches('@')),
-        );
+        ));
     }
     let mark = message.attempt_details.last().and_then(|attempt| attempt.error.as_deref());
-    match (message.status, mark.and_then(|mark| mark.split_once(": "))) {
+    let problem = match (message.status, mark.and_then(|mark| mark.split_once(": "))) {
         (Some(Delivery::Processing), _) => Problem::new(
             format!("a turn for {sender} is running, or its host has crashed"),
             "send /status in that room. If nothing answers, start `band-mcp run` again",
@@ -47,6 +48,9 @@ fn diagnose(message: &Message, senders: &Senders) -> Problem {
             format!("a message of {sender} waits, because {cause}"),
             "mend that, and then send /retry in that room, or wait for the host's next try",
         ),
+        (_, Some(("Given up", "a person has stopped it" | "its sender has withdrawn it"))) => {
+            return None;
+        }
         (_, Some(("Given up", cause))) => Problem::new(
             format!("a message of {sender} was given up, because {cause}"),
             "the host's log has the program's last lines. Mend that, and then send /retry in that room",
@@ -55,5 +59,6 @@ fn diagnose(message: &Message, senders: &Senders) -> Problem {
             format!("a message of {sender} has no answer yet"),
             "start `band-mcp run`. If it runs, send /status in that room, and check that nobody has stopped the agent there",
         ),
-    }
+    };
+    Some(problem)
 }

@@ -41,6 +41,15 @@ pub(crate) fn by_hand(member: &Member) -> String {
     )
 }
 
+/// What to do about a key file whose key Band refuses.
+pub(crate) fn replace(key_file: &Path) -> String {
+    format!(
+        "put the agent's current key in {}. If the agent no longer exists, delete that file, and start the \
+         team with BAND_USER_KEY",
+        key_file.display()
+    )
+}
+
 /// Registers the member as an agent of `user`'s, and stores its key. Do not drop the future: that could lose the key.
 pub(super) async fn register(member: &Member, user: &Caller) -> Result<(), Problem> {
     let (name, path) = (&member.name, &member.key_file);
@@ -52,10 +61,9 @@ pub(super) async fn register(member: &Member, user: &Caller) -> Result<(), Probl
     let Some(mut file) = reserve(path).map_err(unwritable)? else { return Ok(()) };
 
     let agent = json!({"agent": {"name": name, "description": member.description_for_band()}});
-    let receipt = user.write(user.post("agents/register").json(&agent)).await.map_err(|error| {
-        let _ = fs::remove_file(path);
-        explain(&error, member)
-    })?;
+    // After a refusal the placeholder stays, since another start may hold the file open by now.
+    let registering = user.write(user.post("agents/register").json(&agent));
+    let receipt = registering.await.map_err(|error| explain(&error, member))?;
     let receipt = receipt.data();
     let key = receipt["credentials"]["api_key"]
         .as_str()
@@ -117,7 +125,8 @@ fn explain(error: &Error, member: &Member) -> Problem {
             hint,
         );
     }
-    if reason.contains("taken") {
+    let status = error.request_error().and_then(band_mcp_api::Error::status);
+    if matches!(status, Some(409 | 422)) && reason.contains("taken") {
         let cause = format!(
             "an agent named {name} exists on Band, and its key is not in {}",
             member.key_file.display()

@@ -1,5 +1,6 @@
 //! `band-mcp run`: a program, or a team of them, as agents that answer when they are mentioned.
 
+mod access;
 mod agent;
 mod keys;
 mod room;
@@ -19,8 +20,9 @@ use futures::{
 
 use self::agent::HostedAgent;
 pub(super) use self::{
-    keys::stored_key,
-    team::{hosted_agents, no_key},
+    access::no_key,
+    keys::{replace as replace_key, stored_key},
+    team::hosted_agents,
 };
 use crate::{
     app::App,

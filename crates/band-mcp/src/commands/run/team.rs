@@ -4,38 +4,26 @@
 
 use std::time::Duration;
 
-use band_mcp_api::{BaseUrl, Client, Connections, Key};
+use band_mcp_api::{BaseUrl, Client, Connections};
 use band_mcp_host::{Teammate, Workspace};
-use band_mcp_sandbox::Sandbox;
-use band_mcp_sanitize::Secret;
-use band_mcp_tools::{Band, Caller, Error, ErrorKind, Participant, Scope};
-use futures::{FutureExt, future::join_all};
+use band_mcp_tools::{Caller, Error, ErrorKind, Participant, Scope};
+use futures::future::join_all;
 use tracing::{Instrument, Span};
 
 use super::{
     Stop,
+    access::{Access, caller_of},
     agent::{self, HostedAgent},
-    keys::{self, by_hand, stored_key},
+    keys,
     room::{TeamRoom, memory_file},
 };
 use crate::{
     app::App,
     failure::{Failure, Problem},
-    sandbox::RunningSandbox,
     settings::{Member, State, Team, TeamPlatform},
 };
 
 const PAUSE_WHILE_UNREACHABLE: Duration = Duration::from_secs(5);
-
-/// The platform that the team is on, and its keys there.
-struct Access {
-    base_url: BaseUrl,
-    user: Option<Caller>,
-    /// One for each member.
-    keys: Vec<Key>,
-    _hidden: Vec<Secret>,
-    _sandbox: Option<Sandbox>,
-}
 
 /// A member whose key Band has taken.
 struct Present<'a> {
@@ -67,11 +55,12 @@ pub(super) async fn run(team: &Team, stop: Stop) -> Result<(), Failure> {
         teammates.remove(place);
         Box::pin(agent.host(access.base_url.clone(), teammates, stop.clone()).instrument(span))
     });
-    let statuses = join_all(hosts).await;
-    match statuses.into_iter().collect::<Option<Vec<u8>>>() {
-        Some(all_failed) => Err(Failure::Reported(all_failed.into_iter().max().unwrap_or(1))),
-        None => Ok(()),
+    let outcomes = join_all(hosts).await;
+    if outcomes.iter().any(Result::is_ok) {
+        return Ok(());
     }
+    let worst_status = outcomes.into_iter().filter_map(Result::err).max();
+    Err(Failure::Reported(worst_status.unwrap_or(1)))
 }
 
 /// Checks all that can be checked before anything is registered or started.
@@ -97,96 +86,6 @@ pub(crate) fn hosted_agents(team: &Team) -> Result<Vec<HostedAgent<'_>>, Vec<Pro
     if problems.is_empty() { Ok(agents) } else { Err(problems) }
 }
 
-impl Access {
-    /// `None` if the command was stopped meanwhile.
-    async fn get(team: &Team, stop: &Stop) -> Result<Option<Self>, Failure> {
-        match &team.platform {
-            TeamPlatform::Live { base_url, user_key } => {
-                Self::live(team, base_url, user_key.as_ref(), stop).await
-            }
-            TeamPlatform::Sandbox(settings) => {
-                let RunningSandbox { band, agent, .. } = RunningSandbox::start(settings).await?;
-                tracing::info!(
-                    "Open that page and mention @{} to talk to the team",
-                    agent.handle()
-                );
-                Self::in_sandbox(team, band)
-                    .map(Some)
-                    .ok_or_else(|| Failure::Other("the sandbox is unusable".into()))
-            }
-        }
-    }
-
-    fn in_sandbox(team: &Team, sandbox: Sandbox) -> Option<Self> {
-        let account = |member: &Member| sandbox.find_account(&member.handle_in_sandbox());
-        let accounts: Vec<_> = team.members.iter().map(account).collect::<Option<_>>()?;
-        Some(Self {
-            base_url: sandbox.url().parse().ok()?,
-            user: None,
-            keys: accounts
-                .iter()
-                .map(|account| Key::new(account.key()).ok())
-                .collect::<Option<_>>()?,
-            _hidden: accounts.iter().map(|account| Secret::new(account.key())).collect(),
-            _sandbox: Some(sandbox),
-        })
-    }
-
-    async fn live(
-        team: &Team,
-        base_url: &BaseUrl,
-        user_key: Option<&Key>,
-        stop: &Stop,
-    ) -> Result<Option<Self>, Failure> {
-        let user =
-            user_key.map(|key| caller_of(Scope::Human, Client::new(base_url.clone(), key.clone())));
-        let user = user.transpose()?;
-        for member in unregistered(team, user.is_some())? {
-            let Some(user) = &user else { break };
-            if stop.clone().now_or_never().is_some() {
-                return Ok(None);
-            }
-            keys::register(member, user).await?;
-        }
-        let (mut keys, mut hidden) = (Vec::new(), Vec::new());
-        for member in &team.members {
-            let (key, secret) = stored_key(member)?.ok_or_else(|| no_key(member))?;
-            keys.push(key);
-            hidden.push(secret);
-        }
-        Ok(Some(Self { base_url: base_url.clone(), user, keys, _hidden: hidden, _sandbox: None }))
-    }
-}
-
-/// The members that have no key yet. The error names all whose keys cannot be had.
-fn unregistered(team: &Team, can_register: bool) -> Result<Vec<&Member>, Failure> {
-    let (mut members, mut problems) = (Vec::new(), Vec::new());
-    for member in &team.members {
-        match stored_key(member) {
-            Ok(Some(_)) => {}
-            Ok(None) if can_register => members.push(member),
-            Ok(None) => problems.push(no_key(member)),
-            Err(problem) => problems.push(problem),
-        }
-    }
-    if problems.is_empty() { Ok(members) } else { Err(Failure::Usage(problems)) }
-}
-
-pub(crate) fn no_key(member: &Member) -> Problem {
-    let hint = format!(
-        "set BAND_USER_KEY to have it registered, or {}. --sandbox needs no key",
-        by_hand(member)
-    );
-    Problem::new(format!("{} has no key", member.name), hint)
-}
-
-fn caller_of(scope: Scope, client: Client) -> Result<Caller, Failure> {
-    Band::new([(scope, client)])
-        .no_room()
-        .acting_as(scope)
-        .map_err(|error| Failure::Other(error.to_string()))
-}
-
 /// An agent whose key Band refuses is left out, and the others go on.
 async fn identify_all<'a>(
     team: &'a Team,
@@ -202,11 +101,8 @@ async fn identify_all<'a>(
         let in_span = span.clone();
         let identify = async move {
             let me = persistently(|| caller.identity()).await.inspect_err(|error| {
-                tracing::error!(
-                    "It does not start. {}. Its key is in {}",
-                    error.reason(),
-                    member.key_file.display()
-                );
+                let advice = keys::replace(&member.key_file);
+                tracing::error!("It does not start. {}. To mend that, {advice}", error.reason());
             });
             Some(Present { member, hosted, client, me: me.ok()?, caller, span })
         };
@@ -269,8 +165,8 @@ impl Present<'_> {
         Teammate { handle: self.me.label(), description: self.member.description.clone() }
     }
 
-    /// Returns the exit status that its failure calls for, if it has failed. That is logged at once.
-    async fn host(self, base_url: BaseUrl, teammates: Vec<Teammate>, stop: Stop) -> Option<u8> {
+    /// A failure is logged at once, and the error is the exit status that it calls for.
+    async fn host(self, base_url: BaseUrl, teammates: Vec<Teammate>, stop: Stop) -> Result<(), u8> {
         let hosting = async {
             let app = App::with_clients(
                 self.hosted.settings,
@@ -281,6 +177,6 @@ impl Present<'_> {
             app.close().await;
             outcome
         };
-        hosting.await.err().map(Failure::log)
+        hosting.await.map_err(Failure::log)
     }
 }

@@ -77,9 +77,14 @@ impl Outbox {
         self.push(Task::Reply(Sending::new(post)));
     }
 
-    pub(super) fn mark_stopped(&mut self, message_ids: Vec<String>, command_id: String) {
+    pub(super) fn mark_stopped(
+        &mut self,
+        message_ids: Vec<String>,
+        why: &'static str,
+        command_id: String,
+    ) {
         for id in message_ids {
-            self.push(Task::Drop(id));
+            self.push(Task::Drop(id, why));
         }
         self.push(Task::UseStop(command_id));
     }
@@ -148,6 +153,10 @@ impl Outbox {
         self.0.iter().any(|errand| matches!(errand.task, Task::Verdict(..) | Task::Close(_)))
     }
 
+    pub(super) fn owes_a_reply(&self) -> bool {
+        self.0.iter().any(|errand| matches!(errand.task, Task::Reply(_)))
+    }
+
     /// Whether the verdict may take a while, so that other rooms should not wait for this one.
     pub(super) fn is_stuck(&self) -> bool {
         let mut answers = self.0.iter().filter(|errand| errand.task.lane() == Lane::Answers);
@@ -182,11 +191,11 @@ impl Outbox {
         for index in self.fronts() {
             let is_answer_on_its_way =
                 self.0.iter().any(|it| it.task.is_agents_text() && it.pace.is_awaiting());
-            let owes_a_reply = self.0.iter().any(|it| matches!(it.task, Task::Reply(_)));
+            let owes_a_reply = self.owes_a_reply();
             let errand = &mut self.0[index];
             let must_wait = match errand.task {
                 Task::Question(_) => is_answer_on_its_way,
-                Task::Use(_) | Task::Drop(_) | Task::UseStop(_) => owes_a_reply,
+                Task::Use(_) | Task::Drop(..) | Task::UseStop(_) => owes_a_reply,
                 _ => is_question_open && errand.task.is_agents_text(),
             };
             if errand.pace.is_due(around.now) && !must_wait {

@@ -17,7 +17,6 @@ use crate::{
 };
 
 const WHY_REOPENED: &str = "it had failed or was stopped, and a person has asked for another run";
-const WHY_DROPPED: &str = "a person has stopped it";
 
 pub(super) enum Task {
     /// The post of a verdict. Its marks follow.
@@ -31,8 +30,8 @@ pub(super) enum Task {
     /// It is looked for even if Band confirms it, since only the room's record has its time.
     Question(Sending),
     Use(String),
-    /// Gives up a message that a person has stopped. It may have earlier marks on their way.
-    Drop(String),
+    /// Gives up a message that was stopped, for this reason. It may have earlier marks on their way.
+    Drop(String, &'static str),
     /// Like `Use`, for the command that has stopped messages. It follows their marks.
     UseStop(String),
     Reopen(MessageRef),
@@ -62,7 +61,7 @@ impl Task {
             Self::Verdict(..)
             | Self::Close(_)
             | Self::LateAnswer(_)
-            | Self::Drop(_)
+            | Self::Drop(..)
             | Self::UseStop(_)
             | Self::Reopen(_) => Lane::Answers,
             Self::Notice(_) | Self::Reply(_) | Self::Question(_) => Lane::Notices,
@@ -88,7 +87,7 @@ impl Task {
             | Self::Question(sending) => Some(sending),
             Self::Close(_)
             | Self::Use(_)
-            | Self::Drop(_)
+            | Self::Drop(..)
             | Self::UseStop(_)
             | Self::Reopen(_)
             | Self::Event(..) => None,
@@ -111,9 +110,9 @@ impl Task {
                 followers: followers.clone(),
             },
             Self::Use(id) | Self::UseStop(id) => Call::Use(id.clone()),
-            Self::Drop(id) => Call::Close {
+            Self::Drop(id, why) => Call::Close {
                 message: id.clone(),
-                failure: Some(Failure::GivenUp.text(WHY_DROPPED)),
+                failure: Some(Failure::GivenUp.text(why)),
                 is_final: true,
                 followers: Vec::new(),
             },

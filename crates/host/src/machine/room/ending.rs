@@ -28,11 +28,12 @@ impl Room {
         }
         let seconds = (around.now - run.began).as_secs_f64();
         if run.cancelled == Some(Cancel::Order) {
-            tracing::info!("Ended after {seconds:.1} s: a person has stopped it");
-            if let Ending::Answered(answer) = ending {
-                // The work was finished already, so its result is not thrown away.
+            tracing::info!("Ended after {seconds:.1} s: it was stopped");
+            // A person gets the result of work that was finished already. An agent no longer awaits it.
+            if let (Ending::Answered(answer), true) = (ending, request.is_from_person()) {
                 self.post_late_answer(request.sender_id(), answer);
             }
+            self.withdraw_questions(around);
             return;
         }
         let (summary, outcome) = self.judge(&mut request, &run, ending, deeds, around);
@@ -149,7 +150,8 @@ impl Room {
             self.check_that_cost_is_known(around);
         }
         let held = self.memory.held.take().map(|held| held.text);
-        let mut outcome = verdict::answered(request, answer, held, deeds, &around.rules);
+        let mut outcome =
+            verdict::answered(request, answer, held, &run.followers, deeds, &around.rules);
         if run.is_command && outcome.is_notice() {
             outcome = verdict::carried_out(request, &around.rules);
         } else if outcome.is_notice() {
@@ -172,6 +174,10 @@ impl Room {
             if outcome.verdict.failure.is_some() {
                 self.memory.to_retry = Some(request.reference());
             }
+            if outcome.verdict.failure.is_some() || outcome.is_notice() {
+                self.withdraw_questions(around);
+            }
+            self.memory.awaited.clear();
             let held = self.memory.held.take_if(|held| held.message == request.id());
             if let (Some(held), Some(notice)) = (held, &mut outcome.verdict.post) {
                 notice.text = notices::with_held(&notice.text, &held.text).into();

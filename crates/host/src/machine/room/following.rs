@@ -25,6 +25,14 @@ impl Room {
         agents_command(message, &around.rules.me, self.offer(around)?)
     }
 
+    /// Those of `requests` that have followed the running request, and the ones that it has from before.
+    pub(super) fn followers_among(&self, requests: &[Request]) -> Vec<Message> {
+        let Some((request, run)) = self.current_run() else { return Vec::new() };
+        let followers =
+            requests.iter().filter(|it| run.followers.has(it.id())).map(Request::message);
+        request.stopped_followers.iter().chain(followers).cloned().collect()
+    }
+
     pub(super) fn note_seen(&mut self, message_id: String) {
         if let Some(run) = self.running() {
             run.followers.seen.push(message_id);

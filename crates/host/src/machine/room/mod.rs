@@ -7,6 +7,7 @@ mod orders;
 mod session;
 mod telling;
 mod turn;
+mod withdrawing;
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -16,11 +17,11 @@ use std::{
 
 use band_mcp_local_server::{
     engine::RoomId,
-    tools::{Mention, Notice},
+    tools::{Mention, Message, Notice},
 };
 use tracing::Span;
 
-use self::turn::Turn;
+use self::{turn::Turn, withdrawing::Withdrawal};
 use super::{
     approval::Question,
     command::Order,
@@ -46,6 +47,9 @@ pub(super) struct Room {
     orders: VecDeque<Order>,
     /// The `/retry` whose message Band is putting back into the inbox.
     retrying: Option<Order>,
+    /// The id of the message whose turn was last stopped, and the follow-ups that `/retry` gives it again.
+    stopped_followers: Option<(String, Vec<Message>)>,
+    withdrawal: Option<Withdrawal>,
     fullness: Option<Fullness>,
     /// When the next request may be tried, after Band has failed one.
     pace: Pace,
@@ -78,6 +82,8 @@ impl Room {
             waiting: VecDeque::new(),
             orders: VecDeque::new(),
             retrying: None,
+            stopped_followers: None,
+            withdrawal: None,
             fullness: None,
             pace: Pace::default(),
             passed_over_since: None,
@@ -106,11 +112,14 @@ impl Room {
         {
             return;
         }
+        let is_admitted = around.rules.senders.sent(message);
+        if is_admitted && message.notice == Some(Notice::Withdrawn) {
+            return self.orders.push_back(Order::withdrawal(mention.message));
+        }
         if message.notice.is_some() {
             // Two hosts would otherwise answer each other's notices without end.
             return self.use_up(message.id.clone(), around);
         }
-        let is_admitted = around.rules.senders.sent(message);
         if let Some(order) = Order::read(message, &around.rules.me).filter(|_| is_admitted) {
             return self.orders.push_back(order);
         }
@@ -124,6 +133,9 @@ impl Room {
         }
         if is_given_up(message, around.rules.limits.attempts) {
             return;
+        }
+        if self.has_crossed_withdrawal(message, around.now) {
+            return self.discard_answer(message, around);
         }
         let mut request = Request::new(mention, around.now);
         if self.turn.is_some() || self.outbox.is_settling() {
@@ -153,6 +165,8 @@ impl Room {
             RoomInput::WaitBegan => self.waits += 1,
             RoomInput::WaitEnded => self.waits = self.waits.saturating_sub(1),
             RoomInput::Held(text) => self.hold(text),
+            RoomInput::Asked(agent) => self.memory.awaited.extend([agent]),
+            RoomInput::HeardFrom(sender) => self.memory.awaited.retain(|agent| *agent != sender),
             RoomInput::Used(message_id) => self.use_up(message_id, around),
             RoomInput::Seen(message_id) => self.note_seen(message_id),
             RoomInput::TakesCorrections => self.allow_corrections(),

@@ -44,7 +44,7 @@ impl Room {
         let is_starting = self.turn.as_ref().is_some_and(|turn| !turn.is_running());
         let is_ending = self.current_run().is_some_and(|(_, run)| run.cancelled.is_some());
         match verb {
-            Verb::Stop => !is_starting && self.retrying.is_none(),
+            Verb::Stop | Verb::Withdraw => !is_starting && self.retrying.is_none(),
             Verb::Retry => !is_ending && self.retrying.is_none(),
             Verb::Status | Verb::New | Verb::Set | Verb::Help => true,
         }
@@ -54,6 +54,7 @@ impl Room {
         tracing::info!("Command from {}: {:?}", sender_label(&order.message), order.verb);
         let text = match order.verb {
             Verb::Stop => return self.stop(&order, around),
+            Verb::Withdraw => return self.obey_withdrawal(&order, around),
             Verb::Retry => return self.retry(order, around),
             Verb::Status => self.status(around),
             Verb::New => self.start_afresh(&order),
@@ -99,10 +100,7 @@ impl Room {
         let is_meant = |request: &Request| request.sent() <= order.message.time();
         let (dropped, spared): (Vec<_>, Vec<_>) = self.waiting.drain(..).partition(is_meant);
         self.waiting = spared.into();
-        let running = self
-            .current_run()
-            .filter(|(request, run)| is_meant(request) && run.cancelled != Some(Cancel::Order));
-        let running = running.map(|(request, _)| request);
+        let running = self.stoppable_request().filter(|request| is_meant(request));
         let text =
             replies::with_unused_rest(&replies::stopped(running, &dropped, &around.rules), order);
 
@@ -113,19 +111,39 @@ impl Room {
         to.dedup();
         let ids: Vec<_> = ended.iter().map(|request| request.id().to_owned()).collect();
         let to_retry = running.or(dropped.last()).map(Request::reference);
-        if running.is_some() {
+        if let Some(id) = running.map(|request| request.id().to_owned()) {
+            self.stopped_followers = Some((id, self.followers_among(&dropped)));
             self.cancel_for_good(around);
+        } else if self.turn.is_none() {
+            self.withdraw_questions(around);
         }
 
         // An agent that waits for one of those answers learns from this kind that none will come.
         let kind = if ids.is_empty() { Notice::Other } else { Notice::NoAnswer };
         self.outbox.post_reply(Post::notice(to, kind, &text, order.message.time()));
         self.memory.to_retry = to_retry.or(self.memory.to_retry.take());
+        self.give_up_on(ids, "a person has stopped it", order, around);
+    }
+
+    /// The request that is running, unless it has been stopped already.
+    pub(super) fn stoppable_request(&self) -> Option<&Request> {
+        let run = self.current_run().filter(|(_, run)| run.cancelled != Some(Cancel::Order));
+        run.map(|(request, _)| request)
+    }
+
+    /// Marks the messages with these ids, and then the order that has ended them.
+    pub(super) fn give_up_on(
+        &mut self,
+        ids: Vec<String>,
+        why: &'static str,
+        order: &Order,
+        around: &mut Surroundings,
+    ) {
         self.memory.held.take_if(|held| ids.contains(&held.message));
         for id in ids.iter().chain([&order.message.id]) {
             around.note_finished(id);
         }
-        self.outbox.mark_stopped(ids, order.message.id.clone());
+        self.outbox.mark_stopped(ids, why, order.message.id.clone());
     }
 
     fn retry(&mut self, order: Order, around: &mut Surroundings) {
@@ -159,7 +177,10 @@ impl Room {
         around.note_reopened(&message.id);
         if !self.has_request(&message.id) && !around.is_standing_by() {
             let mention = Mention::new(self.id.clone(), self.title.clone(), message);
-            self.waiting.push_front(Request::new(mention, around.now));
+            let mut request = Request::new(mention, around.now);
+            let stopped = self.stopped_followers.take_if(|(id, _)| id == request.id());
+            request.stopped_followers = stopped.map(|(_, messages)| messages).unwrap_or_default();
+            self.waiting.push_front(request);
         }
     }
 

@@ -57,6 +57,8 @@ impl Room {
         let is_held_up = self.turn.is_some()
             || self.question.is_some()
             || self.has_orders()
+            // A withdrawal that came after the next turn's question would be taken to mean that.
+            || self.outbox.owes_a_reply()
             || self.outbox.is_stuck()
             || !self.pace.is_due(around.now);
         let place = self.next_place(around).filter(|_| !is_held_up)?;
@@ -188,7 +190,7 @@ impl Room {
         run.is_command = command.is_some();
         let brief = Brief {
             mention: request.mention.clone(),
-            followers,
+            followers: [request.stopped_followers.clone(), followers].concat(),
             command,
             history,
             attempt: request.counts.runs + 1,

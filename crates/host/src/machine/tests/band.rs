@@ -159,7 +159,8 @@ impl Room {
 }
 
 fn message(sender: &str, text: &str, now: SystemTime) -> Message {
-    let kinds = [Notice::Paused, Notice::OnHold, Notice::NoAnswer, Notice::Other];
+    let kinds =
+        [Notice::Paused, Notice::OnHold, Notice::NoAnswer, Notice::Withdrawn, Notice::Other];
     let mut message = Message::default();
     message.from = Some(format!("@{sender}"));
     message.sender_id = Some(sender.into());

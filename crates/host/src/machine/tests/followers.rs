@@ -66,3 +66,26 @@ fn a_message_is_an_approval_or_an_awaited_answer_before_it_is_a_correction() {
     world.wait(5 * MINUTE);
     assert_eq!((world.read_in_good_runs.len(), world.asked()), (0, vec!["Prune"]));
 }
+
+#[test]
+fn a_correction_gets_the_final_text_even_if_the_first_message_has_had_its_reply() {
+    for (has_replied, has_declined) in [(true, false), (false, true)] {
+        let mut plan = Plan::answers("The pears too").steered(Steering::Read);
+        (plan.deeds.has_replied, plan.deeds.has_declined) = (has_replied, has_declined);
+        let mut world = working(plan);
+        world.ask("And the pears");
+        world.wait(5 * MINUTE);
+        assert_eq!(world.said().last(), Some(&"The pears too"));
+    }
+}
+
+#[test]
+fn a_retry_of_a_stopped_turn_heeds_its_correction() {
+    let mut world = working(Plan::answers("Never").steered(Steering::Read));
+    for text in ["But keep the pears", "/stop", "/retry"] {
+        world.ask(text);
+    }
+    world.wait(MINUTE);
+    assert_eq!(world.asked(), ["Prune"; 2]);
+    assert_eq!(world.runs[1].1.followers[0].content, "But keep the pears");
+}

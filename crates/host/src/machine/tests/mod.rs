@@ -7,4 +7,5 @@ mod commands;
 mod followers;
 mod histories;
 mod setbacks;
+mod withdrawals;
 mod world;

@@ -1,0 +1,79 @@
+//! The questions of a turn that ends without its answer.
+
+use band_mcp_local_server::tools::Notice;
+
+use super::{
+    band::PEER,
+    world::{MINUTE, Plan, SECOND, World},
+};
+use crate::{
+    machine::{Ending, RoomInput},
+    setback::Cause,
+};
+
+fn asking(plan: Plan) -> World {
+    let mut world = World::new();
+    world.plans.push_back(plan.after_posting("How many?").taking(MINUTE));
+    world.ask("Count");
+    world.report(RoomInput::Asked(PEER.into()));
+    world
+}
+
+fn withdrawals(world: &World) -> usize {
+    let posts = world.rooms[0].posts.iter().map(|post| &post.message);
+    posts.filter(|it| it.notice == Some(Notice::Withdrawn) && it.recipient_ids == [PEER]).count()
+}
+
+#[test]
+fn a_stop_a_failure_and_a_crash_each_withdraw_the_open_question() {
+    let endings: [fn(&mut World); 3] = [|world| world.ask("/stop"), |_| (), World::crash];
+    for end in endings {
+        let mut world = asking(Plan::ends(Ending::Failed(Cause::new("of bad luck"))));
+        world.wait(40 * SECOND);
+        end(&mut world);
+        world.wait(5 * MINUTE);
+        assert_eq!(withdrawals(&world), 1, "{:?}", world.said());
+    }
+}
+
+#[test]
+fn a_question_that_has_its_answer_or_whose_turn_ends_well_stays() {
+    let mut answered = asking(Plan::answers("Seven"));
+    answered.report(RoomInput::HeardFrom(PEER.into()));
+    answered.ask("/stop");
+    for mut world in [answered, asking(Plan::answers("I have asked"))] {
+        world.wait(5 * MINUTE);
+        world.ask("/stop");
+        assert_eq!(withdrawals(&world), 0);
+    }
+}
+
+#[test]
+fn an_answer_that_crosses_the_withdrawal_starts_no_turn_and_a_later_message_does() {
+    let mut world = asking(Plan::answers("Never"));
+    world.say(0, super::band::OWNER, "/stop");
+    world.wait(2 * SECOND);
+    world.say(0, PEER, "Seven");
+    world.wait(MINUTE);
+    world.say(0, PEER, "New work");
+    world.wait(MINUTE);
+    assert_eq!(world.asked(), ["Count", "New work"]);
+    assert!(world.said().iter().any(|text| text.contains("I have not read “Seven”")));
+}
+
+#[test]
+fn a_withdrawal_ends_that_agents_last_request_alone_and_gets_no_message_back() {
+    for (requests, expected) in [(&["Count"][..], &[][..]), (&["Prune", "Count"], &["Done"])] {
+        let mut world = World::new();
+        world.plans.push_back(Plan::answers("Done").taking(MINUTE));
+        for text in requests {
+            world.say(0, PEER, text);
+        }
+        world.wait(5 * SECOND);
+        world.say(0, PEER, &Notice::Withdrawn.text("")).notice = Some(Notice::Withdrawn);
+        world.wait(5 * MINUTE);
+        world.crash();
+        world.wait(5 * MINUTE);
+        assert_eq!((world.runs.len(), &world.said()[..]), (1, expected));
+    }
+}
