@@ -56,6 +56,15 @@ pub enum Deed<'a> {
         /// The time of the room's newest message, by Band's clock. Only a later one can be an answer.
         after: SystemTime,
     },
+    /// Band has stored that question.
+    QuestionStored {
+        /// The id of its message.
+        id: &'a str,
+        /// Whom it asks.
+        to: &'a [Participant],
+        /// Their messages from after this time may be answers.
+        after: SystemTime,
+    },
     /// It has answered the message with this id through [`Outbox::reply`](crate::Outbox::reply).
     Replied(&'a str),
     /// It has said that no answer is needed.

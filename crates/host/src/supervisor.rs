@@ -20,6 +20,7 @@ use crate::{
     files::Outgoing,
     machine::{Deeds, OwnPost, RoomInput, is_order, is_response},
     reports::{Report, Reporter},
+    state::OpenQuestion,
     text::{addressed, cleaned},
 };
 
@@ -170,6 +171,24 @@ impl RoomSupervisor {
         Ok(())
     }
 
+    fn record_question(&self, id: &str, to: &[Participant], after: SystemTime) {
+        let Some(asked_for) = self.run.lock().message.as_ref().map(|it| it.id.clone()) else {
+            return;
+        };
+        // Only an agent's handle has a slash.
+        let is_agent =
+            |person: &&Participant| person.handle.as_ref().is_some_and(|it| it.contains('/'));
+        for agent in to.iter().filter(is_agent) {
+            let question = OpenQuestion {
+                id: id.into(),
+                to: agent.id.clone(),
+                after,
+                asked_for: asked_for.clone(),
+            };
+            self.reporter.input(RoomInput::Asked(question));
+        }
+    }
+
     fn record_post(&self, text: &str, to: &[Participant], is_confirmed: bool) {
         let mut run = self.run.lock();
         if run.is_for_asker_alone(to) && run.held.take().is_some() {
@@ -233,28 +252,25 @@ impl Supervisor for RoomSupervisor {
     }
 
     fn record(&self, deed: Deed<'_>) {
-        if let Deed::GotAnswer(message) | Deed::Heard(message) = &deed {
-            self.reporter
-                .input(RoomInput::HeardFrom(message.sender_id.clone().unwrap_or_default()));
-        }
         match deed {
             Deed::Posted { text, to, is_confirmed } => self.record_post(text, to, is_confirmed),
             Deed::Asked { to, after } => {
                 let mut run = self.run.lock();
                 for person in to {
                     run.asked.entry(person.id.clone()).or_insert(Some(after));
-                    // Only an agent's handle has a slash.
-                    if person.handle.as_ref().is_some_and(|handle| handle.contains('/')) {
-                        self.reporter.input(RoomInput::Asked(person.id.clone()));
-                    }
                 }
             }
+            Deed::QuestionStored { id, to, after } => self.record_question(id, to, after),
             Deed::Replied(message_id) => {
                 let mut run = self.run.lock();
                 run.deeds.has_replied |= run.is_about(message_id);
             }
             Deed::Declined => self.run.lock().deeds.has_declined = true,
-            Deed::GotAnswer(message) => self.reporter.input(RoomInput::Used(message.id.clone())),
+            Deed::GotAnswer(message) => {
+                self.reporter
+                    .input(RoomInput::AnsweredBy(message.sender_id.clone().unwrap_or_default()));
+                self.reporter.input(RoomInput::Used(message.id.clone()));
+            }
             Deed::Heard(message) if self.senders.sent(message) => {
                 self.reporter.input(RoomInput::Seen(message.id.clone()));
             }

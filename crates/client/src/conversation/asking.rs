@@ -78,6 +78,9 @@ impl Conversation {
         caller.bounds.record(Deed::Asked { to: &to, after });
 
         let receipt = caller.outbox().post_to(draft, to).await?;
+        if let Some(id) = receipt.id() {
+            caller.bounds.record(Deed::QuestionStored { id, to: &receipt.recipients, after });
+        }
         let before_question = start_of_question(caller, &receipt, end);
         self.position = earlier.or_else(|| Some(before_question.clone()));
         self.before_question = Some(before_question);

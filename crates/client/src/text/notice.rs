@@ -19,7 +19,7 @@ pub enum Notice {
     OnHold,
     /// No answer will come.
     NoAnswer,
-    /// The agent no longer wants an answer to its last question.
+    /// The agent no longer wants an answer to a question.
     Withdrawn,
     /// Anything else, such as a question for the owner.
     Other,

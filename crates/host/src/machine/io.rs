@@ -17,7 +17,7 @@ use crate::{
     files::Outgoing,
     offer::Offer,
     setback::Cause,
-    state::{MessageRef, Post, ProcessRef, SavedRoom, SavedSession},
+    state::{MessageRef, OpenQuestion, Post, ProcessRef, SavedRoom, SavedSession},
     text::cleaned,
     usage::{Fullness, Usage},
 };
@@ -58,12 +58,12 @@ pub(crate) enum RoomInput {
     WaitEnded,
     /// All that the run has written to the agent that asked, and that is not posted yet.
     Held(Option<String>),
-    /// The run is asking the agent with this id.
-    Asked(String),
+    /// The run has asked another agent something.
+    Asked(OpenQuestion),
     /// The run has taken this message as the answer to a question of its own.
     Used(String),
-    /// A wait has shown the run a message from the one with this id.
-    HeardFrom(String),
+    /// The run has had an answer from the one with this id.
+    AnsweredBy(String),
     /// A wait for nobody in particular has shown the run this message.
     Seen(String),
     /// From now on, the run can be [given corrections](RoomAction::Correct).

@@ -1,6 +1,6 @@
 //! The words of the host's notices and events.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use band_mcp_local_server::tools::Message;
 use jiff::Timestamp;
@@ -22,8 +22,11 @@ pub(super) const STILL_OPEN: &str =
 
 pub(super) const CHANGED: &str = "My question changed just before your answer, so read it again. Mention me with yes, no or always.";
 
-pub(super) const WITHDRAWN: &str =
-    "My turn has ended, so I no longer need an answer to my question.";
+/// The other host looks for each id between spaces.
+pub(super) fn withdrawn(ids: &BTreeSet<String>) -> String {
+    let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+    format!("My turn has ended, so I no longer need an answer to my message {}", ids.join(" or "))
+}
 
 pub(super) fn unread(message: &Message, rules: &Rules) -> String {
     format!(

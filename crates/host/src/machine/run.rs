@@ -53,6 +53,7 @@ pub(super) struct Followers {
     /// Those that were passed into it since. The agent may not have taken them.
     pub(super) corrections: Vec<String>,
     pub(super) takes_corrections: bool,
+    pub(super) are_in_prompt: bool,
 }
 
 impl Followers {

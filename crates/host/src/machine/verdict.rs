@@ -63,7 +63,7 @@ pub(super) fn answered(
         || held.as_deref().is_some_and(|held| ends_with_message(held, &answer.text));
     // A reply is for one message, and a refusal to reply may have come before a correction.
     let is_corrected = !deeds.corrections.is_empty();
-    let has_replied_to_all = deeds.has_replied && !is_corrected && followers.seen.is_empty();
+    let has_replied_to_all = deeds.has_replied && !is_corrected && !followers.are_in_prompt;
     let is_left_out = is_said || (deeds.has_declined && !is_corrected) || has_replied_to_all;
 
     let files = answer.outgoing.files;

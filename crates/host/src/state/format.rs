@@ -29,8 +29,8 @@ pub(crate) struct SavedRoom {
     /// Where the running turn works.
     pub(crate) process: Option<ProcessRef>,
     pub(crate) held: Option<Held>,
-    /// The ids of the agents that the present turn has asked, and that have not answered.
-    pub(crate) awaited: BTreeSet<String>,
+    /// The questions to other agents that have no answer yet, oldest first.
+    pub(crate) open_questions: Vec<OpenQuestion>,
     /// The end of the last turn, until Band has all of it.
     pub(crate) verdict: Option<Verdict>,
     /// What the agent wrote between turns, until it is posted.
@@ -94,6 +94,19 @@ pub(crate) struct ProcessRef {
 pub(crate) struct Held {
     pub(crate) message: String,
     pub(crate) text: String,
+}
+
+/// A question that a turn has put to another agent.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) struct OpenQuestion {
+    /// The id of its message.
+    pub(crate) id: String,
+    /// That agent's id.
+    pub(crate) to: String,
+    /// Only a message from after this time, by Band's clock, can be the answer.
+    pub(crate) after: SystemTime,
+    /// The id of the message whose turn has asked it.
+    pub(crate) asked_for: String,
 }
 
 /// How an attempt ends: with a post, if there is one, and then with a mark.

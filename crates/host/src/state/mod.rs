@@ -8,7 +8,8 @@ mod store;
 
 pub(crate) use self::{
     format::{
-        Held, MessageRef, Post, ProcessRef, SavedRoom, SavedSession, Spending, Told, Verdict,
+        Held, MessageRef, OpenQuestion, Post, ProcessRef, SavedRoom, SavedSession, Spending, Told,
+        Verdict,
     },
     store::{Store, create_private_folder, short_digest},
 };

@@ -153,7 +153,7 @@ impl Outbox {
         self.0.iter().any(|errand| matches!(errand.task, Task::Verdict(..) | Task::Close(_)))
     }
 
-    pub(super) fn owes_a_reply(&self) -> bool {
+    fn owes_a_reply(&self) -> bool {
         self.0.iter().any(|errand| matches!(errand.task, Task::Reply(_)))
     }
 

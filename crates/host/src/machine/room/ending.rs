@@ -174,10 +174,11 @@ impl Room {
             if outcome.verdict.failure.is_some() {
                 self.memory.to_retry = Some(request.reference());
             }
-            if outcome.verdict.failure.is_some() || outcome.is_notice() {
-                self.withdraw_questions(around);
+            if outcome.verdict.failure.is_none() && !outcome.is_notice() {
+                // The agent has chosen not to wait, so a late answer gets a turn.
+                self.memory.open_questions.retain(|question| question.asked_for != request.id());
             }
-            self.memory.awaited.clear();
+            self.withdraw_questions(around);
             let held = self.memory.held.take_if(|held| held.message == request.id());
             if let (Some(held), Some(notice)) = (held, &mut outcome.verdict.post) {
                 notice.text = notices::with_held(&notice.text, &held.text).into();

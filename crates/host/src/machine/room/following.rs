@@ -25,11 +25,23 @@ impl Room {
         agents_command(message, &around.rules.me, self.offer(around)?)
     }
 
-    /// Those of `requests` that have followed the running request, and the ones that it has from before.
-    pub(super) fn followers_among(&self, requests: &[Request]) -> Vec<Message> {
-        let Some((request, run)) = self.current_run() else { return Vec::new() };
+    /// Those of `others` that share the turn of `request`, or would at its next run, and the ones that it has from before.
+    pub(super) fn followers_among(
+        &self,
+        request: &Request,
+        others: &[Request],
+        around: &Surroundings,
+    ) -> Vec<Message> {
+        let follows = |other: &&Request| match self.current_run() {
+            Some((_, run)) => run.followers.has(other.id()),
+            None => {
+                around.rules.merges_messages
+                    && other.sender_id() == request.sender_id()
+                    && !other.has_begun()
+            }
+        };
         let followers =
-            requests.iter().filter(|it| run.followers.has(it.id())).map(Request::message);
+            others.iter().filter(follows).filter(|it| it.is_from_person()).map(Request::message);
         request.stopped_followers.iter().chain(followers).cloned().collect()
     }
 

@@ -110,13 +110,14 @@ impl Room {
         to.sort();
         to.dedup();
         let ids: Vec<_> = ended.iter().map(|request| request.id().to_owned()).collect();
-        let to_retry = running.or(dropped.last()).map(Request::reference);
-        if let Some(id) = running.map(|request| request.id().to_owned()) {
-            self.stopped_followers = Some((id, self.followers_among(&dropped)));
+        let under_way = running.or_else(|| dropped.iter().find(|request| request.has_begun()));
+        let to_retry = under_way.or(dropped.last()).map(Request::reference);
+        let followers =
+            under_way.map(|it| (it.id().to_owned(), self.followers_among(it, &dropped, around)));
+        if running.is_some() {
             self.cancel_for_good(around);
-        } else if self.turn.is_none() {
-            self.withdraw_questions(around);
         }
+        self.stopped_followers = followers.or(self.stopped_followers.take());
 
         // An agent that waits for one of those answers learns from this kind that none will come.
         let kind = if ids.is_empty() { Notice::Other } else { Notice::NoAnswer };
@@ -144,6 +145,7 @@ impl Room {
             around.note_finished(id);
         }
         self.outbox.mark_stopped(ids, why, order.message.id.clone());
+        self.withdraw_questions(around);
     }
 
     fn retry(&mut self, order: Order, around: &mut Surroundings) {
@@ -178,7 +180,7 @@ impl Room {
         if !self.has_request(&message.id) && !around.is_standing_by() {
             let mention = Mention::new(self.id.clone(), self.title.clone(), message);
             let mut request = Request::new(mention, around.now);
-            let stopped = self.stopped_followers.take_if(|(id, _)| id == request.id());
+            let stopped = self.stopped_followers.clone().filter(|(id, _)| id == request.id());
             request.stopped_followers = stopped.map(|(_, messages)| messages).unwrap_or_default();
             self.waiting.push_front(request);
         }

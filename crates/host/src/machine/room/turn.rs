@@ -57,8 +57,6 @@ impl Room {
         let is_held_up = self.turn.is_some()
             || self.question.is_some()
             || self.has_orders()
-            // A withdrawal that came after the next turn's question would be taken to mean that.
-            || self.outbox.owes_a_reply()
             || self.outbox.is_stuck()
             || !self.pace.is_due(around.now);
         let place = self.next_place(around).filter(|_| !is_held_up)?;
@@ -187,6 +185,8 @@ impl Room {
         let followers = self.to_merge(&request, around);
         let command = self.command_in(request.message(), around);
         run.followers.seen = followers.iter().map(|message| message.id.clone()).collect();
+        run.followers.are_in_prompt =
+            !followers.is_empty() || !request.stopped_followers.is_empty();
         run.is_command = command.is_some();
         let brief = Brief {
             mention: request.mention.clone(),
@@ -204,6 +204,8 @@ impl Room {
         tracing::info!("Turn for {sender}: {start:?} (message {id}, attempt {attempt})");
         around.act(&self.id, RoomAction::Run(brief.into()));
         self.turn = Some(Turn { request, stage: Stage::Running(run.into()) });
+        // A crash may have come between the end of an earlier turn and this.
+        self.withdraw_questions(around);
     }
 
     pub(super) fn hold(&mut self, text: Option<String>) {

@@ -89,3 +89,16 @@ fn a_retry_of_a_stopped_turn_heeds_its_correction() {
     assert_eq!(world.asked(), ["Prune"; 2]);
     assert_eq!(world.runs[1].1.followers[0].content, "But keep the pears");
 }
+
+#[test]
+fn a_retry_after_a_stop_during_a_pause_runs_the_request_and_not_its_correction_alone() {
+    let mut world = working(Plan::ends(Ending::Unavailable(Cause::new("of a limit"), None)));
+    world.ask("But keep the pears");
+    world.wait(52 * SECOND);
+    for text in ["/stop", "/retry"] {
+        world.say(0, OWNER, text);
+    }
+    world.wait(MINUTE);
+    assert_eq!(world.asked(), ["Prune"; 2]);
+    assert_eq!(world.runs[1].1.followers[0].content, "But keep the pears");
+}
