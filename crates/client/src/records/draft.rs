@@ -27,7 +27,7 @@ impl Draft {
         Self { content: content.into(), mentions, file_ids: Vec::new() }
     }
 
-    /// Has it carry a file that was [uploaded](crate::Outbox::upload) to the room.
+    /// Has it carry a file that was [uploaded](crate::Files::upload) to the room.
     #[must_use]
     pub fn with_file(mut self, file_id: &str) -> Self {
         self.file_ids.push(file_id.into());
